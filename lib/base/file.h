@@ -1,0 +1,12 @@
+/* Whole reads and writes of descriptors and small files. */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/error.h"
+
+/* Appends the file to `out`. A file of more than `limit` bytes is refused with EFBIG. */
+bool file_read(const char *path, size_t limit, struct buf *out, struct error *error);
+/* Goes on after short writes and EINTR. Sets errno when it fails. */
+bool file_write_all(int fd, const void *bytes, size_t size);
+/* What follows the last slash. */
+const char *file_base_name(const char *path);

@@ -1,0 +1,31 @@
+/* A growable array of any type. All zeros is an empty one. Growing moves the items. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type takes none */                   \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/* Makes room for `extra` more items. These are false, and change nothing, without memory. */
+#define VEC_RESERVE(vec, extra)                                                                    \
+    ((vec)->capacity - (vec)->count >= (extra) ||                                                  \
+     vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count, (extra), sizeof *(vec)->items))
+#define VEC_PUSH(vec, ...)                                                                         \
+    (VEC_RESERVE(vec, 1) ? ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true)      \
+                         : false)
+
+#define VEC_RELEASE(vec)                                                                           \
+    (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))
+
+/* Declares `item`, a pointer to each item in turn. */
+#define VEC_FOREACH(item, vec)                                                                     \
+    for (__typeof__((vec)->items)(item) = (vec)->items;                                            \
+         (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+bool vec_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra, size_t item_size);

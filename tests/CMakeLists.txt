@@ -1,0 +1,57 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# tests/unit/PART/test_X.c is the program test_PART_X, and tests/fuzz/PART/fuzz_X.c is fuzz_PART_X.
+# Each is linked with the library of its part and with the other C files of its folder.
+set(library_of_base st_base)
+set(library_of_nettrace st_nettrace)
+set(library_of_ipc st_ipc)
+set(library_of_config st_config)
+set(library_of_cli st_cli)
+foreach(part session sampler unwind runtime kernel output)
+  set(library_of_${part} st_agent)
+endforeach()
+
+function(add_programs folder prefix out_targets)
+  file(GLOB mains CONFIGURE_DEPENDS ${folder}/*/${prefix}_*.c)
+  foreach(main ${mains})
+    get_filename_component(directory ${main} DIRECTORY)
+    get_filename_component(part ${directory} NAME)
+    get_filename_component(name ${main} NAME_WE)
+    string(REGEX REPLACE "^${prefix}_" "${prefix}_${part}_" target ${name})
+    file(GLOB support CONFIGURE_DEPENDS ${directory}/*.c)
+    list(FILTER support EXCLUDE REGEX "/${prefix}_[^/]*$")
+    add_executable(${target} ${main} ${support})
+    target_link_libraries(${target} PRIVATE ${library_of_${part}} Threads::Threads)
+    target_compile_definitions(${target} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    set_target_properties(${target} PROPERTIES SOURCE_FOLDER ${directory} SHORT_NAME ${name})
+    list(APPEND targets ${target})
+  endforeach()
+  set(${out_targets} ${targets} PARENT_SCOPE)
+endfunction()
+
+add_programs(unit test unit_tests)
+foreach(target ${unit_tests})
+  target_link_libraries(${target} PRIVATE PkgConfig::CMOCKA)
+  add_test(NAME ${target} COMMAND ${target})
+endforeach()
+
+# The corpus of fuzz_X.c is the folder fuzz_X.corpus beside it. Without libFuzzer it is replayed.
+add_programs(fuzz fuzz fuzz_targets)
+foreach(target ${fuzz_targets})
+  if(SELFTRACE_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE fuzz/replay.c)
+    add_test(NAME ${target} COMMAND ${target}
+      $<TARGET_PROPERTY:${target},SOURCE_FOLDER>/$<TARGET_PROPERTY:${target},SHORT_NAME>.corpus)
+  endif()
+endforeach()
+
+# Folders that build more than that.
+file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+foreach(extra ${extras})
+  get_filename_component(directory ${extra} DIRECTORY)
+  add_subdirectory(${directory})
+endforeach()
