@@ -1,0 +1,16 @@
+pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-mb)
+pkg_check_modules(UNWIND REQUIRED libunwind-generic)
+
+selftrace_library(st_agent session sampler unwind runtime kernel output)
+target_include_directories(st_agent PRIVATE ${UNWIND_INCLUDE_DIRS})
+target_link_libraries(st_agent PUBLIC
+  st_config st_nettrace st_ipc lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
+
+# Bound at once, since a signal handler must not enter the dynamic loader.
+add_library(selftrace-agent MODULE entry.c)
+target_link_libraries(selftrace-agent PRIVATE st_agent)
+target_link_options(selftrace-agent PRIVATE
+  LINKER:-z,now,-z,nodelete,--exclude-libs,ALL,--gc-sections,--as-needed)
+if(NOT SELFTRACE_SANITIZE AND NOT SELFTRACE_FUZZ)
+  target_link_options(selftrace-agent PRIVATE LINKER:-z,defs)
+endif()

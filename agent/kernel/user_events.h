@@ -1,0 +1,16 @@
+/* The agent's own events, for ftrace and perf. While nobody listens, each costs one bit test. */
+#pragma once
+
+#include "agent/output/output.h"
+
+/* On the collector. The error says why the kernel refused; the other calls then do nothing. */
+bool user_events_open(struct error *error);
+/* On the collector, once the writer thread has stopped. */
+void user_events_close(void);
+
+/* On any thread of the agent. */
+void user_events_session_start(uint32_t session, const char *output);
+void user_events_session_stop(uint32_t session, const char *how);
+void user_events_sample(const struct sample *sample);
+void user_events_chunk_written(const char *path, uint64_t size);
+void user_events_loss(const char *cause, uint64_t count);

@@ -1,0 +1,62 @@
+/*
+ * One session's way to the disk: it sorts what it is given, names the frames, encodes chunks and
+ * hands them to the writer thread. For the collector only. No call waits for the disk, and what
+ * does not fit in memory is dropped and counted.
+ */
+#pragma once
+
+#include "config/settings.h"
+#include "lib/nettrace/event.h"
+
+struct output_options {
+    const struct settings *settings; /* outlives the output */
+    const char *program;             /* copied */
+    uint32_t flags;                  /* enum selftrace_chunk_flags */
+    uint64_t start_time;             /* nothing given later is older */
+    size_t memory_limit;             /* for all that waits to be encoded or written */
+    /* Called on the writer thread for each closed chunk. May be NULL. */
+    void (*chunk_closed)(const char *path, uint64_t size);
+};
+
+struct sample {
+    uint64_t time;
+    uint64_t weight_ns; /* the CPU time that it stands for */
+    uint32_t thread_id;
+    uint32_t label; /* 0: none */
+    uint32_t epoch; /* for code_map_identify */
+    uint32_t frame_count;
+    const uint64_t *frames; /* as in agent/unwind/walk.h; a marker's address may be among them */
+};
+
+struct output;
+
+/*
+ * Touches no file. Nothing is written until there is a sample other than a lone [unsampled] frame,
+ * or an event, unless `flags` has SELFTRACE_CHUNK_DOTNET or SELFTRACE_CHUNK_COLLECTED.
+ */
+struct output *output_open(const struct output_options *options, struct error *error);
+/* These copy what they are given, in any order of time. */
+void output_sample(struct output *output, const struct sample *sample);
+/* An event from the session's runtime stream. Its frames are return addresses. */
+void output_event(struct output *output, const struct nettrace_event *event);
+/* Later events come from a new reader, whose type indexes and stack serials start again. */
+void output_new_stream(struct output *output);
+void output_loss(struct output *output, const char *cause, const char *unit, uint64_t count);
+/* Replaces the note on that topic. */
+void output_note(struct output *output, const char *topic, const char *text);
+/* Remembered for each chunk that has the thread. A NULL `name` says that the thread has ended. */
+void output_thread_name(struct output *output, uint32_t thread_id, const char *name);
+void output_usage(struct output *output, uint64_t process_cpu_ns, uint64_t agent_cpu_ns);
+/*
+ * Encodes what is older than `horizon`; when flush_interval has passed, it also ends an LZ4 frame
+ * and rotates if that is due. Call it on every round.
+ */
+void output_advance(struct output *output, uint64_t horizon, uint64_t now);
+/* Queues everything, records how the run ended, closes the chunk and frees `output`. */
+void output_close(struct output *output, const char *how, int code);
+
+/*
+ * Writes what is queued and ends the writer thread, which starts again when there is more to write.
+ * Open chunks stay open, and go on if the process may still write them. False at `deadline`.
+ */
+bool output_writer_stop(uint64_t deadline);

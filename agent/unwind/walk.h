@@ -1,0 +1,63 @@
+/*
+ * Walking a sampled thread's stack. The handler goes as far as the cached rules reach and saves
+ * what is needed for the rest; the collector finishes, and publishes the rules that it learned.
+ * Frames are leaf first, and each is an address inside an instruction: a return address less one.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <ucontext.h>
+
+#include "lib/base/error.h"
+
+/* The thread's own stack: all of it from the stack pointer up to `high` can be read. */
+struct stack_bounds {
+    uintptr_t low;
+    uintptr_t high; /* 0 where unknown */
+};
+
+enum walk_end {
+    WALK_ROOT,          /* reached the thread's first frame */
+    WALK_TRUNCATED,     /* more frames than the caller has room for */
+    WALK_BROKEN,        /* no rule, or a rule that led nowhere */
+    WALK_UNKNOWN_STACK, /* the stack pointer was outside the bounds */
+    WALK_DEFERRED,      /* `ticket` holds the rest */
+};
+
+struct walk {
+    uint32_t frame_count;
+    uint32_t ticket;
+    uint32_t epoch; /* of the loaded modules, for code_map_identify */
+    uint32_t end;   /* enum walk_end */
+};
+
+/* Once, in the host's constructor. The only call here that may use the dynamic loader. */
+bool unwind_init(struct error *error);
+
+/* Async-signal-safe, for any number of threads at once, in under 512 bytes of stack. */
+void walk_in_handler(const ucontext_t *context, struct stack_bounds bounds, uint64_t *frames,
+                     uint32_t capacity, struct walk *walk);
+/* Whether the room for deferred walks is running out, so the collector should wake. As safe. */
+bool walk_wants_collector(void);
+
+/* On the host's thread, around its dlclose. */
+void unwind_before_unload(void);
+void unwind_after_unload(void);
+
+/* The rest is for the collector, which never takes the dynamic loader's lock. */
+
+/* On each round, before any walk is finished. */
+void unwind_refresh(uint64_t now);
+
+struct walk_rest;
+
+/* Frees a ticket, and moves what it held to the heap. NULL without memory. */
+struct walk_rest *walk_rest_take(uint32_t ticket);
+size_t walk_rest_size(const struct walk_rest *rest);
+void walk_rest_free(struct walk_rest *rest);
+/*
+ * Appends frames to a deferred walk that was taken at `time`. It stays WALK_DEFERRED, to be tried
+ * again, when it meets code that the runtime may yet announce, unless this is the `last_try`.
+ */
+void walk_finish(struct walk *walk, struct walk_rest *rest, uint64_t *frames, uint32_t capacity,
+                 uint64_t time, bool last_try);

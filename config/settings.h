@@ -1,0 +1,62 @@
+/* The settings of one session, after every layer. Nothing here is thread-safe while it loads. */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+enum log_level {
+    LOG_LEVEL_OFF,
+    LOG_LEVEL_WARN,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG
+};
+
+struct provider {
+    char *name;
+    uint64_t keywords;
+    uint32_t level;
+    char *arguments; /* in the form that the runtime takes; "" for none */
+};
+
+struct settings {
+    bool enabled;
+    char *output; /* absolute */
+    bool output_is_default;
+    char *processes; /* "auto", or globs between commas */
+    uint64_t delay_ns;
+    uint64_t duration_ns; /* 0: until exit */
+    enum log_level log;
+    char *log_file; /* absolute, or "" for stderr */
+
+    uint32_t rate;
+    uint32_t max_depth;
+
+    uint64_t flush_interval_ns;
+    uint64_t chunk_size;        /* 0: no limit */
+    uint64_t chunk_duration_ns; /* 0: no limit */
+    uint64_t max_disk;          /* 0: no limit */
+    uint64_t max_memory;
+
+    /* What profiles, providers and clrevents add up to. At most one source of samples is on. */
+    bool cpu_sampling;
+    VEC(struct provider) runtime_providers;
+};
+
+/* Told of each mistake that a host survives, such as an unknown key. */
+typedef void settings_warn_fn(void *context, const char *message);
+
+/*
+ * Loads a host's settings: the defaults, the INI file (SELFTRACE_CONFIG, else `default_file` if it
+ * exists) and the environment. A bad value fails. Release `settings` either way; `log` and
+ * `log_file` are usable even after a failure.
+ */
+bool settings_load_for_host(struct settings *settings, const char *default_file,
+                            settings_warn_fn *warn, void *context, struct error *error);
+/* Loads the defaults and this INI text, and nothing from the environment. Any mistake fails. */
+bool settings_load_text(struct settings *settings, const char *text, struct error *error);
+void settings_release(struct settings *settings);
+/* Appends the normal form: an INI file that loads to the same settings. */
+void settings_print(const struct settings *settings, struct buf *out);
+/* The same for a trace, which holds no environment values: paths are left out. */
+void settings_print_shareable(const struct settings *settings, struct buf *out);

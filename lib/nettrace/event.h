@@ -1,0 +1,52 @@
+/* An event and its type, as the reader gives them and the writer takes them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct nettrace_field; /* in lib/nettrace/fields.h */
+
+struct nettrace_type {
+    uint32_t index; /* dense, from 0, among the types of one reader; never reused */
+    const char *provider;
+    const char *name; /* "" for the runtime's own events, which carry no description */
+    uint32_t event_id;
+    uint32_t version;
+    uint32_t level;
+    uint8_t opcode;
+    uint64_t keywords;
+    const struct nettrace_field *fields;
+    size_t field_count;
+    /* The version 4 metadata payload after its leading id: what a writer needs to repeat it. */
+    const uint8_t *definition;
+    size_t definition_size;
+};
+
+struct nettrace_event {
+    const struct nettrace_type *type;
+    uint64_t timestamp; /* in the trace's ticks; the agent's are clock_now() */
+    uint64_t thread_id;
+    uint32_t process_id;
+    uint32_t processor;
+    uint8_t activity_id[16];
+    uint8_t related_activity_id[16];
+    const uint64_t *frames; /* leaf first */
+    uint32_t frame_count;
+    /* From one reader, equal serials mean equal frames, so work on a stack can be cached. 0: none.
+     */
+    uint64_t stack_serial;
+    const uint8_t *payload;
+    uint32_t payload_size;
+};
+
+struct nettrace_header {
+    uint32_t format_version;
+    uint64_t start_unix_ms; /* the UTC time at start_ticks */
+    uint64_t start_ticks;
+    uint64_t ticks_per_second;
+    uint32_t pointer_size;
+    uint32_t process_id;
+    uint32_t processor_count;
+    uint32_t sampling_period_ns;
+};

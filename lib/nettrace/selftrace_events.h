@@ -1,0 +1,45 @@
+/* What the agent adds to a trace, for the agent and the command alike. See docs/format.md. */
+#pragma once
+
+#define SELFTRACE_FORMAT_VERSION 1
+#define SELFTRACE_PROVIDER "Selftrace"
+
+/* Strings are NUL-terminated UTF-16. A later version may only append fields. */
+enum selftrace_event_id {
+    /* First in each chunk: u32 FormatVersion, AgentVersion, RunId, u32 Sequence, Program,
+     * u32 Flags, u32 SampleRate (0 without sampling), Settings (as `selftrace config` prints). */
+    SELFTRACE_EVENT_CHUNK = 1,
+    /* Cause (a snake_case word), Unit ("events" or "samples"), u64 Count since the last one. */
+    SELFTRACE_EVENT_LOSS = 2,
+    /* Topic (a snake_case word), Text: what was not granted or was turned off. In each chunk. */
+    SELFTRACE_EVENT_NOTE = 3,
+    /* u64 ThreadId, Name. */
+    SELFTRACE_EVENT_THREAD_NAME = 4,
+    /* Last in a run: How ("exit", "signal", "exec" or "stopped"), i32 Code (status or signal). */
+    SELFTRACE_EVENT_END = 5,
+    /* With each flush, since the last one: u64 ProcessCpuMicroseconds, u64 AgentCpuMicroseconds. */
+    SELFTRACE_EVENT_USAGE = 6,
+};
+
+enum selftrace_chunk_flags {
+    SELFTRACE_CHUNK_DOTNET = 1,    /* the process is a .NET host */
+    SELFTRACE_CHUNK_SDK = 2,       /* its entry assembly belongs to the .NET SDK */
+    SELFTRACE_CHUNK_COLLECTED = 4, /* it is the CMD of `collect -- CMD` */
+};
+
+/* Frames that stand for something other than code are symbols of a mapping with this name. */
+#define SELFTRACE_MARKER_MODULE "selftrace"
+#define SELFTRACE_MARKER_BASE 0x1000U
+#define SELFTRACE_MARKER_SIZE 0x10U
+#define SELFTRACE_MARKER_ADDRESS(marker) (SELFTRACE_MARKER_BASE + SELFTRACE_MARKER_SIZE * (marker))
+
+enum selftrace_marker {
+    SELFTRACE_MARKER_IDLE,          /* "(idle)": ends a burst of ThreadSample events */
+    SELFTRACE_MARKER_TRUNCATED,     /* "[truncated]": the root of a stack deeper than max_depth */
+    SELFTRACE_MARKER_BROKEN,        /* "[broken]": the root of a stack whose walk failed */
+    SELFTRACE_MARKER_UNKNOWN_STACK, /* "[unknown stack]": the thread ran outside its own stack */
+    SELFTRACE_MARKER_UNSAMPLED,     /* "[unsampled]": CPU time that no sample saw */
+    SELFTRACE_MARKER_STUB,          /* "[stub]": a stub that the runtime made and did not name */
+    SELFTRACE_MARKER_UNKNOWN_CODE,  /* "[unknown code]": an address in no known module or method */
+    SELFTRACE_MARKER_COUNT,
+};

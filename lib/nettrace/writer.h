@@ -1,0 +1,27 @@
+/*
+ * Encodes one nettrace stream of version 4. It does no I/O: bytes collect in a buffer that the
+ * caller drains. One thread at a time may use a writer.
+ */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/nettrace/event.h"
+
+struct nettrace_writer;
+
+/* NULL without memory. */
+struct nettrace_writer *nettrace_writer_new(const struct nettrace_header *header);
+void nettrace_writer_free(struct nettrace_writer *writer);
+/* The id of the type with this definition (see struct nettrace_type), written on first use. */
+uint32_t nettrace_writer_type(struct nettrace_writer *writer, const void *definition, size_t size);
+/* Writes an event as `type_id`, ignoring its type and stack_serial. Give them in time order. */
+void nettrace_writer_event(struct nettrace_writer *writer, uint32_t type_id,
+                           const struct nettrace_event *event);
+/* Makes readers count `count` lost events. */
+void nettrace_writer_lost(struct nettrace_writer *writer, uint64_t count);
+/* Ends the open blocks: the output so far and an end marker would make a whole trace. */
+void nettrace_writer_flush(struct nettrace_writer *writer);
+/* Flushes and writes the end marker. */
+void nettrace_writer_finish(struct nettrace_writer *writer);
+/* Finished bytes, which the caller may clear at any time. `failed` means that memory ran out. */
+struct buf *nettrace_writer_output(struct nettrace_writer *writer);
