@@ -38,6 +38,7 @@ struct nettrace_event {
     uint64_t stack_serial;
     const uint8_t *payload;
     uint32_t payload_size;
+    bool sorted; /* from a reader: no later event of the stream is older */
 };
 
 struct nettrace_header {

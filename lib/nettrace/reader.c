@@ -1,1 +1,135 @@
 #include "lib/nettrace/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "lib/nettrace/framing.h"
+
+#define MAGIC "Nettrace"
+#define OBJECTS_SIGNATURE "\x14\0\0\0!FastSerialization.1"
+#define SIZE_OF_TEXT(text) (sizeof(text) - 1)
+
+struct nettrace_reader {
+    struct nettrace_blocks blocks;
+    nettrace_framing_fn *framing; /* NULL until the signature has told the version */
+    uint64_t offset;              /* of the first item that has not been read */
+    struct buf partial;           /* that item's start, when a piece ended inside it */
+    size_t partial_needs;
+    bool ended;
+    bool failed;
+    struct error failure;
+};
+
+struct nettrace_reader *nettrace_reader_new(const struct nettrace_callbacks *callbacks,
+                                            void *context)
+{
+    struct nettrace_reader *reader = calloc(1, sizeof *reader);
+    if (reader) {
+        reader->blocks.callbacks = *callbacks;
+        reader->blocks.context = context;
+    }
+    return reader;
+}
+
+void nettrace_reader_free(struct nettrace_reader *reader)
+{
+    if (!reader)
+        return;
+    nettrace_blocks_release(&reader->blocks);
+    buf_release(&reader->partial);
+    free(reader);
+}
+
+/* From version 6, the magic is followed by a zero and the major and minor versions. */
+static enum nettrace_step read_signature(struct nettrace_reader *reader, struct nettrace_item *item,
+                                         struct error *error)
+{
+    struct cursor rest = item->bytes;
+    if (memcmp(rest.at, MAGIC, MIN(rest.left, SIZE_OF_TEXT(MAGIC))) != 0) {
+        error_set(error, "this is not a nettrace stream: it does not start with \"" MAGIC "\"");
+        return NETTRACE_STEP_FAILED;
+    }
+    if (!nettrace_item_has(item, SIZE_OF_TEXT(MAGIC OBJECTS_SIGNATURE)))
+        return NETTRACE_STEP_INCOMPLETE;
+    cursor_take(&rest, SIZE_OF_TEXT(MAGIC));
+    if (memcmp(rest.at, OBJECTS_SIGNATURE, SIZE_OF_TEXT(OBJECTS_SIGNATURE)) == 0) {
+        reader->framing = nettrace_read_object;
+        return NETTRACE_STEP_DONE;
+    }
+    if (cursor_u32(&rest) == 0)
+        error_set(error, "this is nettrace version %u, and only 4 and 5 can be read",
+                  cursor_u32(&rest));
+    else
+        error_set(error, "the stream's signature is damaged");
+    return NETTRACE_STEP_FAILED;
+}
+
+/* Reads the whole items at the start of `bytes`, and leaves it after them. */
+static bool read_items(struct nettrace_reader *reader, struct cursor *bytes, struct error *error)
+{
+    while (bytes->left > 0) {
+        if (reader->ended)
+            return error_set(error, "more data follows the end marker");
+        struct nettrace_item item = {.bytes = *bytes, .offset = reader->offset};
+        enum nettrace_step step = reader->framing ? reader->framing(&reader->blocks, &item, error)
+                                                  : read_signature(reader, &item, error);
+        if (step == NETTRACE_STEP_FAILED)
+            return false;
+        if (step == NETTRACE_STEP_INCOMPLETE) {
+            reader->partial_needs = item.size;
+            break;
+        }
+        reader->ended = step == NETTRACE_STEP_END;
+        reader->offset += item.size;
+        cursor_take(bytes, item.size);
+    }
+    return true;
+}
+
+static bool keep(struct nettrace_reader *reader, struct cursor *piece, size_t size,
+                 struct error *error)
+{
+    buf_put(&reader->partial, cursor_take(piece, size), size);
+    return !reader->partial.failed || error_set_system(error, ENOMEM, "cannot keep a block");
+}
+
+/* Copies no more than the item that straddles two pieces; all others are read in place. */
+static bool feed(struct nettrace_reader *reader, struct cursor piece, struct error *error)
+{
+    struct buf *partial = &reader->partial;
+    while (partial->size > 0) {
+        size_t missing = reader->partial_needs - partial->size;
+        if (!keep(reader, &piece, MIN(missing, piece.left), error))
+            return false;
+        if (partial->size < reader->partial_needs)
+            return true;
+        struct cursor kept = cursor_over(partial->data, partial->size);
+        if (!read_items(reader, &kept, error))
+            return false;
+        if (kept.left == 0)
+            buf_clear(partial);
+    }
+    return read_items(reader, &piece, error) && keep(reader, &piece, piece.left, error);
+}
+
+bool nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size,
+                          struct error *error)
+{
+    if (!reader->failed && !feed(reader, cursor_over(bytes, size), &reader->failure)) {
+        reader->failed = true;
+        error_prefix(&reader->failure, "at byte %" PRIu64, reader->offset);
+    }
+    if (reader->failed)
+        *error = reader->failure;
+    return !reader->failed;
+}
+
+bool nettrace_reader_ended(const struct nettrace_reader *reader)
+{
+    return reader->ended;
+}
+
+uint64_t nettrace_reader_offset(const struct nettrace_reader *reader)
+{
+    return reader->offset;
+}

@@ -31,3 +31,5 @@ bool nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, siz
                           struct error *error);
 /* Whether the end marker has been read. */
 bool nettrace_reader_ended(const struct nettrace_reader *reader);
+/* How many bytes have been read as whole items, the end marker included. */
+uint64_t nettrace_reader_offset(const struct nettrace_reader *reader);

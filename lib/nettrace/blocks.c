@@ -1,0 +1,269 @@
+#include "lib/nettrace/blocks.h"
+
+#include <errno.h>
+
+#include "lib/nettrace/limits.h"
+#include "lib/nettrace/metadata.h"
+
+enum {
+    BLOCK_HEADER_BYTES = 20,
+    BLOCK_COMPRESSED = 1,
+    THREAD_PAIR_BYTES = 12,
+    STACK_OVERHEAD_BYTES = 64, /* a stack's share of the tables, at worst */
+};
+
+/* What a compressed header holds. All else is as in the event before. */
+enum {
+    HAS_TYPE = 1,
+    HAS_SEQUENCE = 2,
+    HAS_THREAD = 4,
+    HAS_STACK = 8,
+    HAS_ACTIVITY = 16,
+    HAS_RELATED_ACTIVITY = 32,
+    IS_SORTED = 64,
+    HAS_PAYLOAD_SIZE = 128,
+};
+
+/* An event or a type's definition, with what only the reader needs from its header. */
+struct record {
+    struct nettrace_event event;
+    uint32_t type_id;
+    uint32_t stack_id;
+    uint32_t sequence;
+    uint64_t capture_thread;
+};
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+static ALWAYS_INLINE void read_compressed(struct cursor *block, struct record *record)
+{
+    struct nettrace_event *event = &record->event;
+    uint8_t flags = cursor_u8(block);
+    if (flags & HAS_TYPE)
+        record->type_id = (uint32_t)cursor_varuint(block);
+    if (flags & HAS_SEQUENCE) {
+        record->sequence += (uint32_t)cursor_varuint(block);
+        record->capture_thread = cursor_varuint(block);
+        event->processor = (uint32_t)cursor_varuint(block);
+    }
+    record->sequence++;
+    if (flags & HAS_THREAD)
+        event->thread_id = cursor_varuint(block);
+    if (flags & HAS_STACK)
+        record->stack_id = (uint32_t)cursor_varuint(block);
+    event->timestamp += cursor_varuint(block);
+    if (flags & HAS_ACTIVITY)
+        cursor_copy(block, event->activity_id, sizeof event->activity_id);
+    if (flags & HAS_RELATED_ACTIVITY)
+        cursor_copy(block, event->related_activity_id, sizeof event->related_activity_id);
+    event->sorted = flags & IS_SORTED;
+    if (flags & HAS_PAYLOAD_SIZE)
+        event->payload_size = (uint32_t)cursor_varuint(block);
+    event->payload = cursor_take(block, event->payload_size);
+}
+
+static ALWAYS_INLINE void read_uncompressed(struct cursor *block, struct record *record)
+{
+    struct nettrace_event *event = &record->event;
+    cursor_u32(block); /* the record's size, which the payload's size implies */
+    uint32_t type_and_sorted = cursor_u32(block);
+    record->type_id = type_and_sorted & INT32_MAX;
+    event->sorted = type_and_sorted >> 31;
+    record->sequence = cursor_u32(block);
+    event->thread_id = cursor_u64(block);
+    record->capture_thread = cursor_u64(block);
+    event->processor = cursor_u32(block);
+    record->stack_id = cursor_u32(block);
+    event->timestamp = cursor_u64(block);
+    cursor_copy(block, event->activity_id, sizeof event->activity_id);
+    cursor_copy(block, event->related_activity_id, sizeof event->related_activity_id);
+    event->payload_size = cursor_u32(block);
+    event->payload = cursor_take(block, event->payload_size);
+    size_t padding = -event->payload_size & 3;
+    cursor_take(block, MIN(padding, block->left));
+}
+
+static ALWAYS_INLINE bool read_record(struct cursor *block, bool compressed, struct record *record)
+{
+    if (compressed)
+        read_compressed(block, record);
+    else
+        read_uncompressed(block, record);
+    return !block->failed;
+}
+
+/* Steps over the header of a block of records. */
+static ALWAYS_INLINE bool open_records(struct cursor *block, bool *compressed, struct error *error)
+{
+    uint16_t size = cursor_u16(block);
+    *compressed = cursor_u16(block) & BLOCK_COMPRESSED;
+    if (size < BLOCK_HEADER_BYTES || !cursor_take(block, size - 4U))
+        return error_set(error, "the block's header has an impossible size, %u", size);
+    return true;
+}
+
+static void report_lost(const struct nettrace_blocks *blocks, uint64_t count)
+{
+    if (count > 0 && blocks->callbacks.lost)
+        blocks->callbacks.lost(blocks->context, count);
+}
+
+/* An id that names no stack, as 0 does, means that the event has none. */
+static ALWAYS_INLINE void find_stack(const struct nettrace_blocks *blocks, struct record *record)
+{
+    struct nettrace_event *event = &record->event;
+    uint32_t index = record->stack_id != 0 || blocks->stack_ids.first_id == 0
+                         ? id_table_get(&blocks->stack_ids, record->stack_id)
+                         : ID_TABLE_NONE;
+    if (index == ID_TABLE_NONE || blocks->stacks.items[index].frame_count == 0) {
+        event->frames = NULL;
+        event->frame_count = 0;
+        event->stack_serial = 0;
+        return;
+    }
+    event->frames = blocks->frames.items + blocks->stacks.items[index].first_frame;
+    event->frame_count = blocks->stacks.items[index].frame_count;
+    event->stack_serial = blocks->earlier_stacks + index + 1;
+}
+
+bool nettrace_blocks_read_events(struct nettrace_blocks *blocks, struct cursor content,
+                                 struct error *error)
+{
+    bool compressed;
+    if (!open_records(&content, &compressed, error))
+        return false;
+    struct record record = {.event.process_id = blocks->header.process_id};
+    while (content.left > 0) {
+        if (!read_record(&content, compressed, &record))
+            return error_set(error, "an event runs past the end of its block");
+        uint32_t type = id_table_get(&blocks->type_ids, record.type_id);
+        if (type == ID_TABLE_NONE)
+            return error_set(error, "an event has type %u, which was not defined", record.type_id);
+        record.event.type = blocks->types.items[type];
+        find_stack(blocks, &record);
+
+        uint64_t lost = 0;
+        if (!nettrace_sequences_note(&blocks->sequences, record.capture_thread, record.sequence,
+                                     &lost))
+            return error_set_system(error, ENOMEM, "cannot follow another thread");
+        report_lost(blocks, lost);
+        if (blocks->callbacks.event &&
+            !blocks->callbacks.event(blocks->context, &record.event, error))
+            return false;
+    }
+    return true;
+}
+
+static bool define_type(struct nettrace_blocks *blocks, struct cursor payload, struct error *error)
+{
+    uint32_t id = cursor_u32(&payload);
+    blocks->definition_bytes += payload.left;
+    if (blocks->types.count >= NETTRACE_MAX_TYPES)
+        return error_set(error, "there are more event types than the limit of %u",
+                         NETTRACE_MAX_TYPES);
+    if (blocks->definition_bytes > NETTRACE_MAX_DEFINITION_BYTES)
+        return error_set(error, "the definitions of event types exceed the limit of %u MiB",
+                         NETTRACE_MAX_DEFINITION_BYTES >> 20);
+
+    struct nettrace_type *type = nettrace_type_parse(payload.at, payload.left, error);
+    if (!type)
+        return false;
+    type->index = (uint32_t)blocks->types.count;
+    if (!VEC_RESERVE(&blocks->types, 1) || !id_table_set(&blocks->type_ids, id, type->index)) {
+        nettrace_type_free(type);
+        return error_set_system(error, ENOMEM, "cannot keep an event type");
+    }
+    blocks->types.items[blocks->types.count++] = type;
+    return true;
+}
+
+bool nettrace_blocks_read_metadata(struct nettrace_blocks *blocks, struct cursor content,
+                                   struct error *error)
+{
+    bool compressed;
+    if (!open_records(&content, &compressed, error))
+        return false;
+    struct record record = {0};
+    while (content.left > 0) {
+        if (!read_record(&content, compressed, &record))
+            return error_set(error, "an event type runs past the end of its block");
+        if (!define_type(blocks, cursor_over(record.event.payload, record.event.payload_size),
+                         error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_stack(struct nettrace_blocks *blocks, uint32_t id, struct cursor bytes,
+                      struct error *error)
+{
+    size_t count = bytes.left / blocks->header.pointer_size;
+    if (count > NETTRACE_MAX_STACK_FRAMES)
+        return error_set(error, "a stack has %zu frames, and the limit is %u", count,
+                         NETTRACE_MAX_STACK_FRAMES);
+    size_t memory = (blocks->frames.count + count) * sizeof(uint64_t) +
+                    blocks->stacks.count * STACK_OVERHEAD_BYTES;
+    if (memory > NETTRACE_MAX_STACK_BYTES)
+        return error_set(error, "the stacks between two sequence points exceed the limit of %u MiB",
+                         NETTRACE_MAX_STACK_BYTES >> 20);
+
+    struct nettrace_stack stack = {(uint32_t)blocks->frames.count, (uint32_t)count};
+    if (!VEC_RESERVE(&blocks->frames, count) || !VEC_PUSH(&blocks->stacks, stack) ||
+        !id_table_set(&blocks->stack_ids, id, (uint32_t)blocks->stacks.count - 1))
+        return error_set_system(error, ENOMEM, "cannot keep a stack");
+    if (blocks->header.pointer_size == sizeof(uint32_t)) {
+        for (size_t i = 0; i < count; i++)
+            blocks->frames.items[stack.first_frame + i] = cursor_u32(&bytes);
+    } else if (count > 0) {
+        cursor_copy(&bytes, blocks->frames.items + stack.first_frame, count * sizeof(uint64_t));
+    }
+    blocks->frames.count += count;
+    return true;
+}
+
+bool nettrace_blocks_read_stacks(struct nettrace_blocks *blocks, struct cursor content,
+                                 struct error *error)
+{
+    uint32_t first_id = cursor_u32(&content);
+    uint32_t count = cursor_u32(&content);
+    for (uint32_t i = 0; i < count; i++) {
+        struct cursor bytes = cursor_split(&content, cursor_u32(&content));
+        if (content.failed)
+            break;
+        if (!add_stack(blocks, first_id + i, bytes, error))
+            return false;
+    }
+    return !content.failed || error_set(error, "a stack runs past the end of its block");
+}
+
+bool nettrace_blocks_read_sequence_point(struct nettrace_blocks *blocks, struct cursor content,
+                                         struct error *error)
+{
+    uint64_t timestamp = cursor_u64(&content);
+    uint32_t count = cursor_u32(&content);
+    if (content.failed || count > content.left / THREAD_PAIR_BYTES)
+        return error_set(error, "the list of threads runs past the end of its block");
+    uint64_t lost = 0;
+    if (!nettrace_sequences_checkpoint(&blocks->sequences, &content, count, &lost))
+        return error_set_system(error, ENOMEM, "cannot follow another thread");
+    report_lost(blocks, lost);
+
+    blocks->earlier_stacks += blocks->stacks.count;
+    blocks->stacks.count = blocks->frames.count = 0;
+    id_table_clear(&blocks->stack_ids);
+    if (blocks->callbacks.sequence_point)
+        blocks->callbacks.sequence_point(blocks->context, timestamp);
+    return true;
+}
+
+void nettrace_blocks_release(struct nettrace_blocks *blocks)
+{
+    VEC_FOREACH (type, &blocks->types)
+        nettrace_type_free(*type);
+    VEC_RELEASE(&blocks->types);
+    id_table_release(&blocks->type_ids);
+    VEC_RELEASE(&blocks->stacks);
+    VEC_RELEASE(&blocks->frames);
+    id_table_release(&blocks->stack_ids);
+    nettrace_sequences_release(&blocks->sequences);
+}

@@ -1,0 +1,177 @@
+#include "lib/nettrace/metadata.h"
+
+#include <errno.h>
+
+#include "lib/base/utf16.h"
+#include "lib/base/vec.h"
+#include "lib/nettrace/fields.h"
+#include "lib/nettrace/limits.h"
+
+enum {
+    TAG_OPCODE = 1,
+    TAG_FIELDS_V2 = 2,
+    SMALLEST_FIELD_BYTES = 6, /* a type code and an empty name */
+};
+
+struct owned_type {
+    struct nettrace_type type;
+    VEC(void *) allocations;
+};
+
+struct parser {
+    struct owned_type *owner;
+    bool second_form; /* a field has a size, its name comes first, and it may be an array */
+    uint32_t fields_left;
+    bool out_of_memory;
+};
+
+static void *own(struct parser *parser, void *allocation)
+{
+    if (allocation && VEC_PUSH(&parser->owner->allocations, allocation))
+        return allocation;
+    free(allocation);
+    parser->out_of_memory = true;
+    return NULL;
+}
+
+static const char *read_name(struct parser *parser, struct cursor *cursor)
+{
+    struct buf text = {0};
+    utf16_read(cursor, &text);
+    const char *name = own(parser, text.failed ? NULL : strdup(buf_text(&text)));
+    buf_release(&text);
+    return name;
+}
+
+static struct nettrace_field *add_children(struct parser *parser, struct nettrace_field *parent,
+                                           uint32_t count)
+{
+    if (count > parser->fields_left)
+        return NULL;
+    parser->fields_left -= count;
+    struct nettrace_field *children = own(parser, calloc(count, sizeof *children));
+    parent->children = children;
+    parent->child_count = count;
+    return children;
+}
+
+static bool read_children(struct parser *parser, struct cursor *cursor,
+                          struct nettrace_field *parent, uint32_t depth);
+
+static bool read_kind(struct parser *parser, struct cursor *cursor, struct nettrace_field *field,
+                      uint32_t depth)
+{
+    uint32_t code = cursor_u32(cursor);
+    if (depth > NETTRACE_MAX_NESTING || code > NETTRACE_ARRAY)
+        return false;
+    field->kind = (enum nettrace_kind)code;
+    if (code == NETTRACE_OBJECT)
+        return read_children(parser, cursor, field, depth + 1);
+    if (code == NETTRACE_ARRAY) {
+        struct nettrace_field *element =
+            parser->second_form ? add_children(parser, field, 1) : NULL;
+        return element && read_kind(parser, cursor, element, depth + 1);
+    }
+    return code >= NETTRACE_BOOL;
+}
+
+static bool read_field(struct parser *parser, struct cursor *cursor, struct nettrace_field *field,
+                       uint32_t depth)
+{
+    if (!parser->second_form) {
+        if (!read_kind(parser, cursor, field, depth))
+            return false;
+        field->name = read_name(parser, cursor);
+        return field->name && !cursor->failed;
+    }
+    /* The size counts its own four bytes. */
+    struct cursor own_bytes = cursor_split(cursor, cursor_u32(cursor) - 4U);
+    field->name = read_name(parser, &own_bytes);
+    return field->name && read_kind(parser, &own_bytes, field, depth) && !own_bytes.failed;
+}
+
+static bool read_children(struct parser *parser, struct cursor *cursor,
+                          struct nettrace_field *parent, uint32_t depth)
+{
+    uint32_t count = cursor_u32(cursor);
+    if (count == 0 || count > cursor->left / SMALLEST_FIELD_BYTES)
+        return count == 0 && !cursor->failed;
+    struct nettrace_field *children = add_children(parser, parent, count);
+    for (uint32_t i = 0; children && i < count; i++) {
+        if (!read_field(parser, cursor, &children[i], depth))
+            return false;
+    }
+    return children != NULL;
+}
+
+static bool read_fields(struct parser *parser, struct cursor *cursor)
+{
+    struct nettrace_field root = {0};
+    if (!read_children(parser, cursor, &root, 1))
+        return false;
+    parser->owner->type.fields = root.children;
+    parser->owner->type.field_count = root.child_count;
+    return true;
+}
+
+static void read_tags(struct parser *parser, struct cursor *cursor)
+{
+    parser->second_form = true;
+    while (cursor->left > 0) {
+        uint32_t size = cursor_u32(cursor);
+        uint8_t tag = cursor_u8(cursor);
+        struct cursor content = cursor_split(cursor, size);
+        if (tag == TAG_OPCODE)
+            parser->owner->type.opcode = cursor_u8(&content);
+        else if (tag == TAG_FIELDS_V2)
+            read_fields(parser, &content);
+    }
+}
+
+static bool parse(struct parser *parser, const uint8_t *definition, size_t size,
+                  struct error *error)
+{
+    struct nettrace_type *type = &parser->owner->type;
+    struct cursor cursor = cursor_over(definition, size);
+    type->provider = read_name(parser, &cursor);
+    type->event_id = cursor_u32(&cursor);
+    type->name = read_name(parser, &cursor);
+    type->keywords = cursor_u64(&cursor);
+    type->version = cursor_u32(&cursor);
+    type->level = cursor_u32(&cursor);
+    if (cursor.failed)
+        return error_set(error, "the definition of an event type is cut short");
+    if (read_fields(parser, &cursor))
+        read_tags(parser, &cursor);
+
+    uint8_t *copy = own(parser, malloc(size));
+    if (!copy || parser->out_of_memory)
+        return error_set_system(error, ENOMEM, "cannot keep an event type");
+    type->definition = memcpy(copy, definition, size);
+    type->definition_size = size;
+    return true;
+}
+
+struct nettrace_type *nettrace_type_parse(const uint8_t *definition, size_t size,
+                                          struct error *error)
+{
+    struct owned_type *owner = calloc(1, sizeof *owner);
+    if (!owner) {
+        error_set_system(error, ENOMEM, "cannot keep an event type");
+        return NULL;
+    }
+    struct parser parser = {.owner = owner, .fields_left = NETTRACE_MAX_FIELDS};
+    if (parse(&parser, definition, size, error))
+        return &owner->type;
+    nettrace_type_free(&owner->type);
+    return NULL;
+}
+
+void nettrace_type_free(struct nettrace_type *type)
+{
+    struct owned_type *owner = CONTAINER_OF(type, struct owned_type, type);
+    VEC_FOREACH (allocation, &owner->allocations)
+        free(*allocation);
+    VEC_RELEASE(&owner->allocations);
+    free(owner);
+}
