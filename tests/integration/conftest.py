@@ -1,0 +1,34 @@
+"""Fixtures. harness.py says how to write a test."""
+
+import pytest
+
+from harness import Sandbox
+from stage import Stage
+
+
+@pytest.fixture(scope="session")
+def stage():
+    staged = Stage()
+    yield staged
+    staged.close()
+
+
+def sandbox(request, stage):
+    failed_before = request.session.testsfailed
+    made = Sandbox(stage)
+    yield made
+    failed = request.session.testsfailed > failed_before
+    made.close(keep=failed)
+    if failed:
+        print(f"the test's files are kept in {made.path}")
+
+
+@pytest.fixture
+def box(request, stage):
+    yield from sandbox(request, stage)
+
+
+@pytest.fixture(scope="module")
+def module_box(request, stage):
+    """For one trace that several tests of a file look at."""
+    yield from sandbox(request, stage)

@@ -1,0 +1,118 @@
+"""Builds the .NET parts, and copies all that tests run to where any user can read it."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SELFTRACE_BUILD", REPO / "build")).resolve()
+CACHE = REPO / "build-dotnet"
+DOTNET_TRACE_VERSION = "10.0.750501"
+SDK_MAJOR = 10
+QUIET_SDK = {"DOTNET_NOLOGO": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+             "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",
+             "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false"}
+
+
+def find_sdk():
+    """The folder of a `dotnet` that can build our projects, or None."""
+    dotnet = shutil.which("dotnet")
+    if not dotnet:
+        return None
+    listed = subprocess.run([dotnet, "--list-sdks"], capture_output=True, text=True).stdout
+    if any(line.startswith(f"{SDK_MAJOR}.") for line in listed.splitlines()):
+        return Path(dotnet).resolve().parent
+    return None
+
+
+def digest_of(project):
+    digest = hashlib.sha256()
+    for source in [REPO / "Directory.Build.props", *sorted(project.glob("*.cs*"))]:
+        digest.update(source.name.encode() + source.read_bytes())
+    return digest.hexdigest()
+
+
+def copy_readable(source, target):
+    if not target.exists():
+        shutil.copy(source, target)
+        target.chmod(0o755)
+
+
+class Stage:
+    """A copy of the build, so that tests need no access to the checkout and see no rebuild."""
+
+    def __init__(self):
+        os.umask(0o022)
+        self.path = Path(tempfile.mkdtemp(prefix="st-stage-"))
+        self.path.chmod(0o755)
+        for folder in ("lib", "bin", "tests", "samples"):
+            (self.path / folder).mkdir()
+            for file in (BUILD / folder).glob("*.so"):
+                copy_readable(file, self.path / folder / file.name)
+        self.sdk = find_sdk()
+        self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "LANG": "C.UTF-8"}
+        if self.sdk:
+            self.env.update(QUIET_SDK, DOTNET_ROOT=str(self.sdk),
+                            PATH=f"{self.sdk}:{self.env['PATH']}")
+
+    def close(self):
+        shutil.rmtree(self.path)
+
+    def built(self, name):
+        """The copy of a file that CMake makes."""
+        if not (BUILD / name).exists():
+            pytest.fail(f"{BUILD / name} is not built; SELFTRACE_BUILD names the build folder")
+        copy_readable(BUILD / name, self.path / name)
+        return self.path / name
+
+    def need_sdk(self):
+        if not self.sdk:
+            pytest.skip(f"needs the .NET {SDK_MAJOR} SDK, and there is none on PATH")
+
+    def _cached(self, name, version, command, target):
+        """Copies to `target` the folder that `dotnet COMMAND FOLDER` makes, once a version."""
+        self.need_sdk()
+        CACHE.mkdir(exist_ok=True)
+        folder, stamp = CACHE / name, CACHE / f"{name}.version"
+        with open(CACHE / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not stamp.exists() or stamp.read_text() != version:
+                stamp.unlink(missing_ok=True)
+                shutil.rmtree(folder, ignore_errors=True)
+                done = subprocess.run(["dotnet", *command, folder], env={**os.environ, **QUIET_SDK},
+                                      stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+                if done.returncode != 0:
+                    pytest.fail(f"cannot make {name}:\n{done.stdout}", pytrace=False)
+                stamp.write_text(version)
+            shutil.copytree(folder, target, dirs_exist_ok=True)
+        subprocess.run(["chmod", "-R", "a+rX", target], check=True)
+
+    def project(self, folder, into=None):
+        """The assembly of the .NET project in a folder of the checkout."""
+        project = next((REPO / folder).glob("*.csproj"))
+        assembly = self.path / (into or project.stem) / f"{project.stem}.dll"
+        if not assembly.exists():
+            command = ["build", project, "-c", "Release", "--disable-build-servers", "-o"]
+            self._cached(project.stem, digest_of(project.parent), command, assembly.parent)
+        return assembly
+
+    def scenarios(self):
+        # Beside the native test libraries, where DllImport looks first.
+        return self.project("tests/programs/dotnet", into="tests")
+
+    def trace_check(self):
+        return self.project("tests/trace_check")
+
+    def dotnet_trace(self):
+        tool = self.path / "dotnet-trace" / "dotnet-trace"
+        if not tool.exists():
+            command = ["tool", "install", "dotnet-trace", "--version", DOTNET_TRACE_VERSION,
+                       "--tool-path"]
+            self._cached("dotnet-trace", DOTNET_TRACE_VERSION, command, tool.parent)
+        return tool
