@@ -24,3 +24,7 @@ bool managed_describe(uint64_t id, struct code_name *name);
 bool managed_take_unloaded(uint64_t *start, uint64_t *end);
 /* Forgets code that was unloaded over a minute ago. unwind_refresh calls it. */
 void managed_refresh(uint64_t now);
+/* Says that the process has a runtime. Until then, no address is the runtime's. */
+void managed_expect(void);
+/* Forgets everything, and frees its memory. */
+void managed_release(void);

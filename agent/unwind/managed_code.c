@@ -1,0 +1,147 @@
+#include "agent/unwind/managed.h"
+
+#include "agent/unwind/managed_frame.h"
+#include "agent/unwind/managed_image.h"
+#include "agent/unwind/managed_layout.h"
+#include "agent/unwind/managed_methods.h"
+#include "agent/unwind/managed_modules.h"
+#include "lib/base/clock.h"
+#include "lib/nettrace/selftrace_events.h"
+
+#define FORGET_INTERVAL NS_PER_S
+/* Longer than their methods are kept. */
+#define KEEP_MODULES (70 * NS_PER_S)
+
+static struct {
+    bool expected;
+    uint64_t next_forgetting;
+} runtime;
+
+void managed_expect(void)
+{
+    runtime.expected = true;
+}
+
+static bool table_rule(const struct function_table *table, uint64_t address, bool interrupted,
+                       struct frame_rule *rule)
+{
+    uint32_t index;
+    struct runtime_function function;
+    return function_table_find(table, address, &index, &function) &&
+           managed_frame_rule(table->base, &function, address, interrupted, rule);
+}
+
+/* What lies between an image's functions is its import thunks. */
+static struct frame_rule image_rule(const struct managed_image *image, uint64_t address,
+                                    bool interrupted)
+{
+    struct frame_rule rule;
+    if (table_rule(&image->functions, address, interrupted, &rule) ||
+        (interrupted && managed_stub_rule(address, &rule)))
+        return rule;
+    return managed_frame_guess(0, address, interrupted);
+}
+
+static struct frame_rule code_rule(const struct managed_code *code, uint64_t address,
+                                   bool interrupted)
+{
+    struct frame_rule rule;
+    struct function_table table;
+    bool exact = code->kind == CODE_JIT
+                     ? managed_layout_functions(code->start, code->size, code->method_id, &table) &&
+                           table_rule(&table, address, interrupted, &rule)
+                     : interrupted && managed_stub_rule(address, &rule);
+    return exact ? rule : managed_frame_guess(code->start, address, interrupted);
+}
+
+enum managed_answer managed_rule(uint64_t address, bool interrupted, uint64_t time, bool last_try,
+                                 struct frame_rule *rule, bool *lasting)
+{
+    *lasting = false;
+    if (!runtime.expected)
+        return MANAGED_NO;
+    const struct managed_image *image = managed_images_find(address);
+    if (image) {
+        *rule = image_rule(image, address, interrupted);
+        *lasting = true;
+        return MANAGED_FOUND;
+    }
+
+    struct managed_code *code = managed_methods_find(address, time);
+    if (!code) {
+        /* Stubs lie among the methods, and only the lack of an event tells them from one. */
+        if (!last_try)
+            return MANAGED_NOT_YET;
+        if (!interrupted || !managed_stub_rule(address, rule))
+            return MANAGED_NO;
+        code = managed_methods_add_stub(address);
+        if (!code)
+            return MANAGED_FOUND;
+    }
+    *rule = code_rule(code, address, interrupted);
+    *lasting = code->unloaded == STILL_LOADED;
+    code->rules_cached |= *lasting;
+    return MANAGED_FOUND;
+}
+
+static uint64_t identify_in_image(const struct managed_image *image, uint64_t address,
+                                  uint64_t time)
+{
+    uint64_t start;
+    uint32_t size;
+    if (!managed_image_method(image, address, &start, &size))
+        return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB);
+    struct managed_code *code = managed_methods_find(start, time);
+    if (!code || code->start != start)
+        return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE);
+    managed_methods_set_size(code, size);
+    return managed_methods_id(code);
+}
+
+uint64_t managed_identify(uint64_t address, uint64_t time)
+{
+    struct managed_code *code = managed_methods_find(address, time);
+    if (code && code->id != 0)
+        return code->id;
+    const struct managed_image *image = managed_images_find(address);
+    if (image)
+        return identify_in_image(image, address, time);
+    if (code && code->kind == CODE_STUB)
+        return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB);
+    return code ? managed_methods_id(code) : 0;
+}
+
+bool managed_describe(uint64_t id, struct code_name *name)
+{
+    struct managed_code *code = managed_methods_describe(id, name);
+    if (!code)
+        return false;
+    /* The image would not tell: it also holds instantiations of other modules' methods. */
+    if (code->module_id == 0 && code->kind == CODE_PRECOMPILED)
+        code->module_id = managed_layout_module(code->method_id);
+    name->method.module = managed_modules_find(code->module_id, code->loaded);
+    return true;
+}
+
+bool managed_take_unloaded(uint64_t *start, uint64_t *end)
+{
+    return managed_methods_take_stale(start, end);
+}
+
+void managed_refresh(uint64_t now)
+{
+    if (now < runtime.next_forgetting)
+        return;
+    runtime.next_forgetting = now + FORGET_INTERVAL;
+    managed_methods_forget(now);
+    if (now > KEEP_MODULES)
+        managed_modules_forget(now - KEEP_MODULES);
+}
+
+void managed_release(void)
+{
+    managed_methods_release();
+    managed_modules_release();
+    managed_images_release();
+    memset(&runtime, 0, sizeof runtime);
+}

@@ -1,0 +1,13 @@
+/* Frame rules from the runtime's unwind data and machine code. One version an architecture. */
+#pragma once
+
+#include "agent/unwind/managed_table.h"
+#include "agent/unwind/rule.h"
+
+/* For an address inside `function`. False where its unwind data is unreadable or not understood. */
+bool managed_frame_rule(uint64_t base, const struct runtime_function *function, uint64_t address,
+                        bool interrupted, struct frame_rule *rule);
+/* By the frame pointer, for code without usable unwind data. `start` is 0 where unknown. */
+struct frame_rule managed_frame_guess(uint64_t start, uint64_t address, bool interrupted);
+/* For an instruction that has not run yet. False where the code does not look like a stub. */
+bool managed_stub_rule(uint64_t address, struct frame_rule *rule);
