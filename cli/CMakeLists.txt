@@ -1,0 +1,15 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+
+# Everything but main.c is a library, so that the tests can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(st_cli STATIC ${sources})
+target_include_directories(st_cli SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
+target_link_libraries(st_cli PUBLIC
+  st_config st_nettrace lz4 PkgConfig::JANSSON ${IBERTY_LIBRARY} m)
+
+add_executable(selftrace main.c)
+target_link_libraries(selftrace PRIVATE st_cli)
+target_link_options(selftrace PRIVATE -Wl,--gc-sections)

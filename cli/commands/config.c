@@ -1,0 +1,36 @@
+#include "cli/command.h"
+#include "cli/installation.h"
+
+static int run(const struct arguments *arguments)
+{
+    const char *file = arguments->operands.count > 0 ? arguments->operands.items[0] : NULL;
+    if (file && !*file)
+        return command_fail(EXIT_CODE_USAGE, "config: the name of the file is empty");
+    struct settings settings;
+    struct buf text = {0};
+    int code = EXIT_CODE_USAGE;
+    if (installation_load_settings(&settings, file, arguments->settings.items,
+                                   arguments->settings.count)) {
+        settings_print(&settings, &text);
+        fputs(buf_text(&text), stdout);
+        code = text.failed ? command_fail(EXIT_CODE_FAILED, "out of memory") : EXIT_CODE_DONE;
+    }
+    buf_release(&text);
+    settings_release(&settings);
+    return code;
+}
+
+const struct command command_config = {
+    .name = "config",
+    .summary = "Check the settings and print those in force.",
+    .usage = "[FILE] [options]",
+    .description =
+        "Reads FILE (else SELFTRACE_CONFIG, else selftrace.ini beside the library), then the\n"
+        "environment, then the flags. The output is an INI file that gives the same settings, "
+        "with\n"
+        "profiles and clrevents written as the providers that they come to.\n",
+    .examples = "selftrace config prod.ini\n"
+                "selftrace config --profile gc-verbose --rate 499 > my.ini\n",
+    .syntax = {.max_operands = 1, .takes_settings = true},
+    .run = run,
+};

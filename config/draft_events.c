@@ -1,0 +1,115 @@
+/* Adds up profiles, providers and clrevents. */
+#include "config/draft.h"
+#include "config/profiles.h"
+#include "config/providers.h"
+
+static void add_group(struct draft *draft, struct user_profile *group, struct settings *settings);
+
+static bool explain_unknown_profile(const struct draft *draft, struct span name,
+                                    struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct profile *profile = builtin_profiles; profile->name; profile++)
+        suggestion_offer(&suggestion, profile->name);
+    for (size_t i = 0; i < draft->profile_count; i++)
+        suggestion_offer(&suggestion, draft->profiles[i].name);
+    error_set(error, "unknown profile '%.*s'", SPAN_SHOWN(name));
+    return suggestion_append(&suggestion,
+                             span_has_any(name, " ;+") ? "put commas between profiles"
+                                                       : "see `selftrace list-profiles`",
+                             error);
+}
+
+static bool add_profile(struct draft *draft, struct span name, struct settings *settings,
+                        struct error *error)
+{
+    const struct profile *builtin = profile_find(name);
+    if (builtin && !builtin->providers)
+        return error_set(error,
+                         "%s is not available in this version; use cpu-sampling, or "
+                         "dotnet-sampled-thread-time for the runtime's own sampler",
+                         builtin->name);
+    if (builtin) {
+        settings->cpu_sampling |= builtin->cpu_sampling;
+        return providers_add(settings, span_of(builtin->providers), error);
+    }
+    struct user_profile *own = draft_find_profile(draft, name);
+    if (!own)
+        return explain_unknown_profile(draft, name, error);
+    if (own->state == PROFILE_OPEN)
+        return error_set(error, "the profile '%s' includes itself", own->name);
+    if (own->state == PROFILE_UNSEEN)
+        add_group(draft, own, settings);
+    return true;
+}
+
+static bool add_profiles(struct draft *draft, struct span names, struct settings *settings,
+                         struct error *error)
+{
+    while (names.size > 0) {
+        struct span name = span_split(&names, ",");
+        if (name.size > 0 && !add_profile(draft, name, settings, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_assignment(struct draft *draft, const struct assignment *assignment,
+                           uint32_t *clr_level, struct settings *settings, struct error *error)
+{
+    switch (assignment->setting->kind) {
+    case SETTING_PROFILES:
+        return add_profiles(draft, assignment->value, settings, error);
+    case SETTING_CLR_LEVEL:
+        return provider_level_parse(assignment->value, clr_level, error);
+    case SETTING_CLR_EVENTS:
+        return providers_add_clr_events(settings, assignment->value, *clr_level, error);
+    default:
+        return providers_add(settings, assignment->value, error);
+    }
+}
+
+/* Adds the keys of one [profile.NAME], or with NULL those of [trace] and the later layers. */
+static void add_group(struct draft *draft, struct user_profile *group, struct settings *settings)
+{
+    /* Providers come after profiles, so that their arguments replace a profile's. */
+    static const enum setting_kind order[] = {SETTING_PROFILES, SETTING_CLR_LEVEL,
+                                              SETTING_CLR_EVENTS, SETTING_PROVIDERS};
+    struct error error;
+    uint32_t clr_level = PROVIDER_DEFAULT_LEVEL;
+    if (group)
+        group->state = PROFILE_OPEN;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        VEC_FOREACH (assignment, &draft->assignments) {
+            if (assignment->profile == group && assignment->setting->kind == order[i] &&
+                draft_holds(draft, assignment) &&
+                !add_assignment(draft, assignment, &clr_level, settings, &error))
+                draft_fail_at(draft, assignment, &error);
+        }
+    }
+    if (group)
+        group->state = PROFILE_ADDED;
+}
+
+/* A mistake in a profile must not wait for the day on which it is first used. */
+static void check_unused_profiles(struct draft *draft)
+{
+    for (size_t i = 0; i < draft->profile_count; i++) {
+        struct settings scratch = {0};
+        if (draft->profiles[i].state == PROFILE_UNSEEN)
+            add_group(draft, &draft->profiles[i], &scratch);
+        providers_release(&scratch);
+    }
+}
+
+void draft_add_up_events(struct draft *draft, struct settings *settings)
+{
+    struct error error;
+    add_group(draft, NULL, settings);
+    if (!settings->cpu_sampling && settings->runtime_providers.count == 0 &&
+        !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
+        draft_fail(draft, &error);
+    if (settings->cpu_sampling)
+        providers_remove(settings, SAMPLE_PROFILER_PROVIDER);
+    check_unused_profiles(draft);
+}

@@ -1,0 +1,68 @@
+#include "config/profiles.h"
+
+#include "config/providers.h"
+
+/* TasksFlowActivityIds, which ties the start of a request to its end. */
+#define ACTIVITY_IDS "System.Threading.Tasks.TplEventSource:0x80:4"
+
+#define SQL_EVENT "SqlClientDiagnosticListener/System.Data.SqlClient."
+#define EF_EVENT "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
+#define COMMAND_FIELDS                                                                             \
+    "Command.Connection.ServerVersion;Command.CommandTimeout;Command.CommandType;"                 \
+    "Command.Connection.ConnectionString;Command.Connection.Database;"                             \
+    "Command.Connection.DataSource;Command.Connection.PacketSize"
+
+/* clang-format off */
+#define DATABASE_FILTER                                                                            \
+    SQL_EVENT "WriteCommandBefore@Activity1Start:"                                                 \
+        "-Command;Command.CommandText;ConnectionId;Operation;" COMMAND_FIELDS "\r\n"               \
+    SQL_EVENT "WriteCommandAfter@Activity1Stop:\r\n"                                               \
+    EF_EVENT "CommandExecuting@Activity2Start:"                                                    \
+        "-Command.CommandText;Command;ConnectionId;IsAsync;Command.Connection.ClientConnectionId;" \
+        COMMAND_FIELDS "\r\n"                                                                      \
+    EF_EVENT "CommandExecuted@Activity2Stop:"
+
+const struct profile builtin_profiles[] = {
+    {"cpu-sampling", "Managed and native stacks of threads while they use a CPU.",
+     "", true},
+    {"dotnet-common", "Collections, loading, JIT, exceptions and threads, at a low cost.",
+     RUNTIME_PROVIDER ":0x100003801D:4", false},
+    {"dotnet-sampled-thread-time",
+     "The runtime's own sampler: managed stacks of running and waiting threads, at a high cost. "
+     "Beside cpu-sampling it is left out.",
+     SAMPLE_PROFILER_PROVIDER ":0x0:4", false},
+    {"thread-time", "Stacks of running and waiting threads. Not available in this version.",
+     NULL, false},
+    {"gc-verbose", "Collections, sampled allocations, GC handles and exceptions.",
+     RUNTIME_PROVIDER ":0x8003:5", false},
+    {"gc-collect", "Collections alone, at a very low cost.",
+     RUNTIME_PROVIDER ":0x1:4," RUNTIME_PROVIDER "Private:0x1:4", false},
+    {"database", "Commands of ADO.NET and Entity Framework, with their text and connection strings.",
+     ACTIVITY_IDS ",Microsoft-Diagnostics-DiagnosticSource:0x3:5:"
+     "FilterAndPayloadSpecs=\"" DATABASE_FILTER "\"", false},
+    /* AssemblyLoader, Loader, Jit, Exception and Compilation. The start of a JIT is verbose. */
+    {"startup", "CPU samples, each assembly loaded, each method compiled, and exceptions.",
+     RUNTIME_PROVIDER ":0x100000801C:5", true},
+    {"alloc", "Collections, and an allocation's type and stack for about every 100 KB.",
+     RUNTIME_PROVIDER ":0x1:5", false},
+    {"exceptions", "Each exception thrown and caught, with its stack.",
+     RUNTIME_PROVIDER ":0x8000:4", false},
+    {"contention", "Each wait for a lock, with its stack and length.",
+     RUNTIME_PROVIDER ":0x4000:4", false},
+    {"threadpool", "Worker threads as they start and stop, and why the pool changes its size.",
+     RUNTIME_PROVIDER ":0x10000:4", false},
+    {"net", "HTTP requests sent and served, DNS lookups, connections and TLS handshakes.",
+     "System.Net.Http:0x0:4,System.Net.NameResolution:0x0:4,System.Net.Sockets:0x0:4,"
+     "System.Net.Security:0x0:4,Microsoft.AspNetCore.Hosting:0x0:4," ACTIVITY_IDS, false},
+    {0},
+};
+/* clang-format on */
+
+const struct profile *profile_find(struct span name)
+{
+    for (const struct profile *profile = builtin_profiles; profile->name; profile++) {
+        if (word_is(name, profile->name))
+            return profile;
+    }
+    return NULL;
+}

@@ -1,0 +1,27 @@
+/* Provider strings and clrevents, as dotnet-trace takes them. */
+#pragma once
+
+#include "config/settings.h"
+#include "config/words.h"
+
+#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
+#define SAMPLE_PROFILER_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
+
+#define PROVIDER_DEFAULT_LEVEL 4 /* informational */
+
+/* With these, a request still fits the 64 KB of one message to the runtime, in UTF-16. */
+#define PROVIDER_COUNT_LIMIT 256
+#define PROVIDER_TEXT_LIMIT 24000
+
+/*
+ * Both add to settings->runtime_providers. A provider that is there already gets the keywords ORed
+ * and the higher level; of two arguments with one key, the later holds.
+ */
+bool providers_add(struct settings *settings, struct span text, struct error *error);
+bool providers_add_clr_events(struct settings *settings, struct span text, uint32_t level,
+                              struct error *error);
+bool provider_level_parse(struct span text, uint32_t *level, struct error *error);
+void providers_remove(struct settings *settings, const char *name);
+void providers_release(struct settings *settings);
+/* Appends a string that providers_add reads back. */
+void provider_print(const struct provider *provider, struct buf *out);

@@ -1,0 +1,83 @@
+#include "config/table.h"
+
+#include "lib/base/clock.h"
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define TIB (MIB * MIB)
+#define TEN_YEARS (NS_PER_S * 3650 * 24 * 3600)
+
+/* clang-format off */
+const struct setting setting_table[SETTING_COUNT] = {
+    {"trace", "enabled", "SELFTRACE_ENABLED", {"--enabled"}, NULL, "true",
+     "Whether to trace at all.",
+     SETTING_SWITCH, FIELD(enabled)},
+    {"trace", "profiles", "SELFTRACE_PROFILES", {"--profile", "--profiles"}, "LIST", "",
+     "Named sets of events. Where no events at all are named: dotnet-common, cpu-sampling.",
+     .kind = SETTING_PROFILES},
+    {"trace", "providers", "SELFTRACE_PROVIDERS", {"--providers"}, "LIST", "",
+     "EventPipe providers, each as Name[:keywords[:level[:key=value;key=value]]].",
+     .kind = SETTING_PROVIDERS},
+    {"trace", "clrevents", "SELFTRACE_CLREVENTS", {"--clrevents"}, "LIST", "",
+     "Keywords of the runtime's provider by name, as gc+jit or gc,jit.",
+     .kind = SETTING_CLR_EVENTS},
+    {"trace", "clreventlevel", "SELFTRACE_CLREVENTLEVEL", {"--clreventlevel"}, "LEVEL",
+     "informational",
+     "The level of clrevents, as a word or a number.",
+     .kind = SETTING_CLR_LEVEL},
+    {"trace", "output", "SELFTRACE_OUTPUT", {"-o", "--output"}, "FOLDER", "",
+     "The folder for chunks. Empty means TMPDIR/selftrace-UID.",
+     SETTING_PATH, FIELD(output)},
+    {"trace", "processes", "SELFTRACE_PROCESSES", {"--processes"}, "LIST", "auto",
+     "Globs on the name of the program or its entry assembly. auto means all but the system's "
+     "own programs.",
+     SETTING_PROCESSES, FIELD(processes)},
+    {"trace", "delay", "SELFTRACE_DELAY", {"--delay"}, "TIME", "0",
+     "How long after the start of the process to begin.",
+     SETTING_DURATION, FIELD(delay_ns), .max = TEN_YEARS},
+    {"trace", "duration", "SELFTRACE_DURATION", {"--duration"}, "TIME", "0",
+     "How long to trace.",
+     SETTING_DURATION, true, FIELD(duration_ns), .min = NS_PER_MS, .max = TEN_YEARS},
+    {"trace", "log", "SELFTRACE_LOG", {"--log"}, "LEVEL", "warn",
+     "What the agent says: off, warn, info or debug.",
+     SETTING_LOG_LEVEL, FIELD(log)},
+    {"trace", "log_file", "SELFTRACE_LOG_FILE", {"--log-file"}, "FILE", "",
+     "Where the agent says it. Empty means stderr.",
+     SETTING_PATH, FIELD(log_file)},
+
+    {"sampler", "rate", "SELFTRACE_SAMPLER_RATE", {"--rate"}, "N", "99",
+     "Samples for each second of a thread's CPU time.",
+     SETTING_NUMBER, FIELD(rate), .min = 1, .max = 1000},
+    {"sampler", "max_depth", "SELFTRACE_SAMPLER_MAX_DEPTH", {"--max-depth"}, "N", "1024",
+     "Frames in a stack. A deeper one gets a [truncated] frame as its root.",
+     SETTING_NUMBER, FIELD(max_depth), .min = 1, .max = 16384},
+
+    {"storage", "flush_interval", "SELFTRACE_STORAGE_FLUSH_INTERVAL", {"--flush-interval"}, "TIME",
+     "1s",
+     "How often events go to disk.",
+     SETTING_DURATION, FIELD(flush_interval_ns), .min = 10 * NS_PER_MS, .max = 3600 * NS_PER_S},
+    {"storage", "chunk_size", "SELFTRACE_STORAGE_CHUNK_SIZE", {"--chunk-size"}, "SIZE", "16M",
+     "The size on disk at which a chunk is closed.",
+     SETTING_SIZE, true, FIELD(chunk_size), .min = KIB, .max = TIB},
+    {"storage", "chunk_duration", "SELFTRACE_STORAGE_CHUNK_DURATION", {"--chunk-duration"}, "TIME",
+     "10m",
+     "The age at which a chunk is closed.",
+     SETTING_DURATION, true, FIELD(chunk_duration_ns), .min = 100 * NS_PER_MS, .max = TEN_YEARS},
+    {"storage", "max_disk", "SELFTRACE_STORAGE_MAX_DISK", {"--max-disk"}, "SIZE", "256M",
+     "The cap on all chunks in the folder. The oldest closed ones go first.",
+     SETTING_SIZE, true, FIELD(max_disk), .min = KIB, .max = 1024 * TIB},
+    {"storage", "max_memory", "SELFTRACE_STORAGE_MAX_MEMORY", {"--max-memory"}, "SIZE", "64M",
+     "The cap on events in memory. Half of it is the runtime's buffer.",
+     SETTING_SIZE, FIELD(max_memory), .min = 4 * MIB, .max = TIB},
+};
+/* clang-format on */
+
+const struct setting *setting_find(struct span key)
+{
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        if (word_is(key, setting_table[i].key))
+            return &setting_table[i];
+    }
+    return NULL;
+}

@@ -1,0 +1,74 @@
+/* Words that people type: any letter case, `-` for `_`, and slips. ASCII rules in every locale. */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/error.h"
+
+/* A piece of a longer text. */
+struct span {
+    const char *at;
+    size_t size;
+};
+
+/* The arguments of "%.*s", cut to a length that leaves room for the rest of a message. */
+#define SPAN_SHOWN(span) (int)MIN((span).size, (size_t)80), (span).at
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline char to_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool is_letter(char c)
+{
+    return to_lower(c) >= 'a' && to_lower(c) <= 'z';
+}
+
+static inline bool is_control(char c)
+{
+    return (unsigned char)c < ' ' || c == 0x7f;
+}
+
+static inline struct span span_after(struct span span, size_t count)
+{
+    return (struct span){span.at + count, span.size - count};
+}
+
+struct span span_trim(struct span span);
+bool span_has_any(struct span span, const char *characters);
+bool span_has_control(struct span span);
+/* Removes and returns, trimmed, what precedes the first of `separators` outside double quotes. */
+struct span span_split(struct span *rest, const char *separators);
+bool word_is(struct span word, const char *name);
+
+/* The search for the valid word nearest to one that is not. Set `typed` and zero the rest. */
+struct suggestion {
+    struct span typed;
+    const char *best;
+    size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);
+/* Ends the message with "; did you mean 'BEST'?", or else with "; ADVICE". Returns false. */
+bool suggestion_append(const struct suggestion *suggestion, const char *advice,
+                       struct error *error);
+
+/* Finds `word` among `choices`, which ends with NULL. `what` names it in the error. */
+bool word_choose(struct span word, const char *const *choices, const char *what, size_t *index,
+                 struct error *error);
+/* Replaces control characters with '?', so that a message stays one line of text. */
+void text_make_printable(char *text);
