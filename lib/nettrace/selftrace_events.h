@@ -3,6 +3,8 @@
 
 #define SELFTRACE_FORMAT_VERSION 1
 #define SELFTRACE_PROVIDER "Selftrace"
+/* The thread of these events and of names. dotnet-trace would charge them time on any other. */
+#define SELFTRACE_NO_THREAD 0xffffffffU
 
 /* Strings are NUL-terminated UTF-16. A later version may only append fields. */
 enum selftrace_event_id {
@@ -17,7 +19,8 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_THREAD_NAME = 4,
     /* Last in a run: How ("exit", "signal", "exec" or "stopped"), i32 Code (status or signal). */
     SELFTRACE_EVENT_END = 5,
-    /* With each flush, since the last one: u64 ProcessCpuMicroseconds, u64 AgentCpuMicroseconds. */
+    /* With each flush, since the last one: u64 ProcessCpuMicroseconds, u64 AgentCpuMicroseconds,
+     * u64 LateEvents (written after newer ones, with their true time; none of them is lost). */
     SELFTRACE_EVENT_USAGE = 6,
 };
 

@@ -14,7 +14,7 @@ enum {
     ACTIVITY_SIZE = 16,
     /* A row's header with every field present and every number at its longest. */
     MAX_ROW_HEADER = 128,
-    BLOCK_TARGET = 128 * 1024,
+    BLOCK_TARGET = 64 * 1024,
     /* What the writer, and so any reader, keeps of stacks between two sequence points. */
     STACKS_LIMIT = 1024 * 1024,
     STACK_OVERHEAD = 40,

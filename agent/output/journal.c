@@ -1,0 +1,99 @@
+#include "agent/output/journal.h"
+
+#include <stdio.h>
+
+#include "lib/base/clock.h"
+
+void journal_release(struct journal *journal)
+{
+    MAP_FOREACH (note, &journal->notes)
+        free(note->pointer);
+    map_release(&journal->notes);
+}
+
+static void write_note(struct chunk *chunk, const char *topic, const char *text)
+{
+    chunk_put_utf16(chunk, topic);
+    chunk_put_utf16(chunk, text);
+    chunk_write(chunk, OWN_NOTE);
+}
+
+void journal_note(struct journal *journal, struct chunk *chunk, const char *topic, const char *text)
+{
+    struct map_entry *note = map_add(&journal->notes, topic, strlen(topic), NULL);
+    if (note && note->pointer && strcmp(note->pointer, text) == 0)
+        return;
+    if (note) {
+        free(note->pointer);
+        note->pointer = strdup(text);
+    }
+    if (chunk->writer)
+        write_note(chunk, topic, text);
+}
+
+void journal_write_notes(struct journal *journal, struct chunk *chunk)
+{
+    MAP_FOREACH (note, &journal->notes)
+        if (note->pointer)
+            write_note(chunk, map_key(&journal->notes, note), note->pointer);
+}
+
+static struct journal_loss *find_loss(struct journal *journal, const char *cause, bool samples)
+{
+    for (size_t i = 0; i < journal->loss_count; i++) {
+        struct journal_loss *loss = &journal->losses[i];
+        if (loss->samples == samples && strncmp(loss->cause, cause, sizeof loss->cause - 1) == 0)
+            return loss;
+    }
+    return NULL;
+}
+
+static void add_loss(struct journal *journal, const char *cause, bool samples, uint64_t count)
+{
+    if (count == 0)
+        return;
+    struct journal_loss *loss = find_loss(journal, cause, samples);
+    /* The last two slots take whatever else comes, one for each unit. */
+    if (!loss && journal->loss_count >= JOURNAL_LOSS_SLOTS - 2) {
+        cause = "other";
+        loss = find_loss(journal, cause, samples);
+    }
+    if (!loss) {
+        loss = &journal->losses[journal->loss_count++];
+        *loss = (struct journal_loss){.samples = samples};
+        snprintf(loss->cause, sizeof loss->cause, "%s", cause);
+    }
+    loss->count += count;
+}
+
+void journal_lose(struct journal *journal, const char *cause, struct tally lost)
+{
+    add_loss(journal, cause, false, lost.events);
+    add_loss(journal, cause, true, lost.samples);
+}
+
+static void write_loss(struct chunk *chunk, const struct journal_loss *loss)
+{
+    /* Microsoft's tools know of loss only as a gap in sequence numbers. */
+    nettrace_writer_lost(chunk->writer, loss->count);
+    chunk_put_utf16(chunk, loss->cause);
+    chunk_put_utf16(chunk, loss->samples ? "samples" : "events");
+    buf_put_u64(&chunk->payload, loss->count);
+    chunk_write(chunk, OWN_LOSS);
+    *(loss->samples ? &chunk->unsent.samples : &chunk->unsent.events) += loss->count;
+}
+
+void journal_write_counts(struct journal *journal, struct chunk *chunk)
+{
+    for (size_t i = 0; i < journal->loss_count; i++)
+        write_loss(chunk, &journal->losses[i]);
+    journal->loss_count = 0;
+
+    buf_put_u64(&chunk->payload, journal->process_cpu_ns / NS_PER_US);
+    buf_put_u64(&chunk->payload, journal->agent_cpu_ns / NS_PER_US);
+    buf_put_u64(&chunk->payload, journal->late_count);
+    chunk_write(chunk, OWN_USAGE);
+    journal->process_cpu_ns %= NS_PER_US;
+    journal->agent_cpu_ns %= NS_PER_US;
+    journal->late_count = 0;
+}

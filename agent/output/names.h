@@ -1,0 +1,29 @@
+/* Names each frame once in a chunk, before its first use. All zeros has named nothing. */
+#pragma once
+
+#include "agent/output/chunk.h"
+#include "lib/base/map.h"
+
+struct names {
+    struct map functions;       /* by id */
+    struct map native_modules;  /* by serial, to the mapping's id */
+    struct map managed_modules; /* by module id, to a hash of the path: the runtime reuses ids */
+    uint64_t marker_mapping;
+    uint64_t last_id; /* of a mapping or symbol; not reused in a run, so chunks can be joined */
+    VEC(uint64_t) ids;
+};
+
+struct stack_origin {
+    uint64_t time;
+    uint32_t epoch;
+    bool return_addresses; /* as opposed to addresses inside an instruction */
+};
+
+void names_release(struct names *names);
+/* For a new chunk. */
+void names_forget(struct names *names);
+/* Writes the names that the chunk lacks, and returns the id of the stack of functions. */
+uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint64_t *addresses,
+                           uint32_t count, struct stack_origin origin);
+/* The same for a stack of one marker. */
+uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker);

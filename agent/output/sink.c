@@ -1,0 +1,205 @@
+#include "agent/output/sink.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/session/log.h"
+#include "lib/base/clock.h"
+
+#define KIB ((uint64_t)1024)
+/* A larger part means a flood, in which the host's CPU matters more than the last few percent. */
+#define THOROUGH_SIZE (96 * KIB)
+#define MAX_CAP_STEP (1024 * KIB)
+/* The size of a folder itself at about a thousand chunks. */
+#define LARGE_FOLDER_SIZE (64 * KIB)
+#define SMALL_RUN_SIZE (64 * KIB)
+
+static const struct {
+    const char *cause;
+    const char *fix;
+} failures[SINK_FAILURE_COUNT] = {
+    [SINK_DISK_FULL] = {"disk_full", "free some space, lower max_disk or set another output"},
+    [SINK_DELETED] = {"chunk_deleted", "leave the folder and its .part files in place"},
+    [SINK_FILE_SIZE_LIMIT] = {"file_size_limit", "raise the limit on file size (ulimit -f)"},
+    [SINK_UNWRITABLE] = {"disk_unwritable",
+                         "set output (SELFTRACE_OUTPUT) to a folder that this user can write"},
+    [SINK_OUT_OF_MEMORY] = {"out_of_memory", "give the process more memory or lower max_memory"},
+};
+
+const char *sink_failure_cause(enum sink_failure failure)
+{
+    return failures[failure].cause;
+}
+
+static uint32_t random_number(void)
+{
+    uint32_t number;
+    if (getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number)
+        number = (uint32_t)(clock_now() ^ (uintptr_t)&number >> 4);
+    return number;
+}
+
+bool sink_init(struct sink *sink, const struct output_options *options)
+{
+    const struct settings *settings = options->settings;
+    *sink = (struct sink){
+        .folder = {.path = strdup(settings->output),
+                   .is_default = settings->output_is_default,
+                   .cap = settings->max_disk},
+        .chunk_closed = options->chunk_closed,
+        .ratio = SINK_RATIO_ONE / 2,
+    };
+    chunk_name_init(&sink->run, options->program, chunk_unix_time(options->start_time) / NS_PER_MS,
+                    (uint32_t)getpid(), random_number());
+    return sink->folder.path != NULL;
+}
+
+/* Each short run would spend longer listing a large folder than running, so they take turns. */
+static bool may_skip_first_check(const struct sink *sink, int folder_fd, size_t size)
+{
+    struct stat status;
+    return !sink->checked_cap && size <= SMALL_RUN_SIZE && fstat(folder_fd, &status) == 0 &&
+           sink->run.random % ((uint64_t)status.st_size / LARGE_FOLDER_SIZE + 1) != 0;
+}
+
+/* Makes room a step at a time, so each process that shares the folder errs by one step at most. */
+static void keep_under_cap(struct sink *sink, size_t size)
+{
+    uint64_t step = MIN(sink->folder.cap / 32, MAX_CAP_STEP);
+    if (sink->folder.cap == 0)
+        return;
+    if (size <= sink->allowance) {
+        sink->allowance -= size;
+        return;
+    }
+    struct error ignored;
+    int folder_fd = folder_open(&sink->folder, false, &ignored);
+    if (folder_fd < 0)
+        return;
+    if (may_skip_first_check(sink, folder_fd, size)) {
+        step = MIN(step, SMALL_RUN_SIZE);
+    } else if (!folder_make_room(&sink->folder, folder_fd, size + step) && sink->file.size > step) {
+        /* Open chunks alone fill the folder, and only a closed one can be deleted. */
+        sink->crowded_sequence = sink->file.name.sequence;
+    }
+    close(folder_fd);
+    sink->checked_cap = true;
+    sink->allowance = step;
+}
+
+static bool append_frame(struct sink *sink, struct compressor *compressor, const void *bytes,
+                         size_t size, struct error *error)
+{
+    if (!compressor_run(compressor, bytes, size, size <= THOROUGH_SIZE))
+        return error_set_system(error, ENOMEM, "cannot compress the trace");
+    keep_under_cap(sink, compressor->frame.size);
+    return chunk_file_append(&sink->file, compressor->frame.data, compressor->frame.size, error);
+}
+
+static void finish_file(struct sink *sink)
+{
+    struct error error;
+    if (!chunk_file_finish(&sink->file, &error)) {
+        log_info("a whole chunk keeps its .part name: %s", error.message);
+        return;
+    }
+    char name[CHUNK_NAME_SIZE];
+    struct buf path = {0};
+    chunk_name_format(&sink->file.name, name);
+    buf_printf(&path, "%s/%s", sink->folder.path, name);
+    log_debug("wrote %s", buf_text(&path));
+    if (sink->chunk_closed)
+        sink->chunk_closed(buf_text(&path), sink->file.size);
+    buf_release(&path);
+}
+
+/* Every part ends at a block's end, so the end marker alone makes a whole trace of any prefix. */
+static void cut_file_short(struct sink *sink, struct compressor *compressor)
+{
+    static const uint8_t end_marker = 1;
+    struct error ignored;
+    if (!sink->file.folder)
+        return;
+    if (sink->file.size > 0 && append_frame(sink, compressor, &end_marker, 1, &ignored))
+        finish_file(sink);
+    else
+        chunk_file_abandon(&sink->file);
+}
+
+static enum sink_failure classify(const struct sink *sink, int code)
+{
+    if (code == ENOSPC || code == EDQUOT)
+        return SINK_DISK_FULL;
+    if (code == ENOENT && sink->file.folder)
+        return SINK_DELETED;
+    if (code == EFBIG)
+        return SINK_FILE_SIZE_LIMIT;
+    return code == ENOMEM ? SINK_OUT_OF_MEMORY : SINK_UNWRITABLE;
+}
+
+static void count_lost(struct sink *sink, struct tally tally)
+{
+    sink->lost_events[sink->failure] += tally.events;
+    sink->lost_samples[sink->failure] += tally.samples;
+}
+
+static void give_up_chunk(struct sink *sink, struct compressor *compressor,
+                          const struct sink_part *part, struct error *error)
+{
+    sink->failure = classify(sink, error->code);
+    if (sink->failure == SINK_DELETED) {
+        count_lost(sink, sink->written);
+        error_set(error, "the open chunk in %s was deleted", sink->folder.path);
+    }
+    count_lost(sink, part->tally);
+    sink->failed_sequence = part->sequence;
+    if (!(sink->warned & 1U << sink->failure))
+        log_warn("%s; %s. Tracing goes on as soon as it can, and counts what was lost.",
+                 error->message, failures[sink->failure].fix);
+    sink->warned |= 1U << sink->failure;
+    cut_file_short(sink, compressor);
+}
+
+static bool open_file(struct sink *sink, struct compressor *compressor, uint32_t sequence,
+                      struct error *error)
+{
+    if (sink->file.folder && sink->file.name.sequence == sequence)
+        return true;
+    cut_file_short(sink, compressor);
+    struct chunk_name name = sink->run;
+    name.sequence = sequence;
+    sink->encoded_size = 0;
+    sink->written = (struct tally){0};
+    return chunk_file_create(&sink->file, &sink->folder, &name, error);
+}
+
+void sink_write(struct sink *sink, struct compressor *compressor, const struct sink_part *part)
+{
+    struct error error;
+    if (part->sequence == sink->failed_sequence) {
+        count_lost(sink, part->tally);
+        return;
+    }
+    if (!open_file(sink, compressor, part->sequence, &error) ||
+        !append_frame(sink, compressor, part->bytes, part->size, &error)) {
+        give_up_chunk(sink, compressor, part, &error);
+        return;
+    }
+    sink->written.events += part->tally.events;
+    sink->written.samples += part->tally.samples;
+    sink->encoded_size += part->size;
+    sink->ratio = (uint32_t)(sink->file.size * SINK_RATIO_ONE / sink->encoded_size + 1);
+    if (sink->file.size > chunk_file_size_limit() / 2)
+        sink->crowded_sequence = part->sequence;
+    if (part->ends_chunk)
+        finish_file(sink);
+}
+
+void sink_release(struct sink *sink, struct compressor *compressor)
+{
+    cut_file_short(sink, compressor);
+    free(sink->folder.path);
+}
