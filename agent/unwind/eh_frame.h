@@ -1,0 +1,19 @@
+/* Finds the call frame information of an address, through an image's .eh_frame_hdr. */
+#pragma once
+
+#include "agent/unwind/image.h"
+
+/* All are offsets in the image. */
+struct fde {
+    uint64_t start; /* of the code that it describes */
+    uint64_t end;
+    uint64_t index_entry;
+};
+
+enum fde_answer {
+    FDE_FOUND,
+    FDE_NONE,
+    FDE_UNREADABLE,
+};
+
+enum fde_answer eh_frame_find(const struct image *image, uint64_t offset, struct fde *fde);

@@ -1,0 +1,237 @@
+#include "agent/unwind/guess.h"
+
+#include "agent/unwind/eh_frame.h"
+#include "agent/unwind/modules.h"
+#include "agent/unwind/safe_read.h"
+
+enum {
+    BEFORE = 8,
+    AFTER = 16,
+    ENTRY_CODE = 80,      /* the dynamic loader's entry point calls constructors within this */
+    LARGEST_LEAF = 16384, /* how far above its entry a function without a frame is believed */
+};
+
+/* A `?` stands for any byte. */
+#define END_BRANCH "\xf3\x0f\x1e\xfa"
+#define SIGNAL_RETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+#define PUSH_FP "\x55"
+#define SET_FP "\x48\x89\xe5"
+#define SET_FP_OTHERWISE "\x48\x8b\xec"
+#define RETURN "\xc3"
+#define BOUND_PREFIX "\xf2"
+#define JUMP "\xe9"
+#define JUMP_THROUGH_TABLE "\xff\x25"
+#define PUSH_CONSTANT "\x68????"
+#define PUSH_FROM_TABLE "\xff\x35????"
+#define CALL "\xe8????"
+#define STARTS(at, pattern) matches(at, pattern, sizeof(pattern) - 1)
+#define FOLLOWS(at, pattern) matches((at) - (sizeof(pattern) - 1), pattern, sizeof(pattern) - 1)
+
+/* The instructions around an address, as they were at the time of the sample. */
+struct code {
+    uint64_t address;
+    struct module_place place; /* no image outside ELF modules */
+    uint8_t bytes[BEFORE + AFTER];
+};
+
+struct sample {
+    const struct walker *walker;
+    uint64_t time;
+    uint32_t epoch;
+};
+
+/* What the instruction before a supposed return address says of the frame that it called. */
+enum caller {
+    CALLER_NOT_A_CALL,
+    CALLER_OF_OTHER_CODE,
+    CALLER_OF_ANYTHING, /* through a pointer or a stub */
+    CALLER_OF_FRAMED,   /* of this function, which sets up a frame pointer */
+    CALLER_OF_FRAMELESS,
+};
+
+static bool matches(const uint8_t *at, const char *pattern, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (pattern[i] != '?' && at[i] != (uint8_t)pattern[i])
+            return false;
+    return true;
+}
+
+static bool read_part(const struct code *code, int64_t from, uint8_t *to, size_t size)
+{
+    if (!code->place.image)
+        return safe_read(code->address + (uint64_t)from, to, size);
+    return image_read(code->place.image, code->place.offset + (uint64_t)from, to, size);
+}
+
+static bool code_init(struct code *code, const struct sample *sample, uint64_t address)
+{
+    *code = (struct code){.address = address};
+    enum module_answer answer = modules_find(address, sample->time, sample->epoch, &code->place);
+    if (answer == MODULE_AMBIGUOUS ||
+        (answer != MODULE_NONE && !image_has_code_at(code->place.image, code->place.offset)))
+        return false;
+    /* At the edge of a mapping, one side is all there is. */
+    return read_part(code, -BEFORE, code->bytes, sizeof code->bytes) ||
+           read_part(code, 0, code->bytes + BEFORE, AFTER) ||
+           read_part(code, -BEFORE, code->bytes, BEFORE + 1);
+}
+
+static const uint8_t *first_instruction(const struct code *code)
+{
+    const uint8_t *at = code->bytes + BEFORE;
+    if (STARTS(at, END_BRANCH))
+        at += sizeof END_BRANCH - 1;
+    return at + STARTS(at, BOUND_PREFIX);
+}
+
+static struct step frameless(int64_t words)
+{
+    return step_to_caller(REG_RSP, 8 * words, STEP_FP_KEPT, STEP_BX_KEPT);
+}
+
+static struct step framed(void)
+{
+    return step_to_caller(REG_RBP, FRAME_RECORD, -2, STEP_BX_LOST);
+}
+
+static bool sets_fp(const uint8_t *at)
+{
+    return STARTS(at, SET_FP) || STARTS(at, SET_FP_OTHERWISE);
+}
+
+/* The edges of a function, and the PLT, for which lld writes no rules. */
+static struct step step_at_edge(const struct code *code)
+{
+    const uint8_t *here = code->bytes + BEFORE;
+    const uint8_t *at = first_instruction(code);
+    if (STARTS(at, RETURN) || (STARTS(at, PUSH_FP) && sets_fp(at + 1)))
+        return frameless(1);
+    if (FOLLOWS(here, PUSH_FP) && sets_fp(here))
+        return step_to_caller(REG_RSP, FRAME_RECORD, -2, STEP_BX_KEPT);
+    if (!code->place.image)
+        return (struct step){.kind = STEP_UNKNOWN};
+    if (STARTS(at, JUMP_THROUGH_TABLE))
+        return frameless(FOLLOWS(here, PUSH_FROM_TABLE) ? 3 : 1);
+    if (STARTS(at, PUSH_CONSTANT JUMP) || STARTS(at, PUSH_CONSTANT BOUND_PREFIX JUMP))
+        return frameless(1);
+    if ((STARTS(at, JUMP) && FOLLOWS(here, PUSH_CONSTANT)) ||
+        STARTS(at, PUSH_FROM_TABLE JUMP_THROUGH_TABLE) ||
+        STARTS(at, PUSH_FROM_TABLE BOUND_PREFIX JUMP_THROUGH_TABLE))
+        return frameless(2);
+    return (struct step){.kind = STEP_UNKNOWN};
+}
+
+/* Opcode ff with 2 in the middle of its ModRM byte, whose other bits give the length. */
+static bool follows_indirect_call(const uint8_t *end)
+{
+    for (int length = 2; length <= 7; length++) {
+        const uint8_t *at = end - length;
+        int mode = at[1] >> 6;
+        bool indexed = mode != 3 && (at[1] & 7) == 4;
+        int base = (indexed ? at[2] : at[1]) & 7;
+        int displacement = mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
+        if (at[0] == 0xff && (at[1] >> 3 & 7) == 2 && length == 2 + indexed + displacement)
+            return true;
+    }
+    return false;
+}
+
+static enum caller judge_callee(const struct code *callee, const struct code *here)
+{
+    const uint8_t *at = first_instruction(callee);
+    if (STARTS(at, JUMP_THROUGH_TABLE) || STARTS(at, JUMP))
+        return CALLER_OF_ANYTHING;
+    if (callee->place.image != here->place.image || callee->address > here->address)
+        return CALLER_OF_OTHER_CODE;
+    /* glibc ends the rules of clone just before its system call. */
+    const uint64_t rules_end_early = 16;
+    struct fde fde;
+    if (callee->place.image &&
+        eh_frame_find(callee->place.image, callee->place.offset, &fde) == FDE_FOUND &&
+        (here->place.offset >= fde.end + rules_end_early || STARTS(at, PUSH_FP)))
+        return CALLER_OF_OTHER_CODE;
+    if (STARTS(at, PUSH_FP) && sets_fp(at + 1))
+        return CALLER_OF_FRAMED;
+    return here->address - callee->address < LARGEST_LEAF ? CALLER_OF_FRAMELESS
+                                                          : CALLER_OF_OTHER_CODE;
+}
+
+/* Of the stack's word at `slot`, taken for the return address of the code `here`. */
+static enum caller judge_caller(const struct sample *sample, const struct code *here, uint64_t slot)
+{
+    struct stack_view stack = sample->walker->stack;
+    uint64_t address;
+    struct code caller;
+    if (!stack_view_read(&stack, slot, &address) || !code_init(&caller, sample, address))
+        return CALLER_NOT_A_CALL;
+    const uint8_t *end = caller.bytes + BEFORE;
+    if (FOLLOWS(end, CALL)) {
+        int32_t distance;
+        memcpy(&distance, end - sizeof distance, sizeof distance);
+        struct code callee;
+        if (code_init(&callee, sample, address + (uint64_t)(int64_t)distance))
+            return judge_callee(&callee, here);
+    }
+    return follows_indirect_call(end) ? CALLER_OF_ANYTHING : CALLER_NOT_A_CALL;
+}
+
+/* A frame pointer may be the caller's own, and to follow it would then leave the caller out. */
+static struct guess guess_from_stack(const struct sample *sample, const struct code *here)
+{
+    const struct registers *registers = &sample->walker->registers;
+    if (!here->place.image && !registers->interrupted)
+        return (struct guess){framed(), true};
+    enum caller by_fp = judge_caller(sample, here, registers->value[REG_RBP] + 8);
+    enum caller by_sp = registers->interrupted
+                            ? judge_caller(sample, here, registers->value[REG_RSP])
+                            : CALLER_NOT_A_CALL;
+    if (by_sp == CALLER_OF_FRAMELESS || by_sp == CALLER_OF_FRAMED ||
+        (by_sp == CALLER_OF_ANYTHING && by_fp != CALLER_OF_FRAMED))
+        return (struct guess){frameless(1), false};
+    if (by_fp == CALLER_OF_FRAMED)
+        return (struct guess){framed(), !registers->interrupted};
+    /* Interpreters push return addresses that follow no call. */
+    if (by_fp == CALLER_OF_ANYTHING || !here->place.image)
+        return (struct guess){framed(), false};
+    return (struct guess){{.kind = STEP_DEAD_END}, false};
+}
+
+struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epoch)
+{
+    struct sample sample = {walker, time, epoch};
+    struct code here;
+    if (!code_init(&here, &sample, walker->registers.value[REG_RIP]))
+        return (struct guess){{.kind = STEP_DEAD_END}, false};
+    if (STARTS(here.bytes + BEFORE, SIGNAL_RETURN))
+        return (struct guess){{.kind = STEP_SIGNAL}, true};
+    const struct image *image = here.place.image;
+    if (image && image->entry && here.place.offset - image->entry < ENTRY_CODE)
+        return (struct guess){{.kind = STEP_ROOT}, true};
+    if (walker->registers.interrupted) {
+        struct step step = step_at_edge(&here);
+        /* Generated code changes without notice. */
+        if (step.kind != STEP_UNKNOWN)
+            return (struct guess){step, image != NULL};
+    }
+    return guess_from_stack(&sample, &here);
+}
+
+bool guess_is_signal_return(const struct image *image, uint64_t offset)
+{
+    uint8_t bytes[sizeof SIGNAL_RETURN - 1];
+    return image_read(image, offset, bytes, sizeof bytes) && STARTS(bytes, SIGNAL_RETURN);
+}
+
+bool guess_jump_target(const struct image *image, uint64_t offset, uint64_t *target)
+{
+    struct code code = {.place = {(struct image *)image, offset}};
+    if (!read_part(&code, 0, code.bytes + BEFORE, AFTER))
+        return false;
+    const uint8_t *at = first_instruction(&code);
+    int32_t distance;
+    memcpy(&distance, at + 1, sizeof distance);
+    *target = offset + (uint64_t)(at + 1 + sizeof distance - (code.bytes + BEFORE)) +
+              (uint64_t)(int64_t)distance;
+    return STARTS(at, JUMP);
+}

@@ -1,0 +1,131 @@
+#include "agent/unwind/link_list.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "agent/unwind/safe_read.h"
+#include "lib/base/macros.h"
+
+enum {
+    PAGE = 4096,
+    NAME_PIECE = 256,
+    MOST_MODULES = 1 << 14,
+    MOST_NAMESPACES = 16,
+};
+
+/* From version 2 on, glibc chains one of these for each namespace of dlmopen. */
+struct namespace_list {
+    struct r_debug base;
+    uintptr_t next;
+};
+
+static struct link_map *program;
+static uintptr_t program_header;
+static char *program_path;
+static const volatile struct namespace_list *namespaces;
+
+static char *find_program_path(void)
+{
+    /* Without an interpreter, the kernel ran the loader itself, with the program as an argument. */
+    if (getauxval(AT_BASE) == 0)
+        return realpath(program_invocation_name, NULL);
+    char *path = realpath("/proc/self/exe", NULL);
+    const char *given = (const char *)getauxval(AT_EXECFN);
+    return path || !given ? path : realpath(given, NULL);
+}
+
+static int find_program_header(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    for (size_t i = 0; i < info->dlpi_phnum && !program_header; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD)
+            program_header =
+                info->dlpi_addr + info->dlpi_phdr[i].p_vaddr - info->dlpi_phdr[i].p_offset;
+    return 1;
+}
+
+bool link_list_init(void)
+{
+    void *handle = dlopen(NULL, RTLD_LAZY);
+    if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &program) != 0)
+        return false;
+    for (const ElfW(Dyn) *entry = program->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_DEBUG)
+            namespaces = (const struct namespace_list *)entry->d_un.d_ptr;
+    dl_iterate_phdr(find_program_header, NULL);
+    program_path = find_program_path();
+    return true;
+}
+
+static bool read_node(uintptr_t node, struct link_map *map, struct link_entry *entry)
+{
+    if (!safe_read(node, map, sizeof *map))
+        return false;
+    *entry = (struct link_entry){
+        .node = node,
+        .header = node == (uintptr_t)program ? program_header : map->l_addr,
+        .dynamic = (uintptr_t)map->l_ld,
+        .name = (uintptr_t)map->l_name,
+    };
+    return true;
+}
+
+static bool visit_chain(uintptr_t node, void (*visit)(const struct link_entry *, void *),
+                        void *context)
+{
+    uintptr_t previous = 0;
+    for (size_t count = 0; node && count < MOST_MODULES; count++) {
+        struct link_map map;
+        struct link_entry entry;
+        if (!read_node(node, &map, &entry) || (uintptr_t)map.l_prev != previous)
+            return false;
+        visit(&entry, context);
+        previous = node;
+        node = (uintptr_t)map.l_next;
+    }
+    return node == 0;
+}
+
+bool link_list_visit(void (*visit)(const struct link_entry *entry, void *context), void *context)
+{
+    bool whole = visit_chain((uintptr_t)program, visit, context);
+    uintptr_t next = namespaces && namespaces->base.r_version >= 2 ? namespaces->next : 0;
+    for (int count = 0; next && count < MOST_NAMESPACES; count++) {
+        struct namespace_list list;
+        if (!safe_read(next, &list, sizeof list))
+            return false;
+        whole &= visit_chain((uintptr_t)list.base.r_map, visit, context);
+        next = list.next;
+    }
+    return whole;
+}
+
+static bool read_text(uintptr_t address, char *text, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t part = MIN(MIN(size - done, (size_t)NAME_PIECE), PAGE - (address + done) % PAGE);
+        if (!safe_read(address + done, text + done, part))
+            return false;
+        if (memchr(text + done, '\0', part))
+            return true;
+        done += part;
+    }
+    return false;
+}
+
+bool link_entry_path(const struct link_entry *entry, char *path, size_t size)
+{
+    if (entry->node == (uintptr_t)program) {
+        snprintf(path, size, "%s", program_path ? program_path : program_invocation_name);
+        return true;
+    }
+    struct link_map map;
+    struct link_entry now;
+    return read_text(entry->name, path, size) && read_node(entry->node, &map, &now) &&
+           memcmp(&now, entry, sizeof now) == 0;
+}

@@ -1,0 +1,53 @@
+/* What a handler saves for the collector when it has no rule, and the pool that holds it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "agent/unwind/walker.h"
+
+/* It holds no pointer, so that it can be moved. Pieces have their places from its start. */
+struct walk_rest {
+    struct registers registers;
+    uint32_t size;
+    uint32_t piece_count;
+    struct stack_piece pieces[];
+};
+
+/* A rest takes adjacent blocks of one shelf, the lowest that are free, to touch few pages. */
+enum {
+    POOL_BLOCK = 4096,
+    POOL_SHELF_BLOCKS = 64,
+    POOL_SHELVES = 16,
+    POOL_QUIET_SHELVES = 2, /* with more than these in use, the collector is behind */
+};
+
+struct rest_pool {
+    _Alignas(POOL_BLOCK) uint8_t blocks[POOL_SHELVES * POOL_SHELF_BLOCKS][POOL_BLOCK];
+    /* A bit for each block. Handlers set them, and the collector clears them. */
+    _Atomic uint64_t taken[POOL_SHELVES];
+    atomic_uint blocks_taken;
+};
+
+extern struct rest_pool rest_pool;
+
+/* A ticket is a number of blocks, above the 16 bits of the first one's index. */
+static inline uint32_t ticket_first(uint32_t ticket)
+{
+    return ticket & 0xffff;
+}
+
+static inline uint32_t ticket_blocks(uint32_t ticket)
+{
+    return ticket >> 16;
+}
+
+static inline uint64_t ticket_bits(uint32_t ticket)
+{
+    return UINT64_MAX >> (POOL_SHELF_BLOCKS - ticket_blocks(ticket))
+                             << ticket_first(ticket) % POOL_SHELF_BLOCKS;
+}
+
+/* For the handler, whose walker reads the stack in place. The ticket, or 0 without room. */
+uint32_t rest_save(const struct walker *walker);
+/* For the collector: gives back the pages that only a burst needed. */
+void rest_pool_trim(void);

@@ -1,0 +1,106 @@
+/* The part of a walk that runs in the signal handler. */
+#include "agent/unwind/module_changes.h"
+#include "agent/unwind/rest.h"
+#include "agent/unwind/rule_cache.h"
+#include "lib/base/macros.h"
+
+enum {
+    SMALLEST_PAGE = 4096,
+    SIGNAL_FRAME_LIMIT = 16 * 1024, /* with the largest register state */
+};
+
+struct module_changes module_changes;
+struct rule_table *_Atomic rule_cache;
+
+/* From the red zone up. Its page is known to be there only where the kernel wrote below it. */
+static bool open_stack(struct stack_piece *piece, struct stack_bounds bounds, uintptr_t sp,
+                       uintptr_t context)
+{
+    if (sp < bounds.low || sp >= bounds.high || bounds.high - sp < sizeof(uint64_t))
+        return false;
+    bool written_below = sp - context < SIGNAL_FRAME_LIMIT;
+    uintptr_t room = written_below ? RED_ZONE : MIN(sp % SMALLEST_PAGE, (uintptr_t)RED_ZONE);
+    piece->low = piece->place = sp - MIN(room, sp - bounds.low);
+    piece->size = bounds.high - piece->low;
+    return true;
+}
+
+/* The context with which the thread came onto its signal stack: the highest that describes it. */
+static uintptr_t find_entry_context(const stack_t *signal_stack, uintptr_t sp)
+{
+    const uintptr_t alignment = 16;
+    uintptr_t top = (uintptr_t)signal_stack->ss_sp + signal_stack->ss_size;
+    if (top - sp < sizeof(ucontext_t))
+        return 0;
+    for (uintptr_t at = (top - sizeof(ucontext_t)) & ~(alignment - 1);
+         at >= sp && top - at < SIGNAL_FRAME_LIMIT; at -= alignment)
+        if (stack_word(at + offsetof(ucontext_t, uc_stack.ss_sp)) ==
+                (uintptr_t)signal_stack->ss_sp &&
+            stack_word(at + offsetof(ucontext_t, uc_stack.ss_size)) == signal_stack->ss_size)
+            return at;
+    return 0;
+}
+
+/* Fills in the signal stack, if the thread is on it, and then its own. Returns how many. */
+static uint32_t open_stacks(struct stack_piece pieces[2], const ucontext_t *context,
+                            struct stack_bounds bounds, uintptr_t sp)
+{
+    uintptr_t signal_low = (uintptr_t)context->uc_stack.ss_sp;
+    struct stack_bounds signal = {signal_low, signal_low + context->uc_stack.ss_size};
+    if (!open_stack(&pieces[0], signal, sp, (uintptr_t)context))
+        return open_stack(&pieces[0], bounds, sp, (uintptr_t)context);
+    uintptr_t entry = find_entry_context(&context->uc_stack, sp);
+    if (!entry || context_overflowed(entry))
+        return 1;
+    return open_stack(&pieces[1], bounds, context_register(entry, REGISTER_SP), 0) ? 2 : 1;
+}
+
+static enum walk_end follow_rules(struct walker *walker)
+{
+    /* In this order: a dlclose widens the doubt before it ends, and the doubt outlasts its rules.
+     */
+    if (module_changes.unloading > 0)
+        return WALK_DEFERRED;
+    uint64_t doubted = module_changes.doubted;
+    struct rule_table *table = rule_cache;
+    uint64_t doubt_start = doubted_start(doubted);
+    uint64_t doubt_size = doubted_end(doubted) - doubt_start;
+    for (;;) {
+        uint64_t address = registers_address(&walker->registers);
+        struct step step = rule_table_find(table, rule_key(address, walker->registers.interrupted));
+        if (step.kind == STEP_UNKNOWN || address - doubt_start < doubt_size)
+            return WALK_DEFERRED;
+        enum walk_end end = walker_advance(walker, step);
+        if (end != WALK_DEFERRED)
+            return end;
+    }
+}
+
+void walk_in_handler(const ucontext_t *context, struct stack_bounds bounds, uint64_t *frames,
+                     uint32_t capacity, struct walk *walk)
+{
+    if (!module_changes.sampled)
+        module_changes.sampled = true;
+    *walk = (struct walk){.epoch = (uint32_t)module_changes.epoch, .end = WALK_TRUNCATED};
+    if (capacity == 0)
+        return;
+
+    struct stack_piece pieces[2];
+    struct walker walker;
+    registers_init(&walker.registers, context);
+    uint32_t count = open_stacks(pieces, context, bounds, walker.registers.value[REGISTER_SP]);
+    walker.stack = (struct stack_view){.pieces = pieces, .count = count};
+    walker.frames = frames;
+    walker.capacity = capacity;
+    walker.count = 1;
+    frames[0] = registers_address(&walker.registers);
+
+    enum walk_end end = count > 0 ? follow_rules(&walker) : WALK_UNKNOWN_STACK;
+    if (end == WALK_DEFERRED) {
+        walk->ticket = rest_save(&walker);
+        if (!walk->ticket)
+            end = WALK_BROKEN;
+    }
+    walk->frame_count = walker.count;
+    walk->end = end;
+}
