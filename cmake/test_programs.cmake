@@ -35,5 +35,8 @@ function(add_test_programs prefix)
     target_compile_options(${target} PRIVATE ${flags})
     target_link_libraries(${target} PRIVATE ${libraries} Threads::Threads ${CMAKE_DL_LIBS})
     set_target_properties(${target} PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+    if(NOT "-static" IN_LIST libraries)
+      set_target_properties(${target} PROPERTIES BUILD_RPATH $ORIGIN) # for dlopen by name
+    endif()
   endforeach()
 endfunction()
