@@ -1,0 +1,58 @@
+#include "cli/trace/run_info.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "cli/trace/stream.h"
+#include "lib/base/utf16.h"
+#include "lib/nettrace/selftrace_events.h"
+
+static void read_text(struct cursor *payload, char *to, size_t size)
+{
+    struct buf text = {0};
+    utf16_read(payload, &text);
+    snprintf(to, size, "%s", buf_text(&text));
+    buf_release(&text);
+}
+
+void run_info_take_header(struct run_info *info, const struct nettrace_header *header)
+{
+    info->process_id = header->process_id;
+    info->start_unix_ms = header->start_unix_ms;
+    info->start_ticks = header->start_ticks;
+}
+
+void run_info_take_chunk_event(struct run_info *info, const struct nettrace_event *event)
+{
+    struct cursor payload = cursor_over(event->payload, event->payload_size);
+    cursor_u32(&payload); /* the format's version: a later one only appends */
+    read_text(&payload, info->agent_version, sizeof info->agent_version);
+    read_text(&payload, info->run_id, sizeof info->run_id);
+    info->sequence = cursor_u32(&payload);
+    read_text(&payload, info->program, sizeof info->program);
+    info->flags = cursor_u32(&payload);
+    info->sample_rate = cursor_u32(&payload);
+}
+
+static bool on_header(void *info, const struct nettrace_header *header, struct error *error)
+{
+    (void)error;
+    run_info_take_header(info, header);
+    return true;
+}
+
+static bool on_first_event(void *info, const struct nettrace_event *event, struct error *error)
+{
+    if (event->type->event_id == SELFTRACE_EVENT_CHUNK &&
+        strcmp(event->type->provider, SELFTRACE_PROVIDER) == 0)
+        run_info_take_chunk_event(info, event);
+    return error_set_system(error, ECANCELED, "nothing more is needed");
+}
+
+bool run_info_read(struct run_info *info, const struct trace_run *run, struct error *error)
+{
+    *info = (struct run_info){0};
+    struct trace_sink sink = {{.header = on_header, .event = on_first_event}, .context = info};
+    enum trace_outcome outcome = trace_stream_run(run, &sink, NULL, error);
+    return outcome == TRACE_FAILED ? error->code == ECANCELED : outcome != TRACE_UNREADABLE;
+}

@@ -1,0 +1,23 @@
+/* What the start of a run says about its process. */
+#pragma once
+
+#include "cli/trace/trace.h"
+#include "lib/nettrace/event.h"
+
+struct run_info {
+    uint32_t process_id;
+    uint64_t start_unix_ms; /* of the first chunk that can be read */
+    uint64_t start_ticks;   /* the same moment; it orders the runs of one machine exactly */
+    /* From the Chunk event. Empty and zero in a trace that another program wrote. */
+    char run_id[CHUNK_NAME_SIZE];
+    char program[256];
+    char agent_version[32];
+    uint32_t sequence;
+    uint32_t flags; /* enum selftrace_chunk_flags */
+    uint32_t sample_rate;
+};
+
+/* Reads no more than the run's first event. */
+bool run_info_read(struct run_info *info, const struct trace_run *run, struct error *error);
+void run_info_take_header(struct run_info *info, const struct nettrace_header *header);
+void run_info_take_chunk_event(struct run_info *info, const struct nettrace_event *event);

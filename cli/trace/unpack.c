@@ -1,0 +1,98 @@
+#include "cli/trace/unpack.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <lz4frame.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/cursor.h"
+
+#define PIECE_BYTES (256U << 10)
+#define LZ4_FRAME_MAGIC 0x184D2204U
+
+struct unpacker {
+    unpack_fn *take;
+    void *context;
+    LZ4F_dctx *lz4; /* NULL for a plain file */
+    struct buf held;
+    uint64_t offset;      /* in the file */
+    uint64_t frame_start; /* equal to `offset` between two frames */
+};
+
+/* Short only at the end of the file, so that the first piece of a pipe holds the magic. */
+static ssize_t read_piece(int fd, uint8_t *piece)
+{
+    size_t size = 0;
+    while (size < PIECE_BYTES) {
+        ssize_t got = read(fd, piece + size, PIECE_BYTES - size);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        size += got > 0 ? (size_t)got : 0;
+    }
+    return (ssize_t)size;
+}
+
+static bool unpack_piece(struct unpacker *unpacker, struct cursor piece, struct error *error)
+{
+    struct buf *held = &unpacker->held;
+    for (bool more_output = false; piece.left > 0 || more_output;) {
+        if (!buf_reserve(held, PIECE_BYTES))
+            return error_set_system(error, ENOMEM, "cannot unpack a frame");
+        size_t made = PIECE_BYTES;
+        size_t used = piece.left;
+        size_t wanted =
+            LZ4F_decompress(unpacker->lz4, held->data + held->size, &made, piece.at, &used, NULL);
+        if (LZ4F_isError(wanted))
+            return error_set(error, "the LZ4 frame at byte %" PRIu64 " is damaged (%s)",
+                             unpacker->frame_start, LZ4F_getErrorName(wanted));
+        cursor_take(&piece, used);
+        unpacker->offset += used;
+        held->size += made;
+        more_output = wanted != 0 && made == PIECE_BYTES;
+        if (wanted == 0)
+            unpacker->frame_start = unpacker->offset;
+        if (wanted == 0 || held->size + PIECE_BYTES > UNPACK_HELD_BYTES) {
+            if (!unpacker->take(unpacker->context, held->data, held->size, error))
+                return false;
+            buf_clear(held);
+        }
+    }
+    return true;
+}
+
+static bool unpack_all(struct unpacker *unpacker, int fd, uint8_t *piece, struct error *error)
+{
+    for (bool first = true;; first = false) {
+        ssize_t size = read_piece(fd, piece);
+        if (size < 0)
+            return error_set_system(error, errno, "cannot read it");
+        if (size == 0)
+            break;
+        struct cursor bytes = cursor_over(piece, (size_t)size);
+        struct cursor start = bytes;
+        if (first && cursor_u32(&start) == LZ4_FRAME_MAGIC &&
+            LZ4F_isError(LZ4F_createDecompressionContext(&unpacker->lz4, LZ4F_VERSION)))
+            return error_set_system(error, ENOMEM, "cannot unpack it");
+        if (unpacker->lz4 ? !unpack_piece(unpacker, bytes, error)
+                          : !unpacker->take(unpacker->context, piece, bytes.left, error))
+            return false;
+    }
+    return unpacker->frame_start == unpacker->offset ||
+           error_set(error, "it is cut short inside the LZ4 frame at byte %" PRIu64,
+                     unpacker->frame_start);
+}
+
+bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error)
+{
+    struct unpacker unpacker = {.take = take, .context = context};
+    uint8_t *piece = malloc(PIECE_BYTES);
+    bool ok = piece ? unpack_all(&unpacker, fd, piece, error)
+                    : error_set_system(error, ENOMEM, "cannot read it");
+    free(piece);
+    buf_release(&unpacker.held);
+    LZ4F_freeDecompressionContext(unpacker.lz4);
+    return ok;
+}

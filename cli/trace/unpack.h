@@ -1,0 +1,19 @@
+/* Reads a file that is either plain or a series of LZ4 frames, as its first bytes tell. */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/error.h"
+
+/*
+ * A frame's contents are held back until its checksum has been checked, up to this size. The
+ * agent's frames are smaller; a whole trace packed by the lz4 tool is one frame, and may not be.
+ */
+#define UNPACK_HELD_BYTES (32U << 20)
+
+typedef bool unpack_fn(void *context, const uint8_t *bytes, size_t size, struct error *error);
+
+/*
+ * Gives the contents to `take`, in pieces, up to the end or to the first frame that is cut or
+ * damaged. An error with a code of 0 is such damage.
+ */
+bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error);

@@ -1,0 +1,35 @@
+#include "cli/trace/warnings.h"
+
+#include "cli/command.h"
+#include "lib/base/buf.h"
+
+void warnings_add(struct warnings *warnings, const char *format, ...)
+{
+    if (!warnings)
+        return;
+    struct buf text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&text, format, arguments);
+    va_end(arguments);
+    char *line = buf_take_text(&text);
+    if (!line || warnings->lines.count >= WARNINGS_KEPT || !VEC_PUSH(&warnings->lines, line)) {
+        free(line);
+        warnings->left_out++;
+    }
+}
+
+void warnings_say(const struct warnings *warnings)
+{
+    for (size_t i = 0; i < warnings->lines.count; i++)
+        command_say("warning: %s", warnings->lines.items[i]);
+    if (warnings->left_out > 0)
+        command_say("warning: %zu more warnings are not shown", warnings->left_out);
+}
+
+void warnings_release(struct warnings *warnings)
+{
+    VEC_FOREACH (line, &warnings->lines)
+        free(*line);
+    VEC_RELEASE(&warnings->lines);
+}
