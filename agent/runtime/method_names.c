@@ -94,7 +94,8 @@ static bool take_entry_point(struct cursor payload, uint64_t time)
     return payload.failed || load_method(&method);
 }
 
-static bool take_module_load(struct cursor payload, uint64_t time)
+static bool take_module(struct cursor payload, uint64_t time,
+                        bool (*record)(const struct managed_module *, uint64_t))
 {
     struct managed_module module;
     module.module_id = cursor_u64(&payload);
@@ -102,7 +103,7 @@ static bool take_module_load(struct cursor payload, uint64_t time)
     module.flags = cursor_u32(&payload);
     cursor_u32(&payload);
     module.path = read_text(&payload, &texts[0]);
-    return payload.failed || module.module_id == 0 || managed_modules_load(&module, time);
+    return payload.failed || module.module_id == 0 || record(&module, time);
 }
 
 /* These two are false without memory. */
@@ -114,10 +115,9 @@ static bool take_live(uint32_t event_id, struct cursor payload, uint64_t time)
     case METHOD_UNLOAD:
         return take_method_unload(payload, time);
     case MODULE_LOAD:
-        return take_module_load(payload, time);
+        return take_module(payload, time, managed_modules_load);
     case MODULE_UNLOAD:
-        managed_modules_unload(cursor_u64(&payload), time);
-        return true;
+        return take_module(payload, time, managed_modules_unload);
     case READY_TO_RUN_ENTRY_POINT:
         return take_entry_point(payload, time);
     default:
@@ -133,7 +133,7 @@ static bool take_rundown(uint32_t event_id, struct cursor payload, uint64_t time
         return take_method_load(payload, time, true);
     case MODULE_AT_START:
     case MODULE_AT_END:
-        return take_module_load(payload, time);
+        return take_module(payload, time, managed_modules_load);
     default:
         return true;
     }

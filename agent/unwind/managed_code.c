@@ -14,7 +14,8 @@
 
 static struct {
     bool expected;
-    uint64_t next_forgetting;
+    uint64_t refreshed_at;
+    uint64_t modules_followed_to;
 } runtime;
 
 void managed_expect(void)
@@ -130,9 +131,14 @@ bool managed_take_unloaded(uint64_t *start, uint64_t *end)
 
 void managed_refresh(uint64_t now)
 {
-    if (now < runtime.next_forgetting)
+    if (now < runtime.refreshed_at + FORGET_INTERVAL)
         return;
-    runtime.next_forgetting = now + FORGET_INTERVAL;
+    /* One round behind, so that all the events of a module's methods have come. */
+    if (managed_modules_last_unload_time() > runtime.modules_followed_to) {
+        runtime.modules_followed_to = runtime.refreshed_at;
+        managed_methods_follow_modules(runtime.modules_followed_to);
+    }
+    runtime.refreshed_at = now;
     managed_methods_forget(now);
     if (now > KEEP_MODULES)
         managed_modules_forget(now - KEEP_MODULES);

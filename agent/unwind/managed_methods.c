@@ -1,5 +1,6 @@
 #include "agent/unwind/managed_methods.h"
 
+#include "agent/unwind/managed_modules.h"
 #include "lib/base/clock.h"
 
 /* Another thread can run a method before the one that compiled it has raised its event. */
@@ -133,23 +134,23 @@ bool managed_methods_load(const struct method_event *event)
 {
     if (!is_plausible(event))
         return true;
+    struct managed_code *awaited = NULL;
     const struct code_page *page = code_index_page(&methods.index, event->start >> CODE_PAGE_SHIFT);
     for (uint32_t i = 0; i < page->count; i++) {
         struct managed_code *known = page->codes[i];
-        if (!is_same_method(known, event) || known->unloaded < event->time)
+        if (known->unloaded < event->time || !is_same_method(known, event))
             continue;
-        if (event->from_rundown || known->kind == CODE_PRECOMPILED) {
-            known->load_unseen |= event->from_rundown && known->kind == CODE_PRECOMPILED;
-            known->loaded = MIN(known->loaded, event->time);
+        if (event->from_rundown || known->kind == CODE_PRECOMPILED)
             return true;
-        }
-        if (known->load_unseen && known->loaded >= event->time) {
-            known->loaded = event->time;
-            known->load_unseen = false;
-            return settle_overlaps(known);
-        }
+        if (known->load_unseen && known->loaded >= event->time &&
+            (!awaited || known->loaded < awaited->loaded))
+            awaited = known;
     }
-    struct managed_code *code = add(event);
+    if (awaited) {
+        awaited->loaded = event->time;
+        awaited->load_unseen = false;
+    }
+    struct managed_code *code = awaited ? awaited : add(event);
     return code && (code->kind == CODE_PRECOMPILED || settle_overlaps(code));
 }
 
@@ -264,6 +265,20 @@ bool managed_methods_take_stale(uint64_t *start, uint64_t *end)
     *start = range.start;
     *end = range.end;
     return true;
+}
+
+static void follow_module(struct managed_code *code, void *time)
+{
+    if (code->kind != CODE_JIT || code->unloaded != STILL_LOADED)
+        return;
+    uint64_t unloaded = managed_modules_unload_time(code->module_id, code->loaded);
+    if (unloaded <= *(const uint64_t *)time)
+        end_life(code, unloaded);
+}
+
+void managed_methods_follow_modules(uint64_t time)
+{
+    code_index_each(&methods.index, follow_module, &time);
 }
 
 struct compaction {

@@ -43,6 +43,8 @@ uint64_t managed_methods_id(struct managed_code *code);
 /* Fills in all of `name` but the module. NULL for an unknown id. */
 struct managed_code *managed_methods_describe(uint64_t id, struct code_name *name);
 bool managed_methods_take_stale(uint64_t *start, uint64_t *end);
+/* Ends the methods whose modules were unloaded by `time`: they get no event of their own. */
+void managed_methods_follow_modules(uint64_t time);
 void managed_methods_forget(uint64_t now);
 /* Pieces of code and bytes of shared strings now held. */
 size_t managed_methods_count(void);

@@ -9,14 +9,14 @@ struct module_record {
     struct managed_module module;
     struct module_record *older; /* with the same id from the runtime */
     uint64_t loaded;
-    uint64_t unloaded;
+    uint64_t unloaded; /* equal to `loaded` while only the unload event has come */
     char path[];
 };
 
 static struct {
     struct map newest; /* by the runtime's id */
     uint64_t moved_count;
-    bool ids_may_repeat;
+    uint64_t last_unload_time;
 } modules;
 
 /* One that was announced only later is the best answer for an earlier time, as after a rundown. */
@@ -29,38 +29,76 @@ static struct module_record *find_record(uint64_t module_id, uint64_t time)
     return record;
 }
 
-bool managed_modules_load(const struct managed_module *module, uint64_t time)
+static struct module_record *add(const struct managed_module *module, uint64_t time)
 {
-    struct module_record *known = find_record(module->module_id, time);
-    if (known && time < known->unloaded && strcmp(known->path, module->path) == 0)
-        return true;
     size_t path_size = strlen(module->path) + 1;
     struct module_record *record = malloc(sizeof *record + path_size);
     struct map_entry *entry = record ? map_add_u64(&modules.newest, module->module_id, NULL) : NULL;
     if (!entry) {
         free(record);
-        return false;
+        return NULL;
     }
-    *record = (struct module_record){*module, entry->pointer, time, STILL_LOADED};
+    *record = (struct module_record){*module, NULL, time, STILL_LOADED};
     record->module.path = memcpy(record->path, module->path, path_size);
-    entry->pointer = record;
-    if (record->older) {
-        record->older->unloaded = MIN(record->older->unloaded, time);
-        modules.ids_may_repeat = true;
-    }
-    if (modules.ids_may_repeat) {
+    /* Once one has gone, the runtime may hand its ids out again. */
+    if (entry->pointer || modules.last_unload_time != 0) {
         record->module.module_id = MOVED_IDS + ++modules.moved_count;
         record->module.assembly_id = record->module.module_id;
     }
-    return true;
+
+    struct module_record *newest = entry->pointer;
+    struct module_record **link = &newest;
+    for (; *link && (*link)->loaded > time; link = &(*link)->older)
+        record->unloaded = (*link)->loaded;
+    record->older = *link;
+    if (record->older)
+        record->older->unloaded = MIN(record->older->unloaded, time);
+    *link = record;
+    entry->pointer = newest;
+    return record;
 }
 
-void managed_modules_unload(uint64_t module_id, uint64_t time)
+static struct module_record *find_loaded(const struct managed_module *module, uint64_t time)
+{
+    struct module_record *record = find_record(module->module_id, time);
+    return record && time <= record->unloaded && strcmp(record->path, module->path) == 0 ? record
+                                                                                         : NULL;
+}
+
+bool managed_modules_load(const struct managed_module *module, uint64_t time)
+{
+    struct map_entry *entry = map_find_u64(&modules.newest, module->module_id);
+    struct module_record *next = NULL;
+    for (struct module_record *record = entry ? entry->pointer : NULL;
+         record && record->loaded > time; record = record->older)
+        next = record;
+    if (next && next->loaded == next->unloaded && strcmp(next->path, module->path) == 0) {
+        next->loaded = time;
+        return true;
+    }
+    return find_loaded(module, time) || add(module, time);
+}
+
+bool managed_modules_unload(const struct managed_module *module, uint64_t time)
+{
+    struct module_record *record = find_loaded(module, time);
+    if (!record || record->loaded > time)
+        record = add(module, time);
+    if (record)
+        record->unloaded = time;
+    modules.last_unload_time = MAX(modules.last_unload_time, time);
+    return record != NULL;
+}
+
+uint64_t managed_modules_unload_time(uint64_t module_id, uint64_t time)
 {
     struct module_record *record = find_record(module_id, time);
-    if (record)
-        record->unloaded = MIN(record->unloaded, time);
-    modules.ids_may_repeat = true;
+    return record && record->unloaded >= time ? record->unloaded : STILL_LOADED;
+}
+
+uint64_t managed_modules_last_unload_time(void)
+{
+    return modules.last_unload_time;
 }
 
 const struct managed_module *managed_modules_find(uint64_t module_id, uint64_t time)

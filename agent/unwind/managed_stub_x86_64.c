@@ -142,10 +142,16 @@ static enum effect decode_single(struct cursor *code, uint8_t rex, uint8_t opcod
         return compute(code, rex, WRITES_REG, 0);
     case 0x90:
         return EFFECT_NONE;
+    case 0xa1: /* mov rax, [address] */
+        return skip(code, 8, EFFECT_NONE);
     case 0xc3:
         return EFFECT_LEAVE;
     case 0xe9:
         return skip(code, 4, EFFECT_LEAVE);
+    case 0xeb: { /* a short jump, which is followed if it goes forward */
+        uint8_t distance = cursor_u8(code);
+        return skip(code, distance, distance <= INT8_MAX ? EFFECT_NONE : EFFECT_FOREIGN);
+    }
     case 0xff: { /* inc, dec, call, far call, jmp, far jmp, push */
         static const enum effect effects[8] = {
             [0] = EFFECT_NONE, [1] = EFFECT_NONE, [4] = EFFECT_LEAVE, [6] = EFFECT_PUSH};

@@ -1,0 +1,25 @@
+/* The input is a mapped ReadyToRun image. */
+#include <stdlib.h>
+
+#include "agent/unwind/managed_frame.h"
+#include "agent/unwind/managed_image.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    uint64_t base = (uintptr_t)data;
+    struct managed_image image;
+    if (size == 0 || !managed_image_init(&image, base))
+        return 0;
+    struct runtime_function function;
+    for (uint32_t i = 0; i < 8 && sorted_table_row(&image.functions.rows, i, &function); i++) {
+        uint64_t start;
+        uint32_t length;
+        if (managed_image_method(&image, base + function.begin, &start, &length) &&
+            (length == 0 || start - base + length > image.size))
+            abort();
+        struct frame_rule rule;
+        managed_frame_rule(base, &function, base + function.end - 1, true, &rule);
+    }
+    return 0;
+}
