@@ -25,7 +25,7 @@
 
 /* Declares `item`, a pointer to each item in turn. */
 #define VEC_FOREACH(item, vec)                                                                     \
-    for (__typeof__((vec)->items)(item) = (vec)->items;                                            \
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra, size_t item_size);

@@ -1,0 +1,11 @@
+selftrace_library(st_loader .)
+# libc declares some pointers as never NULL that hosts do pass as NULL. A call from one hook to
+# another must stay inside the library.
+target_compile_options(st_loader PRIVATE -fno-delete-null-pointer-checks -fno-semantic-interposition)
+
+add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
+set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)
+target_link_libraries(selftrace-loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(selftrace-loader PRIVATE
+  LINKER:-z,now,-z,nodelete,-Bsymbolic-functions,--gc-sections,--as-needed)
+add_dependencies(selftrace-loader selftrace-agent)

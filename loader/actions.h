@@ -1,0 +1,16 @@
+/*
+ * Signal actions. The loader handles SAMPLE_SIGNAL, and those signals that would end the host,
+ * while libc's calls go on reporting what the host set. All of this is async-signal-safe.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+void actions_install(void);
+/* Puts the host's own actions in force. */
+void actions_withdraw(void);
+void actions_guard(void);
+bool actions_host_handles_sample_signal(void);
+/* Around an exec or a spawn, which hands on that a signal is ignored. */
+void actions_hand_over(void);
+void actions_take_back(void);

@@ -1,0 +1,80 @@
+/* Where the loader and the agent meet. Both come from one build, which the entry's name checks. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Its default action is to do nothing, so a host that resets its handlers comes to no harm. */
+#define SAMPLE_SIGNAL SIGURG
+
+#define AGENT_FILE "libselftrace-agent.so"
+#define AGENT_ENTRY "selftrace_agent_1"
+
+struct loader_services {
+    const char *program;          /* the entry assembly's name, else the executable's */
+    const char *default_settings; /* the INI file beside the library */
+    bool dotnet;
+    bool dotnet_sdk;
+    bool collected; /* the CMD of `selftrace collect -- CMD` */
+    /* Whether this value of `processes` selects the host. */
+    bool (*selects)(const char *processes);
+    /* Makes a thread that the hooks do not see. */
+    int (*create_thread)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+    /* Takes SAMPLE_SIGNAL back where the host has changed its action past the hooks. */
+    void (*guard_signal)(void);
+    /* While true, the runtime's streaming threads do not sleep between their writes. */
+    void (*hurry_runtime)(bool hurry);
+};
+
+enum ending {
+    ENDING_EXIT,
+    ENDING_SIGNAL,
+    ENDING_EXEC,
+    ENDING_STOPPED
+};
+
+struct sampled_thread;
+
+/* Nothing here may be called in a forked child. "Safe" means async-signal-safe. */
+struct agent_api {
+    /* Reads the settings. False: the host is not to be traced, and nothing was changed. */
+    bool (*prepare)(const struct loader_services *services);
+    /* Starts the agent's threads, once the signal is handled. */
+    bool (*start)(void);
+    /* Whether the runtime is to be told of the agent's diagnostics port. */
+    bool (*wants_runtime)(void);
+    /* Where the port listens now; waits a short time for it. 0: nowhere. */
+    socklen_t (*port_address)(struct sockaddr_un *address);
+
+    /* Safe. Whether the signal came from one of the agent's timers. */
+    bool (*owns_signal)(const siginfo_t *info);
+    /* Safe. */
+    void (*take_sample)(const siginfo_t *info, const void *context);
+
+    /* On the thread itself. NULL where it cannot be sampled. */
+    struct sampled_thread *(*thread_begin)(bool blocked);
+    void (*thread_end)(struct sampled_thread *thread);
+    /*
+     * Safe. Stops the thread's timer while it blocks the signal, so that none is left pending.
+     * NULL means the caller, where it did not come through the hook.
+     */
+    void (*thread_block)(struct sampled_thread *thread, bool blocked);
+    /* Safe. Stops the thread's timer for good. */
+    void (*thread_forbid)(struct sampled_thread *thread);
+    /* Safe. Memory that the thread may use as its alternate stack until thread_end. */
+    stack_t (*thread_signal_stack)(struct sampled_thread *thread);
+
+    void (*before_unload)(void);
+    void (*after_unload)(void);
+
+    /* Ends the agent's threads, and starts them again. Calls may overlap; they are counted. */
+    void (*pause)(void);
+    void (*resume)(void);
+    /* Safe. Closes every trace, and waits a bounded time for that. */
+    void (*finish)(enum ending ending, int code);
+    /* Safe. Opens new traces, after an exec that failed. */
+    void (*carry_on)(void);
+};

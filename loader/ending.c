@@ -1,0 +1,93 @@
+#include "loader/ending.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include "loader/real.h"
+#include "loader/state.h"
+
+/* The kernel drops a signal that a container's first process has no handler for. */
+static bool is_init;
+static atomic_bool dying;
+
+bool ending_watches(int number)
+{
+    switch (number) {
+    case SIGABRT:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGSEGV:
+    case SIGTRAP:
+        return true;
+    case SIGHUP:
+    case SIGINT:
+    case SIGPIPE:
+    case SIGQUIT:
+    case SIGTERM:
+        return !is_init;
+    default:
+        return false;
+    }
+}
+
+void ending_yield(void)
+{
+    /* Bounded, in case the host has set a handler for that signal meanwhile. */
+    for (int waited_ms = 0; dying && waited_ms < 2000; waited_ms += 10)
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 10000000}, NULL);
+}
+
+void ending_on_signal(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+    pid_t pid = getpid();
+    if (pid == 1 && info->si_code == SI_USER)
+        return;
+    const struct agent_api *agent = loader_own_agent();
+    if (agent) {
+        if (atomic_exchange(&dying, true))
+            ending_yield();
+        agent->finish(ENDING_SIGNAL, number);
+    }
+
+    /* It arrives again as this handler returns, so a core dump shows the place and the cause. */
+    REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    sigdelset(&((ucontext_t *)context)->uc_sigmask, number);
+    if (syscall(SYS_rt_tgsigqueueinfo, pid, gettid(), number, info) != 0)
+        raise(number);
+    if (pid == 1)
+        dying = false;
+    errno = saved_errno;
+}
+
+static void finish_with(int status, void *unused)
+{
+    (void)unused;
+    const struct agent_api *agent = loader_own_agent();
+    if (!agent)
+        return;
+    ending_yield();
+    agent->finish(ENDING_EXIT, status & 0xff);
+}
+
+bool ending_prepare(void)
+{
+    is_init = getpid() == 1;
+    /* Registered before main starts, so it runs after the host's handlers and destructors. */
+    return on_exit(finish_with, NULL) == 0;
+}
+
+HOOK void _exit(int status)
+{
+    finish_with(status, NULL);
+    for (;;)
+        REAL(_exit)(status);
+}
+
+HOOK void _Exit(int status)
+{
+    _exit(status);
+}

@@ -1,0 +1,161 @@
+#include "loader/masks.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "loader/actions.h"
+#include "loader/real.h"
+#include "loader/state.h"
+
+/*
+ * Linux never sends this signal, so programs block it only when they block all. Its real bit
+ * stands for SAMPLE_SIGNAL's, which then survives siglongjmp, setcontext and a handler's return.
+ */
+#define WITNESS SIGSTKFLT
+
+/* The host has blocked the witness and not SAMPLE_SIGNAL. */
+static THREAD_LOCAL bool witness_is_hosts;
+static atomic_bool host_got_signal;
+
+static bool has(const sigset_t *set, int number)
+{
+    return sigismember(set, number) == 1;
+}
+
+static void to_hosts_view(sigset_t *mask)
+{
+    if (has(mask, WITNESS) && !witness_is_hosts)
+        sigaddset(mask, SAMPLE_SIGNAL);
+}
+
+static void to_real(sigset_t *mask)
+{
+    witness_is_hosts = has(mask, WITNESS) && !has(mask, SAMPLE_SIGNAL);
+    if (has(mask, WITNESS) && !host_got_signal && !actions_host_handles_sample_signal())
+        sigdelset(mask, SAMPLE_SIGNAL);
+}
+
+static void tell_agent(bool blocked)
+{
+    const struct agent_api *agent = loader_own_agent();
+    if (agent)
+        agent->thread_block(loader_thread, blocked);
+}
+
+static void combine(sigset_t *mask, int how, const sigset_t *set)
+{
+    if (how == SIG_SETMASK)
+        *mask = *set;
+    else if (how == SIG_BLOCK)
+        sigorset(mask, mask, set);
+    else
+        for (int number = 1; number < NSIG; number++)
+            if (has(set, number))
+                sigdelset(mask, number);
+}
+
+static bool concerns_us(int how, const sigset_t *set)
+{
+    if (how == SIG_BLOCK || how == SIG_UNBLOCK)
+        return has(set, SAMPLE_SIGNAL) || has(set, WITNESS);
+    return how == SIG_SETMASK;
+}
+
+static int change_mask(int how, const sigset_t *set, sigset_t *old)
+{
+    if (!loader_agent)
+        return REAL(pthread_sigmask)(how, set, old);
+    if (!set || !concerns_us(how, set)) {
+        int result = REAL(pthread_sigmask)(how, set, old);
+        if (result == 0 && old)
+            to_hosts_view(old);
+        return result;
+    }
+
+    sigset_t before;
+    sigemptyset(&before);
+    REAL(pthread_sigmask)(SIG_BLOCK, NULL, &before);
+    bool was_blocked = has(&before, SAMPLE_SIGNAL);
+    to_hosts_view(&before);
+    sigset_t mask = before;
+    combine(&mask, how, set);
+    /* A child of vfork shares this thread's variables, and is about to exec with its mask. */
+    bool may_differ = has(&mask, WITNESS) || witness_is_hosts;
+    if (!may_differ || loader_own_agent())
+        to_real(&mask);
+
+    bool blocked = has(&mask, SAMPLE_SIGNAL);
+    if (blocked && !was_blocked)
+        tell_agent(true);
+    int result = REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+    if (!blocked && was_blocked)
+        tell_agent(false);
+    if (result == 0 && old)
+        *old = before;
+    return result;
+}
+
+HOOK int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    int saved_errno = errno;
+    int result = change_mask(how, set, old);
+    errno = saved_errno;
+    return result;
+}
+
+HOOK int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    int saved_errno = errno;
+    int result = change_mask(how, set, old);
+    errno = result ? result : saved_errno;
+    return result ? -1 : 0;
+}
+
+bool masks_inheritance(void)
+{
+    return witness_is_hosts;
+}
+
+bool masks_adopt(bool inheritance)
+{
+    sigset_t mask;
+    REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    witness_is_hosts = inheritance;
+    if (has(&mask, WITNESS)) {
+        to_hosts_view(&mask);
+        to_real(&mask);
+        REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+    }
+    return has(&mask, SAMPLE_SIGNAL);
+}
+
+void masks_hand_over(sigset_t *real_before)
+{
+    sigset_t mask;
+    REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    if (real_before)
+        *real_before = mask;
+    if (has(&mask, WITNESS)) {
+        to_hosts_view(&mask);
+        REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+    }
+}
+
+bool masks_hold_back(siginfo_t *info, ucontext_t *context)
+{
+    sigset_t *mask = &context->uc_sigmask;
+    if (!has(mask, WITNESS) || witness_is_hosts || has(mask, SAMPLE_SIGNAL))
+        return false;
+    host_got_signal = true;
+    tell_agent(true);
+    sigaddset(mask, SAMPLE_SIGNAL);
+    pid_t pid = getpid();
+    pid_t tid = gettid();
+    /* Naming this thread lets the kernel keep the sender, and still signal the whole process. */
+    long result = info->si_code == SI_TKILL
+                      ? syscall(SYS_rt_tgsigqueueinfo, pid, tid, SAMPLE_SIGNAL, info)
+                      : syscall(SYS_rt_sigqueueinfo, tid, SAMPLE_SIGNAL, info);
+    if (result != 0)
+        kill(pid, SAMPLE_SIGNAL);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* What all the hooks share. Everything here is async-signal-safe. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "loader/bridge.h"
+
+/* Reached without a call into the dynamic loader, which may allocate. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* NULL while the host is untraced, as in a forked child: every hook then passes straight on. */
+extern const struct agent_api *_Atomic loader_agent;
+extern THREAD_LOCAL struct sampled_thread *loader_thread;
+
+void loader_set_agent(const struct agent_api *agent);
+/* As loader_agent, but NULL also in a child of vfork or clone, at the price of a system call. */
+const struct agent_api *loader_own_agent(void);

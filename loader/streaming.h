@@ -1,0 +1,11 @@
+/*
+ * The runtime's streaming threads sleep 100 ms after each write, and its exit waits for them.
+ * Here that sleep grows with the age of the process, so that a short run does not end late.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+void streaming_watch(void);
+/* Async-signal-safe. */
+void streaming_hurry(bool hurry);

@@ -1,0 +1,116 @@
+#include "loader/threads.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "loader/masks.h"
+#include "loader/real.h"
+#include "loader/signal_stack.h"
+#include "loader/state.h"
+
+struct thread_start {
+    void *(*routine)(void *);
+    void *argument;
+    bool mask_inheritance;
+};
+
+static pthread_key_t exit_key;
+/* The first thread, and those made through the hook. Counted before they start. */
+static atomic_uint live_threads = 1;
+
+/*
+ * libc calls exit on a process's last thread. That must be one of the host's, which has the host's
+ * descriptors, so ours end first. Threads that were made past the hook then go on untraced.
+ */
+static void count_thread_out(const struct agent_api *agent)
+{
+    if (atomic_fetch_sub(&live_threads, 1) != 1)
+        return;
+    agent->finish(ENDING_STOPPED, 0);
+    agent->pause();
+}
+
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    const struct agent_api *agent = loader_own_agent();
+    if (!agent)
+        return;
+    threads_release_caller();
+    count_thread_out(agent);
+}
+
+static void adopt(const struct agent_api *agent, bool mask_inheritance)
+{
+    if (pthread_setspecific(exit_key, &exit_key) != 0) {
+        count_thread_out(agent);
+        return;
+    }
+    loader_thread = agent->thread_begin(masks_adopt(mask_inheritance));
+    if (loader_thread)
+        signal_stack_lend(agent->thread_signal_stack(loader_thread));
+}
+
+/* Out of line, so that run_thread's last call is a jump and leaves no frame in the host's stacks.
+ */
+__attribute__((noinline)) static void begin_thread(struct thread_start *start)
+{
+    bool mask_inheritance = start->mask_inheritance;
+    free(start);
+    const struct agent_api *agent = loader_agent;
+    if (agent)
+        adopt(agent, mask_inheritance);
+    errno = 0;
+}
+
+static void *run_thread(void *argument)
+{
+    struct thread_start *start = argument;
+    void *(*routine)(void *) = start->routine;
+    argument = start->argument;
+    begin_thread(start);
+    return routine(argument);
+}
+
+HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    struct thread_start *start = loader_own_agent() ? malloc(sizeof *start) : NULL;
+    if (!start)
+        return REAL(pthread_create)(thread, attributes, routine, argument);
+    *start = (struct thread_start){routine, argument, masks_inheritance()};
+    live_threads++;
+    int result = REAL(pthread_create)(thread, attributes, run_thread, start);
+    if (result != 0) {
+        live_threads--;
+        free(start);
+    }
+    return result;
+}
+
+bool threads_prepare(void)
+{
+    return pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void threads_adopt_caller(void)
+{
+    adopt(loader_agent, true);
+}
+
+void threads_release_caller(void)
+{
+    struct sampled_thread *thread = loader_thread;
+    if (!thread)
+        return;
+    loader_agent->thread_forbid(thread);
+    signal_stack_take_back();
+    loader_thread = NULL;
+    loader_agent->thread_end(thread);
+}
+
+void threads_withdraw(void)
+{
+    loader_thread = NULL;
+    signal_stack_take_back();
+}
