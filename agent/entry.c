@@ -1,1 +1,75 @@
-#include "agent/session/bell.h"
+/* The agent as the loader sees it. */
+#include <errno.h>
+
+#include "agent/runtime/port.h"
+#include "agent/sampler/registry.h"
+#include "agent/session/collector.h"
+#include "agent/session/log.h"
+
+static const struct loader_services *loader;
+static struct settings settings;
+
+/* Kept until the settings have said where messages go, and whether the host is traced at all. */
+static void keep_warning(void *warnings, const char *message)
+{
+    buf_put(warnings, message, strlen(message) + 1);
+}
+
+static bool load_settings(void)
+{
+    struct error error;
+    struct buf warnings = {0};
+    bool loaded = settings_load_for_host(&settings, loader->default_settings, keep_warning,
+                                         &warnings, &error);
+    bool selected = loader->selects(settings.processes ? settings.processes : "auto");
+    log_configure(settings.log, settings.log_file);
+    for (size_t at = 0; selected && at < warnings.size;
+         at += strlen((char *)warnings.data + at) + 1)
+        log_warn("%s", (char *)warnings.data + at);
+    buf_release(&warnings);
+
+    /* `collect` removes its settings as it ends, and its command's descendants may go on. */
+    bool outlived_collect = !loaded && error.code == ENOENT && getenv("SELFTRACE_COLLECT_PID");
+    if (!loaded && selected && !outlived_collect)
+        log_warn("%s; %s runs untraced", error.message, loader->program);
+    return loaded && selected && settings.enabled;
+}
+
+static bool prepare(const struct loader_services *services)
+{
+    struct error error;
+    loader = services;
+    bool traced = load_settings();
+    if (traced && !unwind_init(&error)) {
+        log_warn("%s; %s runs untraced", error.message, loader->program);
+        traced = false;
+    }
+    if (!traced)
+        settings_release(&settings);
+    return traced;
+}
+
+static bool start(void)
+{
+    return collector_start(loader, &settings);
+}
+
+__attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 = {
+    .prepare = prepare,
+    .start = start,
+    .wants_runtime = collector_wants_runtime,
+    .port_address = port_address,
+    .owns_signal = sampler_owns_signal,
+    .take_sample = sampler_take_sample,
+    .thread_begin = registry_begin,
+    .thread_end = registry_end,
+    .thread_block = registry_block,
+    .thread_forbid = registry_forbid,
+    .thread_signal_stack = registry_signal_stack,
+    .before_unload = unwind_before_unload,
+    .after_unload = unwind_after_unload,
+    .pause = collector_pause,
+    .resume = collector_resume,
+    .finish = collector_finish,
+    .carry_on = collector_carry_on,
+};

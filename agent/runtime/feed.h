@@ -1,0 +1,18 @@
+/* The collector's end of a stream. */
+#pragma once
+
+#include "agent/runtime/stream.h"
+
+struct feed {
+    struct stream *stream; /* NULL while there is none */
+    bool failed;           /* for good */
+};
+
+bool feed_start(struct feed *feed, const struct ipc_tracing *tracing, size_t queue_limit,
+                const struct nettrace_callbacks *callbacks, void *context, struct error *error);
+/* Parses what has arrived, and lets go of a stream that has ended. False, once, on a failure. */
+bool feed_pump(struct feed *feed, struct error *error);
+/* Asks for the rest. feed_pump then ends the stream. */
+void feed_stop(struct feed *feed);
+/* Closes the stream without waiting for the rest. Its callbacks are not called again. */
+void feed_abandon(struct feed *feed);

@@ -1,0 +1,25 @@
+#include "agent/sampler/account.h"
+
+#include "agent/sampler/cpu_timer.h"
+#include "agent/sampler/registry.h"
+#include "lib/base/clock.h"
+
+static bool add_thread(struct sampled_thread *thread, void *context)
+{
+    struct cpu_account *account = context;
+    uint64_t skipped = thread->skipped_cpu;
+    uint64_t sampled = thread->sampled_cpu;
+    uint64_t cpu = thread->holds ? thread->held_at_cpu : thread_cpu_time(thread->tid);
+    account->sampled_ns += sampled - MIN(skipped, sampled);
+    account->owed_ns += cpu - MIN(sampled, cpu);
+    return true;
+}
+
+struct cpu_account cpu_account_read(void)
+{
+    /* The process's clock comes first, so that what runs meanwhile is never called unsampled. */
+    struct cpu_account account = {.process_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID)};
+    uint64_t by_ended = registry_visit(add_thread, &account);
+    account.sampled_ns += by_ended;
+    return account;
+}

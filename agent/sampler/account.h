@@ -1,0 +1,16 @@
+/*
+ * Compares the process's CPU time with what samples stand for. The difference is the time of
+ * threads that ended between two samples or blocked the signal, of dropped samples, and the
+ * agent's own. For the collector only.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct cpu_account {
+    uint64_t process_ns;
+    uint64_t sampled_ns; /* what all samples so far stood for */
+    uint64_t owed_ns;    /* what the threads' next samples will stand for */
+};
+
+struct cpu_account cpu_account_read(void);

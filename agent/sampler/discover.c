@@ -1,0 +1,123 @@
+#include "agent/sampler/discover.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/sampler/cpu_timer.h"
+#include "agent/sampler/registry.h"
+#include "agent/session/agent_thread.h"
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/vec.h"
+#include "loader/bridge.h"
+
+#define TASKS "/proc/self/task"
+/* Reading a thread's status is dear, so one that blocks the signal must have used this much. */
+#define RECHECK_CPU_NS (20 * NS_PER_MS)
+
+struct found_thread {
+    pid_t tid;
+    uintptr_t anchor; /* an address just above its stack, in the same mapping; or 0 */
+    struct stack_bounds bounds;
+};
+
+typedef VEC(struct found_thread) found_threads;
+
+static bool blocks_signal(pid_t tid)
+{
+    char path[64];
+    struct buf status = {0};
+    struct error error;
+    snprintf(path, sizeof path, TASKS "/%d/status", tid);
+    const char *line =
+        file_read(path, 1 << 20, &status, &error) ? strstr(buf_text(&status), "\nSigBlk:") : NULL;
+    bool blocks =
+        !line || strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (SAMPLE_SIGNAL - 1) & 1;
+    buf_release(&status);
+    return blocks;
+}
+
+static bool check_thread(struct sampled_thread *thread, void *context)
+{
+    (void)context;
+    bool blocked = thread->holds == HOLD_BLOCKED;
+    if (thread->hooked && !blocked)
+        return true;
+    uint64_t cpu = thread_cpu_time(thread->tid);
+    if (blocked && cpu > thread->held_at_cpu + RECHECK_CPU_NS && !blocks_signal(thread->tid))
+        cpu_timer_hold(thread, HOLD_BLOCKED, false);
+    return cpu != 0;
+}
+
+/* libc keeps a thread's descriptor at the top of its stack, and tells the kernel where that is. */
+static uintptr_t find_anchor(pid_t tid)
+{
+    void *head = NULL;
+    size_t size;
+    return tid != getpid() && syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head
+                                                                                   : 0;
+}
+
+static int by_anchor(const void *left, const void *right)
+{
+    uintptr_t a = ((const struct found_thread *)left)->anchor;
+    uintptr_t b = ((const struct found_thread *)right)->anchor;
+    return (a > b) - (a < b);
+}
+
+static void find_bounds(found_threads *found)
+{
+    FILE *maps = fopen("/proc/thread-self/maps", "re");
+    if (!maps)
+        return;
+    qsort(found->items, found->count, sizeof *found->items, by_anchor);
+    char *line = NULL;
+    size_t capacity = 0;
+    for (size_t next = 0; next < found->count && getline(&line, &capacity, maps) > 0;) {
+        char *dash;
+        uintptr_t start = strtoull(line, &dash, 16);
+        uintptr_t end = strtoull(dash + 1, NULL, 16);
+        for (; next < found->count && found->items[next].anchor < end; next++)
+            if (found->items[next].anchor >= start)
+                found->items[next].bounds = (struct stack_bounds){start, found->items[next].anchor};
+    }
+    free(line);
+    fclose(maps);
+}
+
+static bool list_new_threads(found_threads *found, struct error *error)
+{
+    DIR *tasks = opendir(TASKS);
+    if (!tasks)
+        return error_set_system(error, errno, "cannot read " TASKS);
+    for (struct dirent *entry; (entry = readdir(tasks));) {
+        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (tid > 0 && !agent_thread_has_tid(tid) && !registry_has(tid) &&
+            !VEC_PUSH(found, (struct found_thread){.tid = tid, .anchor = find_anchor(tid)}))
+            break;
+    }
+    closedir(tasks);
+    return true;
+}
+
+bool discover_threads(struct error *error)
+{
+    registry_visit(check_thread, NULL);
+    /* The folder has a link for each thread, and two more. */
+    struct stat status;
+    if (stat(TASKS, &status) == 0 && status.st_nlink == 2 + registry_count() + agent_thread_count())
+        return true;
+
+    found_threads found = {0};
+    bool listed = list_new_threads(&found, error);
+    if (found.count > 0)
+        find_bounds(&found);
+    VEC_FOREACH (thread, &found)
+        registry_add(thread->tid, thread->bounds, blocks_signal(thread->tid));
+    VEC_RELEASE(&found);
+    return listed;
+}

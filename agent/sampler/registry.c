@@ -1,0 +1,233 @@
+#include "agent/sampler/registry.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "agent/sampler/cpu_timer.h"
+#include "lib/base/map.h"
+
+/* Roomy, since the host's own SA_ONSTACK handlers run here too. Only what is touched costs. */
+#define SIGNAL_STACK_SIZE ((size_t)256 * 1024)
+#define SLOT_MEMORY (SIGNAL_STACK_SIZE + RING_SIZE)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map by_tid;
+static struct sampled_thread *free_slots;
+static uint64_t sampled_by_ended;
+static atomic_int failure;
+
+/* One mapping for many slots, because the host's threads need the process's map count. */
+static bool add_slots(void)
+{
+    uint32_t first = sampler_shared.slot_count;
+    size_t size = SLOTS_PER_GROUP * SLOT_MEMORY;
+    if (first == MAX_SLOT_GROUPS * SLOTS_PER_GROUP)
+        return false;
+    struct sampled_thread *group = aligned_alloc(64, SLOTS_PER_GROUP * sizeof *group);
+    uint8_t *memory = group ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                            : MAP_FAILED;
+    if (memory == MAP_FAILED) {
+        free(group);
+        return false;
+    }
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    for (uint32_t i = SLOTS_PER_GROUP; i-- > 0;) {
+        group[i] = (struct sampled_thread){
+            .index = first + i,
+            .holds = HOLD_FORBIDDEN,
+            .ring.bytes = memory + i * SLOT_MEMORY,
+            .signal_stack = memory + i * SLOT_MEMORY + RING_SIZE,
+            .next_free = free_slots,
+        };
+        free_slots = &group[i];
+    }
+    sampler_shared.groups[first / SLOTS_PER_GROUP] = group;
+    sampler_shared.slot_count = first + SLOTS_PER_GROUP;
+    return true;
+}
+
+/* What its ring still holds is drained as usual: each record names its thread. */
+static void remove_locked(struct sampled_thread *thread)
+{
+    thread->holds |= HOLD_FORBIDDEN;
+    cpu_timer_delete(thread);
+    sampled_by_ended += thread->sampled_cpu - thread->skipped_cpu;
+    struct map_entry *entry = map_find_u64(&by_tid, (uint64_t)thread->tid);
+    if (entry)
+        map_remove(&by_tid, entry);
+    thread->generation++;
+    thread->tid = 0;
+    thread->reading = 0;
+    thread->next_free = free_slots;
+    free_slots = thread;
+}
+
+static struct sampled_thread *add_locked(pid_t tid, struct stack_bounds bounds, bool blocked)
+{
+    struct map_entry *entry =
+        free_slots || add_slots() ? map_add_u64(&by_tid, (uint64_t)tid, NULL) : NULL;
+    if (!entry) {
+        failure = ENOMEM;
+        return NULL;
+    }
+    struct sampled_thread *thread = free_slots;
+    thread->tid = tid;
+    int code = cpu_timer_create(thread);
+    if (code != 0) {
+        if (code != EINVAL) /* which says that the thread has just ended */
+            failure = code;
+        thread->tid = 0;
+        map_remove(&by_tid, entry);
+        return NULL;
+    }
+    free_slots = thread->next_free;
+    entry->pointer = thread;
+    thread->bounds = bounds;
+    thread->hooked = false;
+    thread->ring_used = true;
+    thread->holds = HOLD_OFF | (blocked ? HOLD_BLOCKED : 0);
+    cpu_timer_hold(thread, HOLD_OFF, sampler_shared.period_ns == 0);
+    return thread;
+}
+
+/* pthread_getattr_np would read /proc for the first thread. AT_RANDOM lies above its frames. */
+static struct stack_bounds first_thread_bounds(void)
+{
+    /* The kernel maps nothing in the stack's limit, up to at least this much. */
+    static const rlim_t reserved = (rlim_t)4 << 30;
+    struct rlimit limit;
+    uintptr_t high = getauxval(AT_RANDOM);
+    if (high == 0 || getrlimit(RLIMIT_STACK, &limit) != 0)
+        return (struct stack_bounds){0};
+    return (struct stack_bounds){.low = high - MIN(MIN(limit.rlim_cur, reserved), high),
+                                 .high = high};
+}
+
+static struct stack_bounds own_bounds(pid_t tid)
+{
+    if (tid == getpid())
+        return first_thread_bounds();
+    pthread_attr_t attributes;
+    void *low = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return (struct stack_bounds){.low = (uintptr_t)low, .high = (uintptr_t)low + size};
+}
+
+struct sampled_thread *registry_begin(bool blocked)
+{
+    pid_t tid = gettid();
+    struct stack_bounds bounds = own_bounds(tid);
+    pthread_mutex_lock(&lock);
+    struct map_entry *found = map_find_u64(&by_tid, (uint64_t)tid);
+    if (found)
+        remove_locked(found->pointer);
+    struct sampled_thread *thread = add_locked(tid, bounds, blocked);
+    if (thread)
+        thread->hooked = true;
+    pthread_mutex_unlock(&lock);
+    return thread;
+}
+
+void registry_end(struct sampled_thread *thread)
+{
+    pthread_mutex_lock(&lock);
+    remove_locked(thread);
+    pthread_mutex_unlock(&lock);
+}
+
+void registry_block(struct sampled_thread *thread, bool blocked)
+{
+    pid_t tid = thread ? 0 : gettid();
+    for (uint32_t i = 0; !thread && i < sampler_shared.slot_count; i++)
+        if (thread_slot(i)->tid == tid)
+            thread = thread_slot(i);
+    if (thread)
+        cpu_timer_hold(thread, HOLD_BLOCKED, blocked);
+}
+
+void registry_forbid(struct sampled_thread *thread)
+{
+    cpu_timer_hold(thread, HOLD_FORBIDDEN, true);
+}
+
+stack_t registry_signal_stack(struct sampled_thread *thread)
+{
+    return (stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+}
+
+void registry_configure(uint64_t period_ns, uint32_t max_depth)
+{
+    pthread_mutex_lock(&lock);
+    if (max_depth > 0)
+        sampler_shared.max_depth = max_depth;
+    if (atomic_exchange(&sampler_shared.period_ns, period_ns) != period_ns) {
+        MAP_FOREACH (entry, &by_tid) {
+            cpu_timer_hold(entry->pointer, HOLD_OFF, true);
+            cpu_timer_hold(entry->pointer, HOLD_OFF, period_ns == 0);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+bool registry_has(pid_t tid)
+{
+    pthread_mutex_lock(&lock);
+    bool has = map_find_u64(&by_tid, (uint64_t)tid) != NULL;
+    pthread_mutex_unlock(&lock);
+    return has;
+}
+
+size_t registry_count(void)
+{
+    pthread_mutex_lock(&lock);
+    size_t count = by_tid.count;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+void registry_add(pid_t tid, struct stack_bounds bounds, bool blocked)
+{
+    pthread_mutex_lock(&lock);
+    if (!map_find_u64(&by_tid, (uint64_t)tid))
+        add_locked(tid, bounds, blocked);
+    pthread_mutex_unlock(&lock);
+}
+
+uint64_t registry_visit(bool (*visit)(struct sampled_thread *thread, void *context), void *context)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t by_ended = sampled_by_ended;
+    MAP_FOREACH (entry, &by_tid) {
+        struct sampled_thread *thread = entry->pointer;
+        if (!visit(thread, context) && !thread->hooked)
+            remove_locked(thread);
+    }
+    pthread_mutex_unlock(&lock);
+    return by_ended;
+}
+
+void registry_trim(void)
+{
+    pthread_mutex_lock(&lock);
+    for (struct sampled_thread *slot = free_slots; slot; slot = slot->next_free) {
+        if (slot->ring_used && !ring_peek(&slot->ring)) {
+            madvise(slot->ring.bytes, SLOT_MEMORY, MADV_DONTNEED);
+            slot->ring_used = false;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+int registry_failure(void)
+{
+    return failure;
+}

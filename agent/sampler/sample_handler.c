@@ -1,0 +1,69 @@
+/* What runs in the signal handler. Its one system call reads the thread's CPU clock. */
+#include "agent/sampler/thread.h"
+#include "lib/base/clock.h"
+
+/* si_value: a tag that no pointer has, the slot's generation, and its index. */
+#define VALUE_TAG UINT64_C(0x5e1f)
+enum {
+    TAG_SHIFT = 48,
+    GENERATION_SHIFT = 16
+};
+
+struct sampler_shared sampler_shared;
+
+void *thread_signal_value(const struct sampled_thread *thread)
+{
+    return (void *)(VALUE_TAG << TAG_SHIFT | (uint64_t)thread->generation << GENERATION_SHIFT |
+                    thread->index);
+}
+
+bool sampler_owns_signal(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER &&
+           (uintptr_t)info->si_value.sival_ptr >> TAG_SHIFT == VALUE_TAG;
+}
+
+static struct sampled_thread *find_thread(const siginfo_t *info)
+{
+    uint32_t index = (uint16_t)(uintptr_t)info->si_value.sival_ptr;
+    if (index >= sampler_shared.slot_count)
+        return NULL;
+    struct sampled_thread *thread = thread_slot(index);
+    return thread_signal_value(thread) == info->si_value.sival_ptr ? thread : NULL;
+}
+
+void sampler_take_sample(const siginfo_t *info, const void *context)
+{
+    struct sampled_thread *thread = find_thread(info);
+    if (!thread || thread->holds != 0)
+        return;
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t sampled = atomic_load_explicit(&thread->sampled_cpu, memory_order_relaxed);
+    if (cpu <= sampled)
+        return;
+    atomic_store_explicit(&thread->sampled_cpu, cpu, memory_order_relaxed);
+
+    uint32_t depth = sampler_shared.max_depth;
+    struct ring_record *record = ring_reserve(&thread->ring, depth);
+    if (!record) {
+        thread->skipped_cpu += cpu - sampled;
+        sampler_shared.dropped++;
+        return;
+    }
+    record->thread_id = (uint32_t)thread->tid;
+    record->time = clock_now();
+    record->weight_ns = cpu - sampled;
+    thread->reading = 1;
+    walk_in_handler(context, thread->bounds, record->frames, depth, &record->walk);
+    atomic_store_explicit(&thread->reading, 0, memory_order_release);
+    if (ring_commit(&thread->ring, record) > RING_SIZE / 4 || walk_wants_collector())
+        bell_ring(sampler_shared.collector);
+}
+
+bool sampler_handlers_reading(void)
+{
+    for (uint32_t i = 0, count = sampler_shared.slot_count; i < count; i++)
+        if (thread_slot(i)->reading)
+            return true;
+    return false;
+}

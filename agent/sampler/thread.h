@@ -1,0 +1,76 @@
+/*
+ * The slots of the host's threads, and what the signal handler shares with the collector.
+ * A slot's memory stays for the life of the process, and serves one thread after another.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "agent/sampler/ring.h"
+#include "agent/session/bell.h"
+
+enum {
+    SLOTS_PER_GROUP = 16,
+    MAX_SLOT_GROUPS = 4096
+};
+
+/* Why a thread's timer is stopped. */
+enum hold {
+    HOLD_OFF = 1,       /* no session wants samples */
+    HOLD_BLOCKED = 2,   /* the thread blocks the signal */
+    HOLD_FORBIDDEN = 4, /* a signal is not safe on this thread, or the slot is free */
+};
+
+struct sampled_thread {
+    /* Written under the registry's lock, while the timer is stopped. */
+    _Alignas(64) _Atomic pid_t tid; /* 0 while the slot is free */
+    uint32_t index;
+    _Atomic uint32_t generation;
+    int timer;
+    bool hooked; /* it will call thread_end; otherwise the collector must notice its end */
+    bool ring_used;
+    struct stack_bounds bounds;
+    void *signal_stack;
+    struct sampled_thread *next_free;
+
+    /* Written by whoever changes `holds` from or to 0. */
+    _Atomic uint32_t holds;
+    _Atomic uint64_t held_at_cpu;
+    _Atomic uint64_t skipped_cpu;  /* the thread's CPU time that no sample will stand for */
+    _Atomic uint64_t remaining_ns; /* of the period, when the timer was stopped */
+
+    /* Written by the handler. */
+    _Atomic uint32_t reading; /* its RCU read section: nonzero while it follows shared pointers */
+    _Atomic uint64_t sampled_cpu; /* samples stand for the CPU time up to here */
+    struct ring ring;
+};
+
+struct sampler_shared {
+    /* Published under the registry's lock. */
+    struct sampled_thread *_Atomic groups[MAX_SLOT_GROUPS];
+    _Atomic uint32_t slot_count;
+    /* Written by the collector. */
+    _Atomic uint64_t period_ns; /* 0 while no session wants samples */
+    _Atomic uint32_t max_depth;
+    struct bell *_Atomic collector;
+    /* Counted by handlers, and taken by the collector. */
+    _Atomic uint64_t dropped;
+};
+
+extern struct sampler_shared sampler_shared;
+
+/* For an index below slot_count. */
+static inline struct sampled_thread *thread_slot(uint32_t index)
+{
+    return &sampler_shared.groups[index / SLOTS_PER_GROUP][index % SLOTS_PER_GROUP];
+}
+
+/* All that follows is async-signal-safe. */
+
+/* The si_value of the thread's timer. */
+void *thread_signal_value(const struct sampled_thread *thread);
+bool sampler_owns_signal(const siginfo_t *info);
+void sampler_take_sample(const siginfo_t *info, const void *context);
+/* Whether any handler is in its read section. */
+bool sampler_handlers_reading(void);

@@ -1,0 +1,60 @@
+/*
+ * A session: settings that never change, and the output that what they choose goes to.
+ * For the collector only.
+ */
+#pragma once
+
+#include "agent/output/output.h"
+#include "agent/runtime/feed.h"
+#include "agent/sampler/account.h"
+
+enum session_state {
+    SESSION_WAITING,
+    SESSION_RUNNING,
+    SESSION_STOPPING,
+    SESSION_ENDED
+};
+
+struct host {
+    const char *program;
+    uint32_t flags;   /* enum selftrace_chunk_flags */
+    bool has_runtime; /* one that will connect to the port */
+};
+
+struct session {
+    uint32_t id;
+    struct settings settings;
+    enum session_state state;
+    uint64_t start_at;
+    uint64_t stop_at;    /* UINT64_MAX: at exit */
+    uint64_t stopped_at; /* UINT64_MAX while it runs */
+    const char *how;     /* it stopped */
+    int code;
+
+    struct output *output;
+    size_t notes_given;
+    struct feed events;
+    uint64_t newest_event; /* the time of the last one since the previous round, or 0 */
+
+    struct cpu_account first_account;
+    uint64_t unsampled_ns; /* that the trace holds so far */
+    uint64_t process_ns;   /* as of the last usage event */
+    uint64_t agent_ns;
+};
+
+/* Takes over `settings`. Its delay counts from `now`. */
+void session_init(struct session *session, uint32_t id, struct settings *settings, uint64_t now);
+void session_start(struct session *session, const struct host *host, uint64_t now);
+/* Asks the runtime for the session's events: at its start, and again after a pause. */
+void session_start_events(struct session *session);
+void session_pump_events(struct session *session);
+void session_take_sample(struct session *session, const struct sample *sample);
+void session_count_loss(struct session *session, const char *cause, const char *unit,
+                        uint64_t count);
+/* Records the CPU time used, and the part of it that no sample saw. */
+void session_account(struct session *session, const struct cpu_account *account, uint64_t now);
+/* Writes what is older than `horizon`, or than the runtime's backlog. */
+void session_advance(struct session *session, uint64_t horizon, uint64_t now);
+/* Takes nothing newer than `now`; what is still on its way has time to arrive until the close. */
+void session_stop(struct session *session, const char *how, int code, uint64_t now);
+void session_close(struct session *session);

@@ -1,1 +1,0 @@
-#include "lib/base/buf.h"

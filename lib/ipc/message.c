@@ -1,0 +1,114 @@
+#include "lib/ipc/message.h"
+
+#include "lib/base/utf16.h"
+
+static const char magic[14] = "DOTNET_IPC_V1";
+
+enum {
+    HEADER_SIZE = 20,
+    FORMAT_NETTRACE = 1
+};
+
+/* The command set, and in the high byte the command. */
+enum command {
+    STOP_TRACING = 0x0102,
+    COLLECT_TRACING_2 = 0x0302,
+    COLLECT_TRACING_3 = 0x0402,
+    RESUME_RUNTIME = 0x0104,
+    REPLY_OK = 0x00ff,
+    REPLY_ERROR = 0xffff,
+};
+
+static void begin(struct buf *out, enum command command)
+{
+    buf_clear(out);
+    buf_put(out, magic, sizeof magic);
+    buf_put_u16(out, 0);
+    buf_put_u16(out, (uint16_t)command);
+    buf_put_u16(out, 0);
+}
+
+static void finish(struct buf *out)
+{
+    if (!out->failed)
+        memcpy(out->data + sizeof magic, &(uint16_t){(uint16_t)out->size}, sizeof(uint16_t));
+}
+
+/* A count of UTF-16 units, the NUL included; 0 for no text at all. */
+static void put_string(struct buf *out, const char *text)
+{
+    size_t at = out->size;
+    buf_put_u32(out, 0);
+    if (!*text)
+        return;
+    utf16_write(out, text);
+    uint32_t units = (uint32_t)((out->size - at - sizeof units) / 2);
+    if (!out->failed)
+        memcpy(out->data + at, &units, sizeof units);
+}
+
+bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
+                             struct error *error)
+{
+    begin(out, tracing->without_stacks ? COLLECT_TRACING_3 : COLLECT_TRACING_2);
+    buf_put_u32(out, tracing->buffer_mb);
+    buf_put_u32(out, FORMAT_NETTRACE);
+    buf_put_u8(out, tracing->rundown);
+    if (tracing->without_stacks)
+        buf_put_u8(out, false);
+    buf_put_u32(out, (uint32_t)tracing->provider_count);
+    for (size_t i = 0; i < tracing->provider_count; i++) {
+        buf_put_u64(out, tracing->providers[i].keywords);
+        buf_put_u32(out, tracing->providers[i].level);
+        put_string(out, tracing->providers[i].name);
+        put_string(out, tracing->providers[i].arguments);
+    }
+    finish(out);
+    if (out->failed)
+        return error_set(error, "out of memory");
+    if (out->size > UINT16_MAX)
+        return error_set(error, "the providers take %zu bytes, and the runtime accepts %d",
+                         out->size, UINT16_MAX);
+    return true;
+}
+
+void ipc_write_stop_tracing(struct buf *out, uint64_t session_id)
+{
+    begin(out, STOP_TRACING);
+    buf_put_u64(out, session_id);
+    finish(out);
+}
+
+void ipc_write_resume(struct buf *out)
+{
+    begin(out, RESUME_RUNTIME);
+    finish(out);
+}
+
+bool ipc_is_greeting(const uint8_t bytes[IPC_GREETING_SIZE])
+{
+    return memcmp(bytes, "ADVR_V1", sizeof "ADVR_V1") == 0;
+}
+
+enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ipc_reply *reply)
+{
+    struct cursor in = cursor_over(bytes, size);
+    const uint8_t *start = cursor_take(&in, sizeof magic);
+    *reply = (struct ipc_reply){.size = cursor_u16(&in)};
+    uint16_t command = cursor_u16(&in);
+    cursor_u16(&in);
+    if (in.failed)
+        return IPC_INCOMPLETE;
+    if (memcmp(start, magic, sizeof magic) != 0 || reply->size < HEADER_SIZE ||
+        (command != REPLY_OK && command != REPLY_ERROR))
+        return IPC_MALFORMED;
+
+    struct cursor payload = cursor_split(&in, reply->size - HEADER_SIZE);
+    if (in.failed)
+        return IPC_INCOMPLETE;
+    if (command == REPLY_OK)
+        reply->session_id = cursor_u64(&payload);
+    else
+        reply->code = cursor_u32(&payload);
+    return payload.failed ? IPC_MALFORMED : command == REPLY_OK ? IPC_ACCEPTED : IPC_REFUSED;
+}
