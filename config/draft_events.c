@@ -106,10 +106,11 @@ void draft_add_up_events(struct draft *draft, struct settings *settings)
 {
     struct error error;
     add_group(draft, NULL, settings);
-    if (!settings->cpu_sampling && settings->runtime_providers.count == 0 &&
-        !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
+    bool is_empty = !settings->cpu_sampling && settings->runtime_providers.count == 0;
+    if (is_empty && !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
         draft_fail(draft, &error);
-    if (settings->cpu_sampling)
-        providers_remove(settings, SAMPLE_PROFILER_PROVIDER);
+    settings->replaces_runtime_sampler =
+        is_empty ||
+        (settings->cpu_sampling && providers_remove(settings, SAMPLE_PROFILER_PROVIDER));
     check_unused_profiles(draft);
 }

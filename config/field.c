@@ -6,6 +6,8 @@
 #include "config/table.h"
 #include "config/values.h"
 
+#define LONGEST_PROCESSES 4096
+
 static const char *const log_levels[] = {"off", "warn", "info", "debug", NULL};
 
 static void print_quantity(const struct setting *setting, uint64_t value, struct buf *out)
@@ -68,6 +70,8 @@ static bool normalise_processes(struct span text, struct buf *out, struct error 
                          "'%.*s' is not a list of names; write globs between commas, with no "
                          "folders or quotation marks, such as Api,worker-*",
                          SPAN_SHOWN(text));
+    if (text.size > LONGEST_PROCESSES)
+        return error_set(error, "the list is over the limit of %d bytes", LONGEST_PROCESSES);
     bool has_auto = false;
     size_t count = 0;
     while (text.size > 0) {

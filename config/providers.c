@@ -131,6 +131,8 @@ static struct provider *merge(struct settings *settings, struct span name, uint6
     /* The runtime matches names exactly, and dotnet-trace merges them in any letter case. */
     if (same_name(name, RUNTIME_PROVIDER))
         name = span_of(RUNTIME_PROVIDER);
+    else if (same_name(name, SAMPLE_PROFILER_PROVIDER))
+        name = span_of(SAMPLE_PROFILER_PROVIDER);
     struct provider added = {strndup(name.at, name.size), keywords, level, strdup("")};
     if (added.name && added.arguments && VEC_PUSH(&settings->runtime_providers, added))
         return &settings->runtime_providers.items[settings->runtime_providers.count - 1];
@@ -219,14 +221,15 @@ static void provider_release(struct provider *provider)
     free(provider->arguments);
 }
 
-void providers_remove(struct settings *settings, const char *name)
+bool providers_remove(struct settings *settings, const char *name)
 {
     struct provider *provider = find(settings, span_of(name));
     if (!provider)
-        return;
+        return false;
     provider_release(provider);
     struct provider *last = &settings->runtime_providers.items[--settings->runtime_providers.count];
     memmove(provider, provider + 1, (size_t)(last - provider) * sizeof *provider);
+    return true;
 }
 
 void providers_release(struct settings *settings)

@@ -21,7 +21,8 @@ bool providers_add(struct settings *settings, struct span text, struct error *er
 bool providers_add_clr_events(struct settings *settings, struct span text, uint32_t level,
                               struct error *error);
 bool provider_level_parse(struct span text, uint32_t *level, struct error *error);
-void providers_remove(struct settings *settings, const char *name);
+/* False where there was none of that name. */
+bool providers_remove(struct settings *settings, const char *name);
 void providers_release(struct settings *settings);
 /* Appends a string that providers_add reads back. */
 void provider_print(const struct provider *provider, struct buf *out);

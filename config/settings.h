@@ -41,6 +41,8 @@ struct settings {
     /* What profiles, providers and clrevents add up to. At most one source of samples is on. */
     bool cpu_sampling;
     VEC(struct provider) runtime_providers;
+    /* Where dotnet-trace would sample wall time: no events were named, or both samplers were. */
+    bool replaces_runtime_sampler;
 };
 
 /* Told of each mistake that a host survives, such as an unknown key. */

@@ -1,0 +1,113 @@
+#include "cli/collect/results.h"
+
+#include "cli/command.h"
+#include "cli/export/nettrace.h"
+#include "cli/trace/run_info.h"
+#include "lib/nettrace/selftrace_events.h"
+
+/* The claim of a run to the main file, from the weakest. */
+enum claim {
+    CLAIM_UNREADABLE,
+    CLAIM_OTHER,
+    CLAIM_COMMAND,
+    CLAIM_APPLICATION
+};
+
+static enum claim claim_of(const struct trace_run *run, uint64_t *start)
+{
+    struct run_info info;
+    struct error ignored; /* the export meets it again, and says it */
+    *start = 0;
+    if (!run_info_read(&info, run, &ignored))
+        return CLAIM_UNREADABLE;
+    *start = info.start_ticks;
+    if ((info.flags & (SELFTRACE_CHUNK_DOTNET | SELFTRACE_CHUNK_SDK)) == SELFTRACE_CHUNK_DOTNET)
+        return CLAIM_APPLICATION;
+    return info.flags & SELFTRACE_CHUNK_COLLECTED ? CLAIM_COMMAND : CLAIM_OTHER;
+}
+
+static const struct trace_run *choose_main(struct trace *trace)
+{
+    const struct trace_run *best = trace->runs.items;
+    uint64_t best_start, start;
+    enum claim best_claim = claim_of(best, &best_start);
+    for (size_t i = 1; i < trace->runs.count; i++) {
+        enum claim claim = claim_of(&trace->runs.items[i], &start);
+        /* A command that execs has a run for each program, and the last is the one meant. */
+        bool wins_tie = claim == CLAIM_COMMAND ? start > best_start : start < best_start;
+        if (claim > best_claim || (claim == best_claim && wins_tie)) {
+            best = &trace->runs.items[i];
+            best_claim = claim;
+            best_start = start;
+        }
+    }
+    return best;
+}
+
+static bool write_run(const struct trace_run *run, struct buf *path)
+{
+    const struct chunk_name *name = &run->files[0].name;
+    struct warnings warnings = {0};
+    struct error error;
+    bool ok = path->failed ? error_set(&error, "out of memory")
+                           : export_nettrace(run, buf_text(path), &warnings, &error);
+    warnings_say(&warnings);
+    warnings_release(&warnings);
+    if (ok)
+        command_say("wrote %s (%s, process %u)", buf_text(path), name->program, name->process_id);
+    else
+        command_say("%s", error.message);
+    return ok;
+}
+
+static bool write_runs(struct trace *trace, const struct destination *destination)
+{
+    const struct trace_run *main_run = choose_main(trace);
+    struct buf main_file = {0}, other_file = {0};
+    destination_main_file(destination, main_run->files[0].name.program, &main_file);
+    bool ok = write_run(main_run, &main_file);
+    VEC_FOREACH (run, &trace->runs) {
+        if (run == main_run)
+            continue;
+        buf_clear(&other_file);
+        destination_other_file(destination, buf_text(&main_file), run->files[0].name.program,
+                               run->files[0].name.process_id, &other_file);
+        ok &= write_run(run, &other_file);
+    }
+    buf_release(&main_file);
+    buf_release(&other_file);
+    return ok;
+}
+
+enum results_outcome results_write(const char *chunks, const struct destination *destination)
+{
+    struct trace trace;
+    struct error error;
+    enum results_outcome outcome = RESULTS_FAILED;
+    if (!trace_open(&trace, chunks, &error))
+        command_say("%s", error.message);
+    else if (trace.runs.count == 0)
+        outcome = RESULTS_NONE;
+    else if (write_runs(&trace, destination))
+        outcome = RESULTS_WRITTEN;
+    trace_release(&trace);
+    return outcome;
+}
+
+enum results_outcome results_count(const struct destination *destination)
+{
+    struct trace trace;
+    struct error error;
+    size_t count = 0;
+    if (trace_open(&trace, destination->path, &error)) {
+        VEC_FOREACH (file, &trace.files)
+            count += file->written.tv_sec >= destination->started;
+    } else {
+        command_say("%s", error.message);
+    }
+    trace_release(&trace);
+    if (count == 0)
+        return RESULTS_NONE;
+    command_say("wrote %zu chunk%s in %s", count, count == 1 ? "" : "s", destination->path);
+    return RESULTS_WRITTEN;
+}
