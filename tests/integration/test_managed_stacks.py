@@ -1,0 +1,145 @@
+"""Stacks through .NET code are whole, named and have the right callers."""
+
+import re
+from collections import Counter, namedtuple
+
+import pytest
+
+FASTEST = "[trace]\nprofiles = cpu-sampling\n[sampler]\nrate = 250"
+STUB = "[stub]"
+NOT_WHOLE = ("[broken]", "[unknown stack]", "[truncated]")
+
+RUNTIMES = {
+    "default": {},
+    "server_gc": {"DOTNET_gcServer": 1},
+    "optimized": {"DOTNET_TieredCompilation": 0, "DOTNET_ReadyToRun": 0},
+}
+
+# The callers that each method of Shapes.cs can have. A tail call leaves its caller's caller.
+CALLERS = {
+    "Repeat": {"Run"},
+    **{shape: {"Repeat"} for shape in ("Interfaces", "Delegates", "TailCalls", "TinyLeaves",
+                                       "DynamicMethods", "Replacement", "BigFrames", "NativeCalls",
+                                       "JsonAndLinq")},
+    "Funclets": {"Repeat", "Funclets"},
+    "Next": {"Interfaces", "IL_STUB_MulticastDelegate_Invoke"},
+    "IL_STUB_MulticastDelegate_Invoke": {"Delegates"},
+    "Negate": {"Delegates", "IL_STUB_MulticastDelegate_Invoke", "TailCalls"},
+    "JumpDirectly": {"TailCalls"},
+    "JumpThrough": {"TailCalls"},
+    "Middle": {"TinyLeaves"},
+    "Emitted": {"DynamicMethods"},
+    "Growing": {"BigFrames"},
+    "Probed": {"BigFrames"},
+    "Compare": {"libc"},
+    "Square": {"JumpDirectly", "JumpThrough", "Middle", "Emitted", "Replacement", "Funclets",
+               "Growing", "Probed"},
+    "Triple": {"TailCalls", "Middle", "Funclets", "Compare"},
+}
+
+
+def short_name(frame):
+    """The method's own name for a frame of the test program, and `libc` for one of that library."""
+    module, _, name = frame.partition("!")
+    if module.startswith("libc."):
+        return "libc"
+    if re.match(r"Scenarios\.|dynamicClass\.", name):
+        return name.split("(")[0].split(".")[-1]
+    return frame
+
+
+def is_whole(stack):
+    return not any(marker in stack[0] for marker in NOT_WHOLE)
+
+
+def is_right(stack):
+    names = [short_name(frame) for frame in stack]
+    if not is_whole(stack) or any("[unknown code]" in frame for frame in stack):
+        return False
+    if any(STUB in frame for frame in stack[:-1]) or any(f.startswith("?!") for f in stack):
+        return False
+    # Only the finally block appears under its own method, and it never calls Square.
+    if names[-3:] == ["Funclets", "Funclets", "Square"] or names[-3:-1] == ["Repeat", "Funclets"] \
+            and names[-1] == "Triple":
+        return False
+    return all(caller in CALLERS.get(callee, {caller}) for caller, callee in zip(names, names[1:]))
+
+
+def sampled(box):
+    return box.folded().where(lambda stack: "[unsampled]" not in stack[-1])
+
+
+def assert_share(stacks, predicate, least):
+    wrong = stacks.where(lambda stack: not predicate(stack))
+    worst = "\n".join(f"{weight} {';'.join(stack[-6:])}"
+                      for stack, weight in Counter(wrong).most_common(8))
+    assert 1 - wrong.total / stacks.total >= least, worst
+
+
+@pytest.fixture(scope="module", params=RUNTIMES)
+def shapes(request, module_box):
+    module_box.output = module_box.path / request.param
+    module_box.traced(module_box.dotnet("Shapes", 0.9), ini=FASTEST, env=RUNTIMES[request.param])
+    return sampled(module_box)
+
+
+def test_stacks_reach_the_root(shapes):
+    assert_share(shapes, is_whole, 0.999)
+
+
+def test_every_frame_is_named_and_has_its_true_caller(shapes):
+    assert_share(shapes, is_right, 0.995)
+
+
+def test_every_shape_was_sampled(shapes):
+    assert set(CALLERS) <= {short_name(frame) for frame in shapes.frames}
+    assert shapes.through("Shapes.Interfaces").ending_in(STUB)
+
+
+def test_library_code_is_named_with_its_assembly(shapes):
+    frames = shapes.through("Shapes.JsonAndLinq").frames
+    assert any(frame.startswith("System.Text.Json!System.Text.Json.") for frame in frames)
+    assert not [frame for frame in frames
+                if "!System.Collections.Generic.List`1" in frame
+                and not frame.startswith("System.Private.CoreLib!")]
+
+
+def test_code_at_a_reused_address_gets_its_own_name(box):
+    box.traced(box.dotnet("CodeChurn", 2), ini=FASTEST)
+    stacks = sampled(box)
+    for name in ("Even", "Odd"):
+        called = stacks.where(lambda stack: f"CodeChurn.Run{name}" in "".join(stack[-2:-1]))
+        assert_share(called, lambda stack: f".{name}(" in stack[-1] or STUB in stack[-1], 0.98)
+        assert called.ending_in(f"{name}!Collectible.{name}(")
+        assert called.ending_in(f"dynamicClass.{name}(")
+
+
+Finding = namedtuple("Finding", "verdict code kind module name")
+
+
+@pytest.mark.parametrize("runtime, kinds", [
+    ("default", {"jit", "precompiled", "replacement", "stub"}),
+    ("server_gc", {"jit", "precompiled", "replacement", "stub"}),
+    ("optimized", {"jit", "stub"}),
+])
+def test_the_walk_is_right_at_every_instruction(box, runtime, kinds):
+    trace = box.path / "methods.nettrace"
+    run = box.run(box.dotnet("Stepped", trace), env={
+        **RUNTIMES[runtime],
+        "DOTNET_EnableEventPipe": 1,
+        "DOTNET_EventPipeOutputPath": trace,
+        "DOTNET_EventPipeOutputStreaming": 1,
+        "DOTNET_EventPipeConfig": "Microsoft-Windows-DotNETRuntime:0x2000000018:5",
+        # No method is compiled again, and no collection starts, while the thread is stepped.
+        "DOTNET_TC_CallCountThreshold": "FFFF",
+        "DOTNET_GCgen0size": "10000000",
+        "DOTNET_GCDynamicAdaptationMode": 0,
+    })
+    findings = [Finding(*line.split("\t")) for line in run.stdout.splitlines()]
+
+    assert [finding for finding in findings if finding.verdict != "right"][:10] == []
+    assert {finding.kind for finding in findings} == kinds
+    assert [f.name for f in findings if f.kind != "stub" and not f.module][:10] == []
+    assert len(findings) > 5000
+    names = {finding.name.split(".")[-1] for finding in findings}
+    assert set(CALLERS) - {"Repeat"} | {"Handlers"} <= names
