@@ -17,6 +17,7 @@ enum {
 #define PUSH_FP "\x55"
 #define SET_FP "\x48\x89\xe5"
 #define SET_FP_OTHERWISE "\x48\x8b\xec"
+#define POP_FP "\x5d"
 #define RETURN "\xc3"
 #define BOUND_PREFIX "\xf2"
 #define JUMP "\xe9"
@@ -113,7 +114,8 @@ static struct step step_at_edge(const struct code *code)
         return (struct step){.kind = STEP_UNKNOWN};
     if (STARTS(at, JUMP_THROUGH_TABLE))
         return frameless(FOLLOWS(here, PUSH_FROM_TABLE) ? 3 : 1);
-    if (STARTS(at, PUSH_CONSTANT JUMP) || STARTS(at, PUSH_CONSTANT BOUND_PREFIX JUMP))
+    if ((FOLLOWS(here, POP_FP) && STARTS(at, JUMP)) || STARTS(at, PUSH_CONSTANT JUMP) ||
+        STARTS(at, PUSH_CONSTANT BOUND_PREFIX JUMP))
         return frameless(1);
     if ((STARTS(at, JUMP) && FOLLOWS(here, PUSH_CONSTANT)) ||
         STARTS(at, PUSH_FROM_TABLE JUMP_THROUGH_TABLE) ||
@@ -176,23 +178,40 @@ static enum caller judge_caller(const struct sample *sample, const struct code *
     return follows_indirect_call(end) ? CALLER_OF_ANYTHING : CALLER_NOT_A_CALL;
 }
 
+/* Where a symbol gives the start of the function: whether that sets up a frame pointer. */
+static bool find_prolog(const struct code *here, bool *is_framed)
+{
+    struct symbol_range range;
+    struct code start = {.place = {here->place.image}};
+    if (!here->place.image || !symbols_find(here->place.image, here->place.offset, &range) ||
+        !read_part(&start, (int64_t)range.start, start.bytes + BEFORE, AFTER))
+        return false;
+    const uint8_t *at = first_instruction(&start);
+    *is_framed = STARTS(at, PUSH_FP) && sets_fp(at + 1);
+    return true;
+}
+
 /* A frame pointer may be the caller's own, and to follow it would then leave the caller out. */
 static struct guess guess_from_stack(const struct sample *sample, const struct code *here)
 {
     const struct registers *registers = &sample->walker->registers;
     if (!here->place.image && !registers->interrupted)
         return (struct guess){framed(), true};
+    bool is_framed = false;
+    bool has_symbol = find_prolog(here, &is_framed);
+    if (is_framed)
+        return (struct guess){framed(), true};
     enum caller by_fp = judge_caller(sample, here, registers->value[REG_RBP] + 8);
-    enum caller by_sp = registers->interrupted
-                            ? judge_caller(sample, here, registers->value[REG_RSP])
-                            : CALLER_NOT_A_CALL;
-    if (by_sp == CALLER_OF_FRAMELESS || by_sp == CALLER_OF_FRAMED ||
-        (by_sp == CALLER_OF_ANYTHING && by_fp != CALLER_OF_FRAMED))
-        return (struct guess){frameless(1), false};
-    if (by_fp == CALLER_OF_FRAMED)
-        return (struct guess){framed(), !registers->interrupted};
+    if (registers->interrupted) {
+        /* In a function with a frame, the top of the stack may be left from an earlier call. */
+        enum caller by_sp = judge_caller(sample, here, registers->value[REG_RSP]);
+        if (by_sp == CALLER_OF_FRAMELESS ||
+            (by_sp == CALLER_OF_ANYTHING && (has_symbol || by_fp != CALLER_OF_FRAMED)))
+            return (struct guess){frameless(1), false};
+    }
     /* Interpreters push return addresses that follow no call. */
-    if (by_fp == CALLER_OF_ANYTHING || !here->place.image)
+    if (!has_symbol &&
+        (by_fp == CALLER_OF_FRAMED || by_fp == CALLER_OF_ANYTHING || !here->place.image))
         return (struct guess){framed(), false};
     return (struct guess){{.kind = STEP_DEAD_END}, false};
 }

@@ -95,17 +95,16 @@ static struct stack_piece part_in_use(const struct stack_piece *stack, uintptr_t
 }
 
 static void plan_init(struct plan *plan, const struct walker *walker,
-                      const struct stack_piece *stack)
+                      const struct stack_piece *stack, uintptr_t sp)
 {
-    const uint64_t *value = walker->registers.value;
     size_t limit = walk_wants_collector() ? COPY_WHEN_BEHIND : COPY_WHEN_QUIET;
-    plan->near = part_in_use(stack, value[REGISTER_SP], limit);
+    plan->near = part_in_use(stack, sp, limit);
     plan->first_record = plan->root.low = plan->root.size = plan->record_count = 0;
     uintptr_t end = plan->near.low + plan->near.size;
     if (end == stack->low + stack->size)
         return;
     uint32_t most = MIN(walker->capacity - walker->count + 1, (uint32_t)MOST_RECORDS);
-    plan->first_record = find_chain(stack, value[REGISTER_FP], end);
+    plan->first_record = find_chain(stack, walker->registers.value[REGISTER_FP], end);
     uintptr_t last = 0;
     uintptr_t before_last = 0;
     for (uintptr_t record = plan->first_record; record && plan->record_count < most;
@@ -138,7 +137,7 @@ uint32_t rest_save(const struct walker *walker)
     if (view->count > 1 && stack_piece_has_word(view->pieces, sp))
         signal = part_in_use(view->pieces, sp, COPY_OF_SIGNAL_STACK);
     struct plan plan;
-    plan_init(&plan, walker, own);
+    plan_init(&plan, walker, own, signal.size > 0 ? own->low : sp);
 
     size_t head = sizeof(struct walk_rest) + (plan.record_count + 3) * sizeof(struct stack_piece);
     size_t size =

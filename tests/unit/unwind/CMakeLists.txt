@@ -1,0 +1,22 @@
+# One library of code to walk through, built in each way that changes its frames.
+function(add_subject name)
+  add_library(subject_${name} MODULE subjects/subject.c subjects/subject_x86_64.S)
+  target_compile_options(subject_${name} PRIVATE -fno-sanitize=all ${ARGN})
+  target_link_options(subject_${name} PRIVATE -fno-sanitize=all LINKER:-z,lazy)
+  foreach(test every_instruction hostile_stacks unloading code_map)
+    add_dependencies(test_unwind_${test} subject_${name})
+    target_compile_definitions(test_unwind_${test} PRIVATE
+      SUBJECTS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+  endforeach()
+endfunction()
+
+enable_language(ASM)
+add_subject(unoptimised -O0)
+add_subject(framed -O2 -fno-omit-frame-pointer)
+add_subject(frameless -O2 -fomit-frame-pointer)
+add_subject(protected -O2 -fomit-frame-pointer -fcf-protection=full)
+target_link_options(subject_protected PRIVATE LINKER:-z,ibtplt)
+add_subject(without_rules -O0 -fno-asynchronous-unwind-tables -fno-unwind-tables -DWITHOUT_RULES)
+target_link_options(subject_without_rules PRIVATE LINKER:--no-ld-generated-unwind-info)
+add_subject(stripped -O2)
+target_link_options(subject_stripped PRIVATE -s)

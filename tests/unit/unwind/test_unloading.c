@@ -1,0 +1,171 @@
+/* Libraries with different frames take turns at one address. */
+#include <malloc.h>
+#include <stdatomic.h>
+
+#include "lib/base/file.h"
+#include "tests/unit/unwind/walking.h"
+
+static const char *const subjects[] = {"framed", "frameless", "unoptimised"};
+static _Thread_local struct taken *target;
+
+static long sample_here(long argument)
+{
+    ucontext_t context = {0};
+    getcontext(&context);
+    take(target, &context, own_bounds());
+    return argument;
+}
+
+/* Returns where the subject was loaded. */
+__attribute__((noinline)) static uintptr_t visit(const char *subject, struct taken *taken)
+{
+    void *handle = open_subject(subject);
+    long (*call)(long (*)(long), long) = dlsym(handle, "subject_call");
+    Dl_info info;
+    dladdr((void *)call, &info);
+    target = taken;
+    if (taken)
+        call(sample_here, 1);
+    close_subject(handle);
+    return (uintptr_t)info.dli_fbase;
+}
+
+static uint64_t id_of_frame(const struct taken *taken, uint32_t index)
+{
+    return code_map_identify(taken->frames[index], taken->time, taken->walk.epoch);
+}
+
+static void assert_called_through(const struct taken *taken, const char *subject)
+{
+    char file[64];
+    snprintf(file, sizeof file, "libsubject_%s.so", subject);
+    struct code_name name;
+    assert_int_equal(taken->walk.end, WALK_ROOT);
+    assert_true(code_map_describe(id_of_frame(taken, 1), &name));
+    assert_string_equal(file_base_name(name.module->path), file);
+    assert_string_equal(name.name, "subject_call");
+    assert_true(code_map_describe(id_of_frame(taken, 2), &name));
+    assert_memory_equal(name.name, "visit", strlen("visit"));
+}
+
+TEST(many_unloads_between_two_rounds_leave_no_stale_rule_or_name)
+{
+    static struct taken taken[30];
+    uint64_t ids[COUNT_OF(subjects)] = {0};
+    unsigned reuses = 0;
+    for (int round = 0; round < 3; round++) {
+        uintptr_t last = 0;
+        for (size_t i = 0; i < COUNT_OF(taken); i++) {
+            uintptr_t address = visit(subjects[i % COUNT_OF(subjects)], &taken[i]);
+            reuses += address == last;
+            last = address;
+        }
+        unwind_refresh(clock_now());
+        for (size_t i = 0; i < COUNT_OF(taken); i++) {
+            size_t which = i % COUNT_OF(subjects);
+            finish(&taken[i]);
+            assert_called_through(&taken[i], subjects[which]);
+            if (!ids[which])
+                ids[which] = id_of_frame(&taken[i], 1);
+            assert_int_equal(id_of_frame(&taken[i], 1), ids[which]);
+            assert_int_equal(
+                code_map_identify(taken[i].frames[1], taken[i].time, CODE_EPOCH_UNKNOWN),
+                ids[which]);
+        }
+    }
+    assert_true(reuses > 0);
+    assert_true(ids[0] != ids[1] && ids[1] != ids[2] && ids[0] != ids[2]);
+}
+
+TEST(a_rule_that_was_cached_goes_with_its_library)
+{
+    static struct taken taken;
+    target = &taken;
+    for (size_t i = 0; i < 2 * COUNT_OF(subjects); i++) {
+        void *handle = open_subject(subjects[i % COUNT_OF(subjects)]);
+        long (*call)(long (*)(long), long) = dlsym(handle, "subject_call");
+        for (volatile int pass = 0; pass < 2; pass++) {
+            call(sample_here, 1);
+            assert_int_equal(taken.walk.end, pass == 0 ? WALK_DEFERRED : WALK_ROOT);
+            finish(&taken);
+            assert_int_equal(taken.walk.end, WALK_ROOT);
+        }
+        close_subject(handle);
+    }
+}
+
+TEST(endless_unloading_needs_no_more_memory)
+{
+    visit(subjects[0], NULL);
+    size_t before = mallinfo2().uordblks;
+    for (size_t i = 0; i < 1500; i++)
+        visit(subjects[i % COUNT_OF(subjects)], NULL);
+    assert_true(mallinfo2().uordblks < before + 32 * 1024);
+}
+
+enum {
+    VISITS = 300
+};
+
+struct visitor {
+    pthread_t thread;
+    const char *subject;
+    struct taken taken[VISITS];
+    atomic_int done;
+    atomic_int checked;
+};
+
+static void *keep_visiting(void *context)
+{
+    struct visitor *visitor = context;
+    for (int i = 0; i < VISITS; i++) {
+        while (i - visitor->checked > 8)
+            sched_yield();
+        visit(visitor->subject, &visitor->taken[i]);
+        visitor->done++;
+    }
+    return NULL;
+}
+
+/* A sample between one thread's unload and its report of it is not believed, and says so. */
+TEST(threads_that_unload_at_once_never_get_anothers_frames)
+{
+    static struct visitor visitors[COUNT_OF(subjects)];
+    for (size_t i = 0; i < COUNT_OF(visitors); i++) {
+        visitors[i].subject = subjects[i];
+        assert_int_equal(pthread_create(&visitors[i].thread, NULL, keep_visiting, &visitors[i]), 0);
+    }
+    size_t whole = 0;
+    for (size_t turn = 0, left = VISITS * COUNT_OF(visitors); left > 0; turn++) {
+        struct visitor *visitor = &visitors[turn % COUNT_OF(visitors)];
+        if (visitor->checked == visitor->done) {
+            sched_yield();
+            continue;
+        }
+        struct taken *taken = &visitor->taken[visitor->checked];
+        unwind_refresh(clock_now());
+        finish(taken);
+        if (taken->walk.end == WALK_BROKEN) {
+            assert_in_range(taken->walk.frame_count, 1, 2);
+        } else {
+            assert_called_through(taken, visitor->subject);
+            whole++;
+        }
+        visitor->checked++;
+        left--;
+    }
+    for (size_t i = 0; i < COUNT_OF(visitors); i++)
+        pthread_join(visitors[i].thread, NULL);
+    assert_true(whole > VISITS / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(many_unloads_between_two_rounds_leave_no_stale_rule_or_name),
+        cmocka_unit_test(a_rule_that_was_cached_goes_with_its_library),
+        cmocka_unit_test(endless_unloading_needs_no_more_memory),
+        cmocka_unit_test(threads_that_unload_at_once_never_get_anothers_frames),
+    };
+    return cmocka_run_group_tests(tests, start_unwinding, NULL);
+}
