@@ -1,0 +1,123 @@
+#include "config/profiles.h"
+#include "config/providers.h"
+#include "tests/unit/config/support.h"
+
+#define RUNTIME "providers = Microsoft-Windows-DotNETRuntime:"
+
+TEST(the_default_holds_only_where_no_events_are_named)
+{
+    assert_gives("", "profiles = cpu-sampling\n" RUNTIME "0x100003801D:4");
+    assert_gives("[trace]\nclreventlevel = 5", RUNTIME "0x100003801D:4");
+    assert_gives("[trace]\nproviders = Shop", "profiles =\nproviders = Shop:0x0:4");
+    assert_gives("[trace]\nprofiles = cpu-sampling", "profiles = cpu-sampling\nproviders =");
+}
+
+TEST(provider_strings_are_read_as_dotnet_trace_reads_them)
+{
+    assert_gives("[trace]\nproviders = A:10, B::5, C:0XfF:Warning, D:*:9, E:::",
+                 "providers = A:0x10:4, B:0x0:5, C:0xFF:3, D:0xFFFFFFFFFFFFFFFF:5, E:0x0:4");
+    assert_gives("[trace]\nproviders = A:1:1:Spec=\\\"P/E:-a=a;b=b.c,d;\\\",B",
+                 "providers = A:0x1:1:Spec=\"P/E:-a=a;b=b.c,d;\", B:0x0:4");
+}
+
+TEST(arguments_reach_the_runtime_quoted_and_unescaped)
+{
+    struct settings settings;
+    load(&settings, "[trace]\nproviders = A:::x=\"1\";y=a=b;z=\"one\\r\\ntwo\";");
+    assert_string_equal(settings.runtime_providers.items[0].arguments,
+                        "x=1;y=\"a=b\";z=\"one\r\ntwo\"");
+    settings_release(&settings);
+}
+
+TEST(a_bad_provider_is_refused_with_the_cause)
+{
+    assert_refused("[trace]\nproviders = :1", "has no name");
+    assert_refused("[trace]\nproviders = A;B", "put commas between providers");
+    assert_refused("[trace]\nproviders = A:gc", "A: the keywords 'gc' are not a hexadecimal");
+    assert_refused("[trace]\nproviders = A:10000000000000000", "of 64 bits");
+    assert_refused("[trace]\nproviders = A:1:verbos", "did you mean 'verbose'?");
+    assert_refused("[trace]\nproviders = A:1:4:k=v;w", "'w' is not key=value");
+    assert_refused("[trace]\nproviders = A:1:4:k=\"v", "must enclose the whole value");
+    assert_refused("[trace]\nproviders = A:1:4:k=C:\\dir", "unknown escape");
+    assert_refused("[trace]\nclrevents = gc+exceptions", "did you mean 'exception'?");
+}
+
+TEST(profiles_providers_and_clrevents_add_up)
+{
+    assert_gives("[trace]\nprofiles = exceptions\nclrevents = GC+jit,contention\n"
+                 "providers = microsoft-windows-dotnetruntime:0x8:2",
+                 RUNTIME "0xC019:4");
+    assert_gives("[trace]\nprofiles = exceptions\nclrevents = gc\nclreventlevel = verbose",
+                 RUNTIME "0x8001:5");
+    assert_gives("[trace]\nproviders = A:1:5:a=1;b=1\nproviders = A:2:0:a=2",
+                 "providers = A:0x3:0:b=1;a=2");
+    assert_gives("[trace]\nproviders = A-B, A_B", "providers = A-B:0x0:4, A_B:0x0:4");
+}
+
+TEST(a_trace_has_one_source_of_samples)
+{
+    assert_gives("[trace]\nprofiles = dotnet-sampled-thread-time",
+                 "profiles =\nproviders = " SAMPLE_PROFILER_PROVIDER ":0x0:4");
+    assert_gives("[trace]\nprofiles = cpu-sampling\nproviders = " SAMPLE_PROFILER_PROVIDER ",A",
+                 "profiles = cpu-sampling\nproviders = A:0x0:4");
+    assert_refused("[trace]\nprofiles = thread-time", "thread-time is not available");
+}
+
+TEST(every_built_in_profile_loads_and_survives_the_normal_form)
+{
+    struct buf text = {0};
+    for (const struct profile *profile = builtin_profiles; profile->name; profile++) {
+        buf_clear(&text);
+        buf_printf(&text, "[trace]\nprofiles = %s", profile->name);
+        if (profile->providers)
+            assert_gives(buf_text(&text),
+                         profile->cpu_sampling ? "profiles = cpu-sampling" : "profiles =");
+    }
+    buf_release(&text);
+}
+
+TEST(a_profile_of_the_users_own_is_built_from_others)
+{
+    assert_gives("[trace]\nprofiles = Checkout, base\n"
+                 "[profile.checkout]\nprofiles = base, cpu-sampling\nproviders = Shop\n"
+                 "[profile.base]\nclrevents = gc\nclreventlevel = 5\n"
+                 "[profile.unused]\nproviders = Other",
+                 "profiles = cpu-sampling\n" RUNTIME "0x1:5, Shop:0x0:4");
+}
+
+TEST(mistakes_in_profiles_are_found_even_in_unused_ones)
+{
+    assert_refused("[profile.a]\nprofiles = b\n[profile.b]\nprofiles = a",
+                   "settings:4: profiles: the profile 'a' includes itself");
+    assert_refused("[profile.a]\nprofiles = gc-verbos", "did you mean 'gc-verbose'?");
+    assert_refused("[trace]\nprofiles = shpo\n[profile.shop]\nproviders = A", "mean 'shop'?");
+    assert_refused("[profile.alloc]\nproviders = A", "'alloc' is a built-in profile");
+    assert_refused("[profile.a]\nrate = 5", "'rate' belongs in [sampler]");
+}
+
+TEST(profiles_that_share_profiles_load_in_linear_time)
+{
+    struct buf text = {0};
+    buf_put_text(&text, "[trace]\nprofiles = p0\n[profile.p63]\nproviders = A\n");
+    for (int i = 0; i < 63; i++)
+        buf_printf(&text, "[profile.p%d]\nprofiles = p%d, p%d\n", i, i + 1, i + 1);
+    assert_gives(buf_text(&text), "providers = A:0x0:4");
+    buf_release(&text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_default_holds_only_where_no_events_are_named),
+        cmocka_unit_test(provider_strings_are_read_as_dotnet_trace_reads_them),
+        cmocka_unit_test(arguments_reach_the_runtime_quoted_and_unescaped),
+        cmocka_unit_test(a_bad_provider_is_refused_with_the_cause),
+        cmocka_unit_test(profiles_providers_and_clrevents_add_up),
+        cmocka_unit_test(a_trace_has_one_source_of_samples),
+        cmocka_unit_test(every_built_in_profile_loads_and_survives_the_normal_form),
+        cmocka_unit_test(a_profile_of_the_users_own_is_built_from_others),
+        cmocka_unit_test(mistakes_in_profiles_are_found_even_in_unused_ones),
+        cmocka_unit_test(profiles_that_share_profiles_load_in_linear_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
