@@ -84,6 +84,12 @@ static double read_real(struct cursor *payload, enum nettrace_kind kind)
     return value;
 }
 
+static uint64_t read_pointer(struct decoding *decoding)
+{
+    return decoding->visitor->pointer_size == 4 ? cursor_u32(decoding->payload)
+                                                : cursor_u64(decoding->payload);
+}
+
 static struct nettrace_value integer(enum nettrace_shape shape, uint64_t number)
 {
     return (struct nettrace_value){.shape = shape, .number = number};
@@ -117,10 +123,12 @@ static struct nettrace_value read_scalar(struct decoding *decoding, enum nettrac
         return integer(NETTRACE_VALUE_UNSIGNED, cursor_varuint(payload));
     case NETTRACE_HEX64:
         return integer(NETTRACE_VALUE_ADDRESS, cursor_u64(payload));
+    case NETTRACE_HEX_VARUINT:
+        return integer(NETTRACE_VALUE_ADDRESS, cursor_varuint(payload));
     case NETTRACE_POINTER:
-        return integer(NETTRACE_VALUE_ADDRESS, decoding->visitor->pointer_size == 4
-                                                   ? cursor_u32(payload)
-                                                   : cursor_u64(payload));
+        return integer(NETTRACE_VALUE_ADDRESS, read_pointer(decoding));
+    case NETTRACE_SIZE:
+        return integer(NETTRACE_VALUE_UNSIGNED, read_pointer(decoding));
     case NETTRACE_FLOAT:
     case NETTRACE_DOUBLE:
     case NETTRACE_DECIMAL:

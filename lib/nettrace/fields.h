@@ -28,6 +28,8 @@ enum nettrace_kind {
     /* For events that carry no description, and that a table of ours describes. */
     NETTRACE_POINTER = 64,
     NETTRACE_HEX64,        /* a u64 that is an id or an address */
+    NETTRACE_SIZE,         /* a number as wide as a pointer */
+    NETTRACE_HEX_VARUINT,  /* a varuint that is an address */
     NETTRACE_UTF8,         /* a u16 length, then the bytes */
     NETTRACE_COUNT16,      /* a u16 that is also the length of the counted arrays after it */
     NETTRACE_COUNT32,      /* the same as a u32 */

@@ -1,0 +1,45 @@
+/* The events that a trace does not describe, such as the runtime's own, and those the model uses.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* What an event means to the model. */
+enum event_role {
+    ROLE_NONE,
+    ROLE_CPU_SAMPLE,
+    ROLE_THREAD_SAMPLE,
+    ROLE_METHOD,          /* a method's code is there */
+    ROLE_METHOD_UNLOAD,   /* it was there until now */
+    ROLE_NAMELESS_UNLOAD, /* the same, at a level that leaves names out */
+    ROLE_MODULE,
+    ROLE_MAPPING,
+    ROLE_SYMBOL,
+    ROLE_PROCESS_INFO,
+    ROLE_CHUNK,
+    ROLE_LOSS,
+    ROLE_NOTE,
+    ROLE_END,
+    ROLE_USAGE,
+};
+
+struct known_event {
+    uint32_t id;
+    enum event_role role;
+    const char *name; /* as the TraceEvent library and PerfView spell it */
+    /* Those of the newest version, as in field_list.h. NULL where the trace describes them. */
+    const char *fields;
+};
+
+struct known_provider {
+    const char *name;
+    const struct known_event *events;
+    size_t event_count;
+};
+
+extern const struct known_provider known_providers[];
+extern const size_t known_provider_count;
+
+/* NULL for any other event. */
+const struct known_event *known_event_find(const char *provider, uint32_t id, const char *name);

@@ -1,0 +1,120 @@
+#include "cli/analysis/process.h"
+
+#include "cli/analysis/stacks.h"
+#include "lib/base/utf16.h"
+
+/* NULL without memory. */
+static char *read_text(struct cursor *payload)
+{
+    struct buf text = {0};
+    utf16_read(payload, &text);
+    return buf_take_text(&text);
+}
+
+bool process_add_loss(struct process *process, const char *cause, const char *unit, uint64_t count)
+{
+    if (count == 0)
+        return true;
+    struct buf key = {0};
+    buf_printf(&key, "%s%c%s", cause, '\0', unit);
+    bool added;
+    const struct map_entry *entry =
+        !key.failed && VEC_RESERVE(&process->losses, 1)
+            ? map_add(&process->loss_indexes, key.data, key.size, &added)
+            : NULL;
+    buf_release(&key);
+    if (!entry)
+        return false;
+    if (added)
+        process->losses.items[process->losses.count++] =
+            (struct loss){strdup(cause), strdup(unit), 0};
+    struct loss *loss = &process->losses.items[map_index(&process->loss_indexes, entry)];
+    add_saturating(&loss->count, count);
+    return loss->cause && loss->unit;
+}
+
+static bool take_loss(struct process *process, struct cursor payload)
+{
+    char *cause = read_text(&payload);
+    char *unit = read_text(&payload);
+    bool ok = cause && unit && process_add_loss(process, cause, unit, cursor_u64(&payload));
+    free(cause);
+    free(unit);
+    return ok;
+}
+
+/* Every chunk repeats the notes. */
+static bool has_note(const struct process *process, const struct note *note)
+{
+    for (size_t i = 0; i < process->notes.count; i++) {
+        const struct note *other = &process->notes.items[i];
+        if (strcmp(other->topic, note->topic) == 0 && strcmp(other->text, note->text) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool take_note(struct process *process, struct cursor payload)
+{
+    struct note note;
+    note.topic = read_text(&payload);
+    note.text = read_text(&payload);
+    bool ok = note.topic && note.text && VEC_RESERVE(&process->notes, 1);
+    if (ok && !payload.failed && process->notes.count < PROCESS_NOTES_KEPT &&
+        !has_note(process, &note)) {
+        process->notes.items[process->notes.count++] = note;
+        return true;
+    }
+    free(note.topic);
+    free(note.text);
+    return ok;
+}
+
+static bool replace_text(char **text, struct cursor *payload)
+{
+    free(*text);
+    *text = read_text(payload);
+    return *text != NULL;
+}
+
+bool process_take_event(struct process *process, enum event_role role,
+                        const struct nettrace_event *event)
+{
+    struct cursor payload = cursor_over(event->payload, event->payload_size);
+    bool ok = true;
+    if (role == ROLE_CHUNK && !process->from_agent) {
+        run_info_take_chunk_event(&process->info, event);
+        process->from_agent = true;
+    } else if (role == ROLE_LOSS) {
+        ok = take_loss(process, payload);
+    } else if (role == ROLE_NOTE) {
+        ok = take_note(process, payload);
+    } else if (role == ROLE_END) {
+        ok = replace_text(&process->end_how, &payload);
+        process->end_code = (int32_t)cursor_u32(&payload);
+    } else if (role == ROLE_USAGE) {
+        process->has_usage = true;
+        add_saturating(&process->usage_cpu_us, cursor_u64(&payload));
+        add_saturating(&process->agent_cpu_us, cursor_u64(&payload));
+    } else if (role == ROLE_PROCESS_INFO) {
+        ok = replace_text(&process->command_line, &payload);
+    }
+    return ok;
+}
+
+void process_release(struct process *process)
+{
+    free(process->command_line);
+    free(process->end_how);
+    VEC_FOREACH (note, &process->notes) {
+        free(note->topic);
+        free(note->text);
+    }
+    VEC_RELEASE(&process->notes);
+    VEC_FOREACH (loss, &process->losses) {
+        free(loss->cause);
+        free(loss->unit);
+    }
+    VEC_RELEASE(&process->losses);
+    map_release(&process->loss_indexes);
+}

@@ -1,0 +1,48 @@
+/* What a run tells about its process, other than stacks. */
+#pragma once
+
+#include "cli/analysis/known_events.h"
+#include "cli/trace/run_info.h"
+#include "lib/base/map.h"
+
+#define PROCESS_NOTES_KEPT 100
+
+struct loss {
+    char *cause;
+    char *unit;
+    uint64_t count;
+};
+
+struct note {
+    char *topic;
+    char *text;
+};
+
+struct process {
+    struct run_info info; /* of the first chunk that was read */
+    bool from_agent;
+    bool whole; /* no file is open, cut, damaged or missing */
+    size_t file_count;
+    char *command_line; /* NULL if the trace does not hold it */
+    uint64_t duration_ns;
+
+    uint64_t cpu_samples;
+    uint64_t sampled_cpu_ns;
+    uint64_t unsampled_cpu_ns; /* what the agent charged to its [unsampled] frame */
+    uint64_t runtime_samples;  /* from the runtime's own sampler */
+    bool has_usage;
+    uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
+    uint64_t agent_cpu_us;
+
+    char *end_how; /* NULL if no End event was read */
+    int32_t end_code;
+    VEC(struct note) notes;
+    VEC(struct loss) losses;
+    struct map loss_indexes;
+};
+
+/* These two are false without memory. An event of another role, or a malformed one, is ignored. */
+bool process_take_event(struct process *process, enum event_role role,
+                        const struct nettrace_event *event);
+bool process_add_loss(struct process *process, const char *cause, const char *unit, uint64_t count);
+void process_release(struct process *process);

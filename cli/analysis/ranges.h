@@ -1,0 +1,39 @@
+/* Named ranges of addresses, which may overlap because code was unloaded and its place reused. */
+#pragma once
+
+#include <stdint.h>
+
+#include "lib/base/vec.h"
+
+/* One event's word that the range held this code at that time. */
+struct range {
+    uint64_t start;
+    uint64_t end;
+    uint64_t time;
+    uint64_t owner; /* a method's module id, or the ELF address of a mapping's start */
+    uint32_t name;
+    bool unloaded; /* it held it for the last time */
+};
+
+/* The ranges that share a start. */
+struct range_group {
+    uint64_t start;
+    uint64_t reach; /* the highest end in this group and those before it */
+    size_t first;
+    size_t count;
+    bool reused;
+};
+
+/* All zeros is an empty one. Push onto `all`, call ranges_index, then look up. */
+struct ranges {
+    VEC(struct range) all;
+    VEC(struct range_group) groups;
+    bool any_reused;
+};
+
+/* False without memory. */
+bool ranges_index(struct ranges *ranges);
+/* NULL for an address in no range. Sets `*by_time` if another time might give another answer. */
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address, uint64_t time,
+                                bool *by_time);
+void ranges_release(struct ranges *ranges);

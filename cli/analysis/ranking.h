@@ -1,0 +1,23 @@
+/* The model's functions, by the time spent in them or under them. */
+#pragma once
+
+#include "cli/analysis/model.h"
+
+struct ranked_function {
+    const char *name;
+    uint64_t exclusive;
+    uint64_t inclusive; /* a recursive function counts once in a stack */
+};
+
+struct ranking {
+    enum view view;
+    bool by_inclusive;
+    uint64_t total;
+    VEC(struct ranked_function) functions; /* the heaviest first; none that weigh nothing */
+};
+
+/* Keeps at most `limit`. False without memory. Release it either way. */
+bool ranking_init(struct ranking *ranking, const struct model *model, enum view view,
+                  bool by_inclusive, size_t limit);
+double ranking_percent(const struct ranking *ranking, uint64_t weight);
+void ranking_release(struct ranking *ranking);

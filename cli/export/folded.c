@@ -1,0 +1,64 @@
+#include "cli/export/folded.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/export/output_file.h"
+#include "cli/report/text.h"
+
+/* Every function's name in its folded form, one after another. */
+struct frames {
+    struct buf text;
+    VEC(size_t) starts; /* by function, and one more for the end */
+};
+
+/* The format has no escape for its separator, which Rust's array types hold. */
+static bool frames_init(struct frames *frames, const struct model *model)
+{
+    *frames = (struct frames){0};
+    for (size_t i = 0; i < model->functions.count; i++) {
+        if (!VEC_PUSH(&frames->starts, frames->text.size))
+            return false;
+        text_put_visible(&frames->text, model_function_name(model, i));
+    }
+    for (size_t i = 0; i < frames->text.size; i++) {
+        if (frames->text.data[i] == ';')
+            frames->text.data[i] = ':';
+    }
+    return VEC_PUSH(&frames->starts, frames->text.size) && !frames->text.failed;
+}
+
+static bool write_stack(struct output_file *file, const struct frames *frames,
+                        const uint32_t *functions, size_t depth, uint64_t weight,
+                        struct error *error)
+{
+    for (size_t i = 0; i < depth; i++) {
+        const size_t *start = &frames->starts.items[functions[i]];
+        if (!output_file_write(file, frames->text.data + start[0], start[1] - start[0], error) ||
+            !output_file_write(file, i + 1 < depth ? ";" : " ", 1, error))
+            return false;
+    }
+    char number[24];
+    int size = snprintf(number, sizeof number, "%" PRIu64 "\n", weight);
+    return output_file_write(file, number, (size_t)size, error);
+}
+
+bool export_folded(const struct model *model, enum view view, const char *path, struct error *error)
+{
+    struct output_file file;
+    if (!output_file_open(&file, path, error))
+        return false;
+    struct frames frames;
+    bool ok = frames_init(&frames, model);
+    if (!ok)
+        error_set_system(error, ENOMEM, "cannot fold the stacks");
+    for (size_t i = 0; ok && i < model->stacks.weights.count; i++) {
+        uint64_t weight = to_microseconds(model->stacks.weights.items[i].of[view]);
+        size_t depth;
+        const uint32_t *functions = model_stack(model, i, &depth);
+        ok = weight == 0 || write_stack(&file, &frames, functions, depth, weight, error);
+    }
+    buf_release(&frames.text);
+    VEC_RELEASE(&frames.starts);
+    return output_file_close(&file, ok, error);
+}

@@ -1,0 +1,148 @@
+#include "cli/report/event_list.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/report/events.h"
+#include "cli/report/json.h"
+#include "cli/report/payload.h"
+#include "cli/report/text.h"
+#include "cli/report/time_order.h"
+#include "lib/base/clock.h"
+#include "lib/nettrace/selftrace_events.h"
+
+struct lister {
+    const struct model *model;
+    const struct report_options *options;
+    struct time_order order;
+    struct buf scratch;
+    bool begun;
+};
+
+static bool has_thread(const struct model_event *event)
+{
+    return event->raw->thread_id != SELFTRACE_NO_THREAD;
+}
+
+static const uint32_t *stack_of(const struct lister *lister, const struct model_event *event,
+                                size_t *depth)
+{
+    *depth = 0;
+    return event->stack == STACK_NONE ? NULL : model_stack(lister->model, event->stack, depth);
+}
+
+static void put_text(struct lister *lister, const struct model_event *event, struct buf *out)
+{
+    buf_printf(out, "%12.6f %u/", (double)event->time_ns / NS_PER_S, event->raw->process_id);
+    if (has_thread(event))
+        buf_printf(out, "%" PRIu64 " ", event->raw->thread_id);
+    else
+        buf_put_text(out, "- ");
+    events_put_name(out, event->kind);
+
+    json_t *fields = payload_json(event);
+    buf_clear(&lister->scratch);
+    for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at)) {
+        buf_printf(&lister->scratch, " %s=", json_object_iter_key(at));
+        report_json_put(&lister->scratch, json_incref(json_object_iter_value(at)), JSON_COMPACT);
+    }
+    text_put_visible(out, buf_text(&lister->scratch));
+    out->failed |= !fields || lister->scratch.failed;
+    json_decref(fields);
+    buf_put_u8(out, '\n');
+
+    size_t depth;
+    const uint32_t *stack = stack_of(lister, event, &depth);
+    while (depth-- > 0) {
+        buf_put_text(out, "               at ");
+        text_put_visible(out, model_function_name(lister->model, stack[depth]));
+        buf_put_u8(out, '\n');
+    }
+}
+
+static void put_json(const struct lister *lister, const struct model_event *event, struct buf *out)
+{
+    json_t *frames = json_array();
+    size_t depth;
+    const uint32_t *stack = stack_of(lister, event, &depth);
+    while (depth-- > 0)
+        frames = report_json_append(
+            frames, report_json_text(model_function_name(lister->model, stack[depth])));
+    json_t *object = json_pack(
+        "{sI so so so so so so so}", "time_us", (json_int_t)(event->time_ns / (int64_t)NS_PER_US),
+        "pid", report_json_number(event->raw->process_id), "thread",
+        has_thread(event) ? report_json_number(event->raw->thread_id) : json_null(), "provider",
+        report_json_text(event->kind->provider), "id", report_json_number(event->kind->id), "name",
+        report_json_text(event->kind->name), "fields", payload_json(event), "stack", frames);
+    report_json_put(out, object, JSON_ENSURE_ASCII);
+}
+
+static bool check_output(const struct lister *lister, struct error *error)
+{
+    return !ferror(lister->order.out) ||
+           error_set_system(error, errno ? errno : EIO, "cannot write the list");
+}
+
+/* Not before the trace has proved readable, so that a failure leaves no half of a report. */
+static void begin(struct lister *lister)
+{
+    if (!lister->begun && lister->options->json)
+        fputs("{\"events\": [\n", lister->order.out);
+    lister->begun = true;
+}
+
+static bool on_event(void *context, const struct model_event *event, struct error *error)
+{
+    struct lister *lister = context;
+    begin(lister);
+    if (events_match(event->kind, lister->options->event_name)) {
+        struct buf text = {0};
+        if (lister->options->json)
+            put_json(lister, event, &text);
+        else
+            put_text(lister, event, &text);
+        if (!time_order_add(&lister->order, event->raw->timestamp, buf_take_text(&text)))
+            return error_set_system(error, ENOMEM, "cannot list an event");
+    }
+    if (event->raw->sorted)
+        time_order_write(&lister->order, event->raw->timestamp);
+    return check_output(lister, error);
+}
+
+static bool on_run_ended(void *context, struct error *error)
+{
+    struct lister *lister = context;
+    begin(lister);
+    time_order_write(&lister->order, UINT64_MAX);
+    return check_output(lister, error);
+}
+
+/* The caveats become further members of the object that is already open. */
+static bool end_json(struct lister *lister, struct error *error)
+{
+    struct buf *text = &lister->scratch;
+    buf_clear(text);
+    report_json_put(text, report_json_add_caveats(json_object(), lister->model),
+                    JSON_EMBED | JSON_ENSURE_ASCII);
+    if (text->failed)
+        return error_set_system(error, ENOMEM, "cannot end the list");
+    fprintf(lister->order.out, "\n], %s}\n", buf_text(text));
+    return true;
+}
+
+bool event_list_write(struct model *model, const struct trace *trace, bool with_signatures,
+                      const struct report_options *options, FILE *out, struct error *error)
+{
+    struct lister lister = {
+        .model = model,
+        .options = options,
+        .order = {.out = out, .separator = options->json ? ",\n" : ""},
+    };
+    struct model_observer observer = {on_event, on_run_ended, &lister};
+    bool ok =
+        model_load(model, trace, &(struct model_options){with_signatures, &observer}, error) &&
+        (!options->json || end_json(&lister, error));
+    time_order_release(&lister.order);
+    buf_release(&lister.scratch);
+    return ok;
+}

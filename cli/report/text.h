@@ -1,0 +1,15 @@
+/* Traced text and figures, in forms that are safe and easy to read on a terminal. */
+#pragma once
+
+#include "lib/base/buf.h"
+
+/* Appends valid UTF-8, with escapes such as \n and \u001b for whatever could steer a terminal. */
+void text_put_visible(struct buf *out, const char *text);
+/* The same, in exactly `width` characters where `cut`, and otherwise in at least that many. */
+void text_put_column(struct buf *out, const char *text, size_t width, bool cut);
+/* In characters, once it is made visible. */
+size_t text_width(const char *text);
+/* "1.25 s", "830.1 ms" */
+void text_put_duration(struct buf *out, uint64_t ns);
+/* "2026-01-31T23:59:59.999Z" */
+void text_put_time(struct buf *out, uint64_t unix_ms);

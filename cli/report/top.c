@@ -1,0 +1,101 @@
+#include "cli/report/top.h"
+
+#include <math.h>
+
+#include "cli/analysis/ranking.h"
+#include "cli/report/json.h"
+#include "cli/report/text.h"
+
+enum {
+    FIGURES_WIDTH = 22,
+    NARROWEST_NAMES = 40,
+    WIDEST_PADDING = 100,
+};
+
+static const char *const view_meanings[VIEW_COUNT] = {
+    [VIEW_CPU] = "CPU time",
+    [VIEW_WALL] = "wall time, running or waiting, summed over threads",
+};
+
+static size_t names_width(const struct ranking *ranking, size_t rank_width, size_t line_width)
+{
+    size_t width = NARROWEST_NAMES;
+    for (size_t i = 0; i < ranking->functions.count; i++) {
+        size_t name_width = text_width(ranking->functions.items[i].name);
+        width = MAX(width, name_width);
+    }
+    size_t others = rank_width + FIGURES_WIDTH;
+    if (line_width == 0)
+        return MIN(width, WIDEST_PADDING);
+    return MIN(width, MAX(line_width, others + NARROWEST_NAMES) - others);
+}
+
+/* The heading and the order of the columns are dotnet-trace's, for scripts that read them. */
+static void put_table(const struct ranking *ranking, size_t line_width, struct buf *out)
+{
+    int digits = snprintf(NULL, 0, "%zu", ranking->functions.count);
+    size_t rank_width = (size_t)digits + strlen(". ");
+    size_t width = names_width(ranking, rank_width, line_width);
+    char heading[64];
+    snprintf(heading, sizeof heading, "Top %zu Functions (%s)", ranking->functions.count,
+             ranking->by_inclusive ? "Inclusive" : "Exclusive");
+    buf_printf(out, "%-*s  Inclusive  Exclusive\n", (int)(rank_width + width), heading);
+    for (size_t i = 0; i < ranking->functions.count; i++) {
+        const struct ranked_function *function = &ranking->functions.items[i];
+        buf_printf(out, "%*zu. ", digits, i + 1);
+        text_put_column(out, function->name, width, line_width != 0);
+        buf_printf(out, " %9.2f%% %9.2f%%\n", ranking_percent(ranking, function->inclusive),
+                   ranking_percent(ranking, function->exclusive));
+    }
+}
+
+void top_put_text(const struct model *model, const struct report_options *options, struct buf *out)
+{
+    struct ranking ranking;
+    if (!ranking_init(&ranking, model, options->view, options->inclusive,
+                      options->function_count)) {
+        out->failed = true;
+    } else if (ranking.total == 0) {
+        buf_printf(out, "View %s: the trace has no samples.\n", view_names[options->view]);
+    } else {
+        put_table(&ranking, options->width, out);
+        buf_printf(out, "View %s: 100%% is ", view_names[options->view]);
+        text_put_duration(out, ranking.total);
+        buf_printf(out, " of %s.\n", view_meanings[options->view]);
+    }
+    ranking_release(&ranking);
+}
+
+static double rounded_percent(const struct ranking *ranking, uint64_t weight)
+{
+    return round(ranking_percent(ranking, weight) * 100) / 100;
+}
+
+json_t *top_json(const struct model *model, const struct report_options *options)
+{
+    struct ranking ranking;
+    bool ok =
+        ranking_init(&ranking, model, options->view, options->inclusive, options->function_count);
+    json_t *functions = ok ? json_array() : NULL;
+    VEC_FOREACH (function, &ranking.functions) {
+        functions = report_json_append(
+            functions,
+            json_pack("{so so so sf sf}", "name", report_json_text(function->name), "inclusive_us",
+                      report_json_microseconds(function->inclusive), "exclusive_us",
+                      report_json_microseconds(function->exclusive), "inclusive_percent",
+                      rounded_percent(&ranking, function->inclusive), "exclusive_percent",
+                      rounded_percent(&ranking, function->exclusive)));
+    }
+    ranking_release(&ranking);
+    return json_pack("{ss ss so so}", "view", view_names[options->view], "sorted_by",
+                     options->inclusive ? "inclusive" : "exclusive", "total_us",
+                     report_json_microseconds(ranking.total), "functions", functions);
+}
+
+void report_top(const struct model *model, const struct report_options *options, struct buf *out)
+{
+    if (options->json)
+        report_json_finish(out, top_json(model, options), model);
+    else
+        top_put_text(model, options, out);
+}

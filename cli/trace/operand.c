@@ -1,0 +1,46 @@
+#include "cli/trace/operand.h"
+
+#include "cli/installation.h"
+
+static enum exit_code open_runs(struct trace *trace, const char *path, const char *process,
+                                const char *advice)
+{
+    struct error error;
+    if (!trace_open(trace, path, &error))
+        return command_fail(EXIT_CODE_FAILED, "%s%s", error.message, advice);
+    if (trace->runs.count == 0)
+        return command_fail(EXIT_CODE_FAILED, "%s holds no chunks (*" CHUNK_NAME_SUFFIX ")%s", path,
+                            advice);
+    if (!process)
+        return EXIT_CODE_DONE;
+    if (trace->files.items[0].name.sequence == 0)
+        return command_fail(EXIT_CODE_USAGE, "--process chooses among chunks, and %s is not one",
+                            path);
+    trace_keep_process(trace, process);
+    if (trace->runs.count == 0)
+        return command_fail(EXIT_CODE_FAILED,
+                            "%s holds no run of \"%s\"; the summary without --process lists them",
+                            path, process);
+    return EXIT_CODE_DONE;
+}
+
+enum exit_code operand_open(struct trace *trace, const char *path, const char *process)
+{
+    *trace = (struct trace){0};
+    if (path)
+        return open_runs(trace, path, process, "");
+
+    struct settings settings;
+    enum exit_code code = EXIT_CODE_USAGE;
+    if (installation_load_settings(&settings, NULL, NULL, 0))
+        code = open_runs(trace, settings.output, process,
+                         "; record a trace first, or name one as TRACE");
+    settings_release(&settings);
+    if (code == EXIT_CODE_DONE) {
+        trace_keep_newest(trace);
+        char run_id[CHUNK_NAME_SIZE];
+        chunk_name_run_id(&trace->runs.items[0].files[0].name, run_id);
+        command_say("reading %s, the newest run in %s", run_id, trace->path);
+    }
+    return code;
+}
