@@ -7,6 +7,8 @@
 
 /* Each frame starts with an empty window of 64 KiB, which costs little in a frame of this size. */
 #define MAX_PART_SIZE ((size_t)256 * 1024)
+/* Or the smallest chunks would hold their preamble and one event each. */
+#define MIN_PART_SIZE ((size_t)16 * 1024)
 
 bool encoder_init(struct encoder *encoder, const struct output_options *options)
 {
@@ -18,7 +20,7 @@ bool encoder_init(struct encoder *encoder, const struct output_options *options)
     if (settings->max_disk)
         encoder->size_limit = MIN(encoder->size_limit, settings->max_disk / 2);
     encoder->part_size = MIN(MAX_PART_SIZE, options->memory_limit / 16);
-    encoder->part_size = MAX(MIN(encoder->part_size, encoder->size_limit / 4), 1);
+    encoder->part_size = MAX(MIN(encoder->part_size, encoder->size_limit / 4), MIN_PART_SIZE);
     encoder->chunk.time = options->start_time;
     encoder->relay.sampling = settings->cpu_sampling;
     encoder->program = strdup(options->program);
@@ -175,7 +177,7 @@ static void write_record(struct encoder *encoder, const struct pending_record *r
         relay_write(&encoder->relay, chunk, &encoder->names, &encoder->timeline, record);
         chunk->unsent.events++;
     }
-    if (encoder->bytes->size >= encoder->part_size || encoder->bytes->failed)
+    if (nettrace_writer_size(chunk->writer) >= encoder->part_size || encoder->bytes->failed)
         send_or_rotate(encoder, false);
 }
 

@@ -60,6 +60,7 @@ struct nettrace_writer {
     struct map stacks; /* likewise, within an era */
     size_t stacks_written;
     size_t stacks_size;
+    size_t new_stacks_size; /* in the stream, of those not yet written */
     uint64_t era;
 
     struct buf type_rows;
@@ -141,10 +142,7 @@ static void emit_new_stacks(struct nettrace_writer *writer)
     size_t end = writer->stacks.entries.count;
     if (first == end)
         return;
-    size_t size = 2 * sizeof(uint32_t);
-    for (size_t i = first; i < end; i++)
-        size += sizeof(uint32_t) + entries[i].key_size;
-    begin_block(writer, "StackBlock", size);
+    begin_block(writer, "StackBlock", 2 * sizeof(uint32_t) + writer->new_stacks_size);
     EMIT(writer, uint32_t, first + 1);
     EMIT(writer, uint32_t, end - first);
     for (size_t i = first; i < end; i++) {
@@ -153,6 +151,7 @@ static void emit_new_stacks(struct nettrace_writer *writer)
     }
     EMIT(writer, uint8_t, TAG_END);
     writer->stacks_written = end;
+    writer->new_stacks_size = 0;
 }
 
 static void end_blocks(struct nettrace_writer *writer)
@@ -245,8 +244,10 @@ uint32_t nettrace_writer_stack(struct nettrace_writer *writer, const uint64_t *f
         writer->output.failed = true;
         return 0;
     }
-    if (added)
+    if (added) {
         writer->stacks_size += size + STACK_OVERHEAD;
+        writer->new_stacks_size += sizeof(uint32_t) + size;
+    }
     return (uint32_t)map_index(&writer->stacks, entry) + 1;
 }
 
@@ -378,4 +379,10 @@ void nettrace_writer_finish(struct nettrace_writer *writer)
 struct buf *nettrace_writer_output(struct nettrace_writer *writer)
 {
     return &writer->output;
+}
+
+size_t nettrace_writer_size(const struct nettrace_writer *writer)
+{
+    return writer->output.size + writer->type_rows.size + writer->new_stacks_size +
+           writer->event_rows.size;
 }

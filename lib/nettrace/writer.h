@@ -28,6 +28,8 @@ void nettrace_writer_flush(struct nettrace_writer *writer);
 void nettrace_writer_finish(struct nettrace_writer *writer);
 /* Finished bytes, which the caller may clear at any time. `failed` means that memory ran out. */
 struct buf *nettrace_writer_output(struct nettrace_writer *writer);
+/* About how large the output would be after a flush. */
+size_t nettrace_writer_size(const struct nettrace_writer *writer);
 
 /*
  * For a caller that caches work on stacks. A stack id stays valid while the era stays the same.
