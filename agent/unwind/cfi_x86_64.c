@@ -9,6 +9,8 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 
+#include "agent/unwind/stray_pipe.h"
+
 #define LIBRARY "libunwind-x86_64.so.8"
 #define TEXT(name) #name
 #define SYMBOL_OF(name) TEXT(name)
@@ -160,6 +162,12 @@ static int find_dynamic_list(unw_addr_space_t space, unw_word_t *list, void *con
     return -UNW_ENOINFO;
 }
 
+/* This is also the library's first use. Its cache goes by address, which images share here. */
+static void turn_cache_off(void)
+{
+    library.set_caching_policy(library.space, UNW_CACHE_NONE);
+}
+
 bool cfi_init(struct error *error)
 {
     void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
@@ -185,8 +193,7 @@ bool cfi_init(struct error *error)
     library.space = library.create_addr_space(&accessors, 0);
     if (!library.space)
         return error_set(error, "no memory for libunwind");
-    /* Its cache goes by address alone, and every image is shown at its file's addresses. */
-    library.set_caching_policy(library.space, UNW_CACHE_NONE);
+    without_stray_pipe((const void *)library.step, turn_cache_off);
     return true;
 }
 

@@ -182,7 +182,7 @@ static enum caller judge_caller(const struct sample *sample, const struct code *
 static bool find_prolog(const struct code *here, bool *is_framed)
 {
     struct symbol_range range;
-    struct code start = {.place = {here->place.image}};
+    struct code start = {.place.image = here->place.image};
     if (!here->place.image || !symbols_find(here->place.image, here->place.offset, &range) ||
         !read_part(&start, (int64_t)range.start, start.bytes + BEFORE, AFTER))
         return false;

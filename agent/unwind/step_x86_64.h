@@ -186,3 +186,75 @@ static inline bool step_over_call(struct step step, struct registers *registers,
     uintptr_t slot = slots + (uint64_t)(int64_t)step.fp_slot * 8;
     return stack_view_read(stack, slot, &value[REG_RBP]) || slot < sp;
 }
+
+/* A step's word, for comparing, with the slot of rbx and the fields not asked for cleared. */
+static inline uint64_t step_shape(struct step step, bool with_offset, bool with_fp_slot)
+{
+    union {
+        struct step step;
+        uint64_t word;
+    } all = {step}, mask = {.word = UINT64_MAX};
+    mask.step.bx_slot = 0;
+    mask.step.offset = with_offset ? -1 : 0;
+    mask.step.fp_slot = with_fp_slot ? -1 : 0;
+    return all.word & mask.word;
+}
+
+/* What the commonest steps need of struct registers, small enough to stay in real ones. */
+struct plain_frame {
+    uint64_t pc;
+    uint64_t sp;
+    uint64_t fp;
+    uint64_t bx;
+};
+
+static inline struct plain_frame plain_frame_of(const struct registers *registers)
+{
+    const uint64_t *value = registers->value;
+    return (struct plain_frame){value[REG_RIP], value[REG_RSP], value[REG_RBP], value[REG_RBX]};
+}
+
+static inline void plain_frame_store(struct plain_frame frame, struct registers *registers)
+{
+    registers->value[REG_RIP] = frame.pc;
+    registers->value[REG_RSP] = frame.sp;
+    registers->value[REG_RBP] = frame.fp;
+    registers->value[REG_RBX] = frame.bx;
+}
+
+/*
+ * As step_over_call, on a stack that is in place from the frame's stack pointer up to `high`.
+ * False, with nothing changed, for any other kind of step. The step of a frame with a frame pointer
+ * only decides a branch, so the processor runs ahead and waits for many frames' rules at once.
+ */
+static inline bool plain_frame_step(struct plain_frame *frame, struct step step, uintptr_t high)
+{
+    const struct step framed = step_to_caller(REG_RBP, FRAME_RECORD, -2, 0);
+    const struct step frameless = step_to_caller(REG_RSP, 0, 0, 0);
+    uint64_t sp = frame->sp;
+    uint64_t cfa;
+    if (step_shape(step, true, true) == step_shape(framed, true, true)) {
+        if (frame->fp < sp || frame->fp > high - FRAME_RECORD)
+            return false;
+        cfa = frame->fp + FRAME_RECORD;
+        frame->fp = stack_word(frame->fp);
+    } else if (step_shape(step, false, false) == step_shape(frameless, false, false)) {
+        cfa = sp + (uint64_t)(int64_t)step.offset;
+        uint64_t slot = cfa + (uint64_t)(int64_t)step.fp_slot * 8;
+        bool saved = step.fp_slot != STEP_FP_KEPT;
+        if (cfa < sp + 8 || cfa > high || (saved && (slot < sp || slot > high - 8)))
+            return false;
+        if (saved)
+            frame->fp = stack_word(slot);
+    } else {
+        return false;
+    }
+    if (step.bx_slot != STEP_BX_KEPT) {
+        uint64_t slot = cfa + (uint64_t)(int64_t)step.bx_slot * 8;
+        bool saved = step.bx_slot != STEP_BX_LOST && slot >= sp && slot <= high - 8;
+        frame->bx = saved ? stack_word(slot) : 0;
+    }
+    frame->pc = stack_word(cfa - 8);
+    frame->sp = cfa;
+    return true;
+}

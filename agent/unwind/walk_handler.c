@@ -55,6 +55,27 @@ static uint32_t open_stacks(struct stack_piece pieces[2], const ucontext_t *cont
     return open_stack(&pieces[1], bounds, context_register(entry, REGISTER_SP), 0) ? 2 : 1;
 }
 
+/* Takes the plain steps from a return address on, and stops before any other. */
+static void follow_plain_rules(struct walker *walker, struct rule_table *table)
+{
+    const struct stack_piece *stack = &walker->stack.pieces[walker->stack.current];
+    struct plain_frame frame = plain_frame_of(&walker->registers);
+    if (!table || walker->registers.interrupted || !stack_piece_has_word(stack, frame.sp))
+        return;
+    uintptr_t high = stack->low + stack->size;
+    uint64_t *next = walker->frames + walker->count;
+    for (const uint64_t *end = walker->frames + walker->capacity; next < end; next++) {
+        struct plain_frame caller = frame;
+        struct step step = rule_table_find(table, rule_key(frame.pc - 1, false));
+        if (!plain_frame_step(&caller, step, high) || !is_plausible_code(caller.pc))
+            break;
+        frame = caller;
+        *next = frame.pc - 1;
+    }
+    walker->count = (uint32_t)(next - walker->frames);
+    plain_frame_store(frame, &walker->registers);
+}
+
 static enum walk_end follow_rules(struct walker *walker)
 {
     /* In this order: a dlclose widens the doubt before it ends, and the doubt outlasts its rules.
@@ -66,6 +87,8 @@ static enum walk_end follow_rules(struct walker *walker)
     uint64_t doubt_start = doubted_start(doubted);
     uint64_t doubt_size = doubted_end(doubted) - doubt_start;
     for (;;) {
+        if (!doubted)
+            follow_plain_rules(walker, table);
         uint64_t address = registers_address(&walker->registers);
         struct step step = rule_table_find(table, rule_key(address, walker->registers.interrupted));
         if (step.kind == STEP_UNKNOWN || address - doubt_start < doubt_size)

@@ -13,10 +13,15 @@ struct walker {
     uint32_t capacity;
 };
 
+/* The first page is never mapped, and the upper half is the kernel's. */
+static inline bool is_plausible_code(uint64_t address)
+{
+    return (int64_t)address >= 4096;
+}
+
 /* Adds the caller's frame. WALK_DEFERRED means that the walk goes on. */
 static inline enum walk_end walker_advance(struct walker *walker, struct step step)
 {
-    const uint64_t lowest_code = 4096;
     bool moved;
     if (__builtin_expect(step.kind == STEP_CALLER, 1))
         moved = step_over_call(step, &walker->registers, &walker->stack);
@@ -24,8 +29,7 @@ static inline enum walk_end walker_advance(struct walker *walker, struct step st
         moved = step_over_signal(&walker->registers, &walker->stack);
     else
         return step.kind == STEP_ROOT ? WALK_ROOT : WALK_BROKEN;
-    /* The upper half is the kernel's, and the cache's keys have no room for its top bit. */
-    if (!moved || (int64_t)walker->registers.value[REGISTER_PC] < (int64_t)lowest_code)
+    if (!moved || !is_plausible_code(walker->registers.value[REGISTER_PC]))
         return WALK_BROKEN;
     walker->count -= step.hidden;
     if (walker->count == walker->capacity)

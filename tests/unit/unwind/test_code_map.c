@@ -6,6 +6,8 @@
 #include "lib/nettrace/selftrace_events.h"
 #include "tests/unit/unwind/walking.h"
 
+static int lowest_free_at_start;
+
 static uint64_t id_now(const void *address)
 {
     return code_map_identify((uintptr_t)address, clock_now(), CODE_EPOCH_UNKNOWN);
@@ -110,6 +112,13 @@ TEST(what_is_not_code_is_unknown_and_a_marker_is_itself)
     assert_int_equal(id_now((const void *)broken), broken);
 }
 
+TEST(starting_leaves_no_descriptor_open)
+{
+    int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    assert_int_equal(lowest_free, lowest_free_at_start);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +129,9 @@ int main(void)
         cmocka_unit_test(a_file_that_was_replaced_lends_no_names),
         cmocka_unit_test(a_library_in_another_namespace_is_found),
         cmocka_unit_test(what_is_not_code_is_unknown_and_a_marker_is_itself),
+        cmocka_unit_test(starting_leaves_no_descriptor_open),
     };
+    lowest_free_at_start = dup(STDERR_FILENO);
+    close(lowest_free_at_start);
     return cmocka_run_group_tests(tests, start_unwinding, NULL);
 }
