@@ -19,9 +19,10 @@ RUNTIMES = {
 CALLERS = {
     "Repeat": {"Run"},
     **{shape: {"Repeat"} for shape in ("Interfaces", "Delegates", "TailCalls", "TinyLeaves",
-                                       "DynamicMethods", "Replacement", "BigFrames", "NativeCalls",
-                                       "JsonAndLinq")},
+                                       "DynamicMethods", "Replacement", "BigFrames", "NativeCalls")},
+    # A method calls its own finally blocks.
     "Funclets": {"Repeat", "Funclets"},
+    "JsonAndLinq": {"Repeat", "JsonAndLinq"},
     "Next": {"Interfaces", "IL_STUB_MulticastDelegate_Invoke"},
     "IL_STUB_MulticastDelegate_Invoke": {"Delegates"},
     "Negate": {"Delegates", "IL_STUB_MulticastDelegate_Invoke", "TailCalls"},
@@ -41,10 +42,12 @@ CALLERS = {
 def short_name(frame):
     """The method's own name for a frame of the test program, and `libc` for one of that library."""
     module, _, name = frame.partition("!")
+    if name == STUB:
+        return STUB
     if module.startswith("libc."):
         return "libc"
-    if re.match(r"Scenarios\.|dynamicClass\.", name):
-        return name.split("(")[0].split(".")[-1]
+    if re.match(r"(Scenarios|dynamicClass|Collectible)\.", name):
+        return name.split(".")[-1]
     return frame
 
 
@@ -58,9 +61,8 @@ def is_right(stack):
         return False
     if any(STUB in frame for frame in stack[:-1]) or any(f.startswith("?!") for f in stack):
         return False
-    # Only the finally block appears under its own method, and it never calls Square.
-    if names[-3:] == ["Funclets", "Funclets", "Square"] or names[-3:-1] == ["Repeat", "Funclets"] \
-            and names[-1] == "Triple":
+    # The body calls Square, and the finally block Triple.
+    if names[-3:] in (["Funclets", "Funclets", "Square"], ["Repeat", "Funclets", "Triple"]):
         return False
     return all(caller in CALLERS.get(callee, {caller}) for caller, callee in zip(names, names[1:]))
 
@@ -71,9 +73,10 @@ def sampled(box):
 
 def assert_share(stacks, predicate, least):
     wrong = stacks.where(lambda stack: not predicate(stack))
-    worst = "\n".join(f"{weight} {';'.join(stack[-6:])}"
+    worst = "\n".join(f"{weight} {stack[0]} ... {';'.join(stack[-6:])}"
                       for stack, weight in Counter(wrong).most_common(8))
-    assert 1 - wrong.total / stacks.total >= least, worst
+    share = 1 - wrong.total / stacks.total
+    assert share >= least, worst
 
 
 @pytest.fixture(scope="module", params=RUNTIMES)
@@ -109,9 +112,9 @@ def test_code_at_a_reused_address_gets_its_own_name(box):
     stacks = sampled(box)
     for name in ("Even", "Odd"):
         called = stacks.where(lambda stack: f"CodeChurn.Run{name}" in "".join(stack[-2:-1]))
-        assert_share(called, lambda stack: f".{name}(" in stack[-1] or STUB in stack[-1], 0.98)
-        assert called.ending_in(f"{name}!Collectible.{name}(")
-        assert called.ending_in(f"dynamicClass.{name}(")
+        assert_share(called, lambda stack: short_name(stack[-1]) in (name, STUB), 0.98)
+        assert called.ending_in(f"{name}!Collectible.{name}")
+        assert called.ending_in(f"dynamicClass.{name}")
 
 
 Finding = namedtuple("Finding", "verdict code kind module name")

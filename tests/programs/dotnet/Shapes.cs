@@ -102,21 +102,25 @@ internal static unsafe class Shapes
         return value;
     }
 
+    // NoInlining would forbid their tail calls, so pointers keep these two from being inlined.
+    private static delegate*<long, long> s_jumpDirectly = &JumpDirectly;
+    private static delegate*<Func<long, long>, long, long> s_jumpThrough = &JumpThrough;
+
     [MethodImpl(Optimized)]
     private static long TailCalls(int count)
     {
         long value = 0;
         for (int i = 0; i < count; i++)
         {
-            value += JumpDirectly(i) + JumpThrough(s_static, i);
+            value += s_jumpDirectly(i) + s_jumpThrough(s_static, i);
         }
         return value;
     }
 
-    [MethodImpl(Optimized)]
+    [MethodImpl(MethodImplOptions.AggressiveOptimization)]
     private static long JumpDirectly(long value) => Triple(Square(value) + value);
 
-    [MethodImpl(Optimized)]
+    [MethodImpl(MethodImplOptions.AggressiveOptimization)]
     private static long JumpThrough(Func<long, long> target, long value) => target(Square(value));
 
     [MethodImpl(Optimized)]
