@@ -8,6 +8,7 @@
 
 #include "loader/real.h"
 #include "loader/state.h"
+#include "loader/streaming.h"
 
 #define VARIABLE "DOTNET_DiagnosticPorts"
 #define PORT_PATH "/dev/null/selftrace-port" /* no file can have it */
@@ -152,5 +153,7 @@ HOOK int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
     if (result == 0 || errno == EFAULT || errno == EBADF || size != sizeof *local ||
         local->sun_family != AF_UNIX || memcmp(local->sun_path, PORT_PATH, sizeof PORT_PATH) != 0)
         return result;
+    if (loader_agent)
+        streaming_watch(__builtin_return_address(0));
     return connect_to_port(fd);
 }

@@ -71,7 +71,6 @@ static void trace_with(const struct agent_api *agent)
         threads_release_caller();
         withdraw();
     } else if (agent->wants_runtime()) {
-        streaming_watch();
         port_announce();
     }
 }

@@ -4,6 +4,7 @@
 
 const struct agent_api *_Atomic loader_agent;
 THREAD_LOCAL struct sampled_thread *loader_thread;
+THREAD_LOCAL uintptr_t loader_thread_base;
 
 static pid_t traced_pid;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdint.h>
 
 #include "loader/bridge.h"
 
@@ -11,6 +12,8 @@
 /* NULL while the host is untraced, as in a forked child: every hook then passes straight on. */
 extern const struct agent_api *_Atomic loader_agent;
 extern THREAD_LOCAL struct sampled_thread *loader_thread;
+/* Where the stack stood when the thread's first function was called; 0 where unknown. */
+extern THREAD_LOCAL uintptr_t loader_thread_base;
 
 void loader_set_agent(const struct agent_api *agent);
 /* As loader_agent, but NULL also in a child of vfork or clone, at the price of a system call. */

@@ -2,26 +2,50 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <link.h>
 #include <linux/futex.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/macros.h"
 #include "loader/real.h"
+#include "loader/state.h"
 
 #define RUNTIME_SLEEP_NS (100 * NS_PER_MS)
 #define SHORTEST_SLEEP_NS NS_PER_MS
 enum {
     AGE_PER_SLEEP = 50
 }; /* the wait at exit is at most 2% of the run */
+enum {
+    RUNTIME_CODE_SIZE = 4 << 20,
+    STREAMING_STACK_DEPTH = 512
+};
 
 static _Atomic uint64_t watched_since;
+static uintptr_t runtime_start;
+static size_t runtime_size;
 static atomic_uint hurrying;
 
-void streaming_watch(void)
+static int find_segment(struct dl_phdr_info *object, size_t size, void *code)
 {
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (uintptr_t)code - start < segment->p_memsz) {
+            runtime_start = start;
+            runtime_size = segment->p_memsz;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void streaming_watch(const void *code)
+{
+    if (watched_since != 0)
+        return;
+    dl_iterate_phdr(find_segment, (void *)code);
     watched_since = clock_now();
 }
 
@@ -31,17 +55,22 @@ void streaming_hurry(bool hurry)
         syscall(SYS_futex, &hurrying, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
-static bool is_streaming_thread(void)
+/*
+ * These threads have no name. They sleep in the runtime's code, straight from their first
+ * function, with far less on their stack than it takes to enter managed code or a collection.
+ */
+static bool is_streaming_thread(uintptr_t caller, uintptr_t frame)
 {
-    char name[16] = "";
-    return prctl(PR_GET_NAME, name) == 0 && strcmp(name, ".NET EventPipe") == 0;
+    return caller - runtime_start < runtime_size &&
+           loader_thread_base - frame < STREAMING_STACK_DEPTH;
 }
 
 HOOK int nanosleep(const struct timespec *duration, struct timespec *remaining)
 {
     uint64_t since = watched_since;
     if (since == 0 || !duration || duration->tv_sec != 0 || duration->tv_nsec != RUNTIME_SLEEP_NS ||
-        !is_streaming_thread())
+        !is_streaming_thread((uintptr_t)__builtin_return_address(0),
+                             (uintptr_t)__builtin_frame_address(0)))
         return REAL(nanosleep)(duration, remaining);
 
     int saved_errno = errno;

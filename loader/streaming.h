@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
-void streaming_watch(void);
+/* `code` is an address in the runtime, which has connected to the port. */
+void streaming_watch(const void *code);
 /* Async-signal-safe. */
 void streaming_hurry(bool hurry);

@@ -57,6 +57,7 @@ __attribute__((noinline)) static void begin_thread(struct thread_start *start)
 {
     bool mask_inheritance = start->mask_inheritance;
     free(start);
+    loader_thread_base = (uintptr_t)__builtin_frame_address(0);
     const struct agent_api *agent = loader_agent;
     if (agent)
         adopt(agent, mask_inheritance);
