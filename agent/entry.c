@@ -54,9 +54,22 @@ static bool start(void)
     return collector_start(loader, &settings);
 }
 
+static bool add_session(const char *text)
+{
+    struct settings added;
+    struct error error;
+    bool ok = settings_load_text(&added, text, &error) &&
+              (collector_add_session(&added) || error_set(&error, "out of memory"));
+    if (!ok)
+        log_warn("cannot start a session: %s", error.message);
+    settings_release(&added);
+    return ok;
+}
+
 __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 = {
     .prepare = prepare,
     .start = start,
+    .add_session = add_session,
     .wants_runtime = collector_wants_runtime,
     .port_address = port_address,
     .owns_signal = sampler_owns_signal,

@@ -44,6 +44,8 @@ struct agent_api {
     bool (*prepare)(const struct loader_services *services);
     /* Starts the agent's threads, once the signal is handled. */
     bool (*start)(void);
+    /* From any thread: one more session, from the text of an INI file. */
+    bool (*add_session)(const char *settings);
     /* Whether the runtime is to be told of the agent's diagnostics port. */
     bool (*wants_runtime)(void);
     /* Where the port listens now; waits a short time for it. 0: nowhere. */

@@ -18,7 +18,8 @@ static bool copy_plain(const char *text, char *value, size_t size)
     size_t length = strspn(text, plain);
     const char *rest = text + length;
     bool comment = length > 0 && *rest == ';' && strchr(BLANK, rest[-1]);
-    if (length == 0 || length >= size || (!comment && rest[strspn(rest, BLANK)] != 0))
+    if (strspn(text, "," BLANK) >= length || length >= size ||
+        (!comment && rest[strspn(rest, BLANK)] != 0))
         return false;
     snprintf(value, size, "%.*s", (int)length, text);
     return true;
