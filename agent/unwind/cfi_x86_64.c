@@ -230,7 +230,11 @@ static struct step describe_caller(const struct probe *probe, unw_cursor_t *curs
     struct value base = is_register(cfa) ? cfa : source_of(probe, cfa);
     if (!is_register(base) || (!is_register(cfa) && cfa.offset != 0 && cfa.offset != 8))
         return dead_end;
-    if (!is_register(pc) && !(find_slot(probe, pc, cfa, &slot) && slot == -1))
+    slot = -1;
+    if (!is_register(pc) && !find_slot(probe, pc, cfa, &slot))
+        return dead_end;
+    bool is_fault = slot < -RED_ZONE / 8;
+    if (slot != -1 && !is_fault)
         return dead_end;
 
     struct value slots = cfa;
@@ -244,7 +248,10 @@ static struct step describe_caller(const struct probe *probe, unw_cursor_t *curs
     int64_t bx_slot = bx.token == REG_RBX ? STEP_BX_KEPT : STEP_BX_LOST;
     find_slot(probe, bx, slots, &bx_slot);
 
-    struct step step = step_to_caller((unsigned)base.token, base.offset, fp_slot, bx_slot);
+    struct step step =
+        step_to_caller((unsigned)base.token, base.offset, fp_slot, is_fault ? slot : bx_slot);
+    if (is_fault && step.kind == STEP_CALLER)
+        step.kind = STEP_FAULT;
     step.slots_from_fp = from_fp;
     if (!is_register(cfa))
         step.load = cfa.offset == 0 ? LOAD_CFA : LOAD_SP;

@@ -7,6 +7,7 @@
 enum {
     BEFORE = 8,
     AFTER = 16,
+    PROLOG_SEARCH = 4096,
     ENTRY_CODE = 80,      /* the dynamic loader's entry point calls constructors within this */
     LARGEST_LEAF = 16384, /* how far above its entry a function without a frame is believed */
 };
@@ -48,6 +49,13 @@ enum caller {
     CALLER_OF_ANYTHING, /* through a pointer or a stub */
     CALLER_OF_FRAMED,   /* of this function, which sets up a frame pointer */
     CALLER_OF_FRAMELESS,
+};
+
+enum prolog {
+    PROLOG_UNKNOWN,
+    PROLOG_NONE,
+    PROLOG_FIRST,
+    PROLOG_LATER, /* after a fast path, which has no frame */
 };
 
 static bool matches(const uint8_t *at, const char *pattern, size_t size)
@@ -178,40 +186,43 @@ static enum caller judge_caller(const struct sample *sample, const struct code *
     return follows_indirect_call(end) ? CALLER_OF_ANYTHING : CALLER_NOT_A_CALL;
 }
 
-/* Where a symbol gives the start of the function: whether that sets up a frame pointer. */
-static bool find_prolog(const struct code *here, bool *is_framed)
+/* Where the function sets up a frame pointer, as far as its symbol gives its extent. */
+static enum prolog find_prolog(const struct code *here)
 {
+    struct image *image = here->place.image;
     struct symbol_range range;
-    struct code start = {.place.image = here->place.image};
-    if (!here->place.image || !symbols_find(here->place.image, here->place.offset, &range) ||
-        !read_part(&start, (int64_t)range.start, start.bytes + BEFORE, AFTER))
-        return false;
-    const uint8_t *at = first_instruction(&start);
-    *is_framed = STARTS(at, PUSH_FP) && sets_fp(at + 1);
-    return true;
+    if (!image || !symbols_find(image, here->place.offset, &range))
+        return PROLOG_UNKNOWN;
+    uint8_t bytes[PROLOG_SEARCH + AFTER] = {0};
+    size_t size = MIN(range.end - range.start, (uint64_t)PROLOG_SEARCH);
+    if (!image_read(image, range.start, bytes, size))
+        return PROLOG_UNKNOWN;
+    size_t first = STARTS(bytes, END_BRANCH) ? sizeof END_BRANCH - 1 : 0;
+    for (size_t i = first; i < size; i++)
+        if (STARTS(bytes + i, PUSH_FP) && sets_fp(bytes + i + 1))
+            return i == first ? PROLOG_FIRST : PROLOG_LATER;
+    return PROLOG_NONE;
 }
 
 /* A frame pointer may be the caller's own, and to follow it would then leave the caller out. */
 static struct guess guess_from_stack(const struct sample *sample, const struct code *here)
 {
     const struct registers *registers = &sample->walker->registers;
-    if (!here->place.image && !registers->interrupted)
-        return (struct guess){framed(), true};
-    bool is_framed = false;
-    bool has_symbol = find_prolog(here, &is_framed);
-    if (is_framed)
+    enum prolog prolog = find_prolog(here);
+    if (prolog == PROLOG_FIRST ||
+        (!registers->interrupted && (prolog == PROLOG_LATER || !here->place.image)))
         return (struct guess){framed(), true};
     enum caller by_fp = judge_caller(sample, here, registers->value[REG_RBP] + 8);
     if (registers->interrupted) {
         /* In a function with a frame, the top of the stack may be left from an earlier call. */
         enum caller by_sp = judge_caller(sample, here, registers->value[REG_RSP]);
         if (by_sp == CALLER_OF_FRAMELESS ||
-            (by_sp == CALLER_OF_ANYTHING && (has_symbol || by_fp != CALLER_OF_FRAMED)))
+            (by_sp == CALLER_OF_ANYTHING && (prolog == PROLOG_NONE || by_fp != CALLER_OF_FRAMED)))
             return (struct guess){frameless(1), false};
     }
     /* Interpreters push return addresses that follow no call. */
-    if (!has_symbol &&
-        (by_fp == CALLER_OF_FRAMED || by_fp == CALLER_OF_ANYTHING || !here->place.image))
+    bool has_caller = by_fp == CALLER_OF_FRAMED || by_fp == CALLER_OF_ANYTHING;
+    if (!here->place.image || prolog == PROLOG_LATER || (prolog == PROLOG_UNKNOWN && has_caller))
         return (struct guess){framed(), false};
     return (struct guess){{.kind = STEP_DEAD_END}, false};
 }

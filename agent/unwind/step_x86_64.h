@@ -31,6 +31,7 @@ enum step_kind {
     STEP_UNKNOWN,
     STEP_CALLER,
     STEP_SIGNAL, /* the stack pointer is at a signal's context */
+    STEP_FAULT,  /* a made-up call from a faulting instruction, whose address is in bx_slot */
     STEP_ROOT,
     STEP_DEAD_END, /* the caller cannot be found */
 };
@@ -185,6 +186,20 @@ static inline bool step_over_call(struct step step, struct registers *registers,
         return true;
     uintptr_t slot = slots + (uint64_t)(int64_t)step.fp_slot * 8;
     return stack_view_read(stack, slot, &value[REG_RBP]) || slot < sp;
+}
+
+/* The .NET runtime handles a fault on the thread's own stack, below the red zone. */
+static inline bool step_over_fault(struct step step, struct registers *registers,
+                                   struct stack_view *stack)
+{
+    if (!step_over_call(step, registers, stack))
+        return false;
+    registers->value[REG_RIP] = registers->value[REG_RBX];
+    for (size_t i = 0; i < REG_RIP; i++)
+        if (i != REG_RSP && i != REG_RBP)
+            registers->value[i] = 0;
+    registers->interrupted = true;
+    return true;
 }
 
 /* A step's word, for comparing, with the slot of rbx and the fields not asked for cleared. */

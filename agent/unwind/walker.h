@@ -27,6 +27,8 @@ static inline enum walk_end walker_advance(struct walker *walker, struct step st
         moved = step_over_call(step, &walker->registers, &walker->stack);
     else if (step.kind == STEP_SIGNAL)
         moved = step_over_signal(&walker->registers, &walker->stack);
+    else if (step.kind == STEP_FAULT)
+        moved = step_over_fault(step, &walker->registers, &walker->stack);
     else
         return step.kind == STEP_ROOT ? WALK_ROOT : WALK_BROKEN;
     if (!moved || !is_plausible_code(walker->registers.value[REGISTER_PC]))
