@@ -65,7 +65,7 @@ static bool assign_log_level(enum log_level *field, struct span text, struct err
 
 static bool normalise_processes(struct span text, struct buf *out, struct error *error)
 {
-    if (span_has_any(text, "\"'/;") || span_has_control(text))
+    if (span_has_any(text, "\"'/;") || span_has_invisible(text))
         return error_set(error,
                          "'%.*s' is not a list of names; write globs between commas, with no "
                          "folders or quotation marks, such as Api,worker-*",
@@ -78,6 +78,11 @@ static bool normalise_processes(struct span text, struct buf *out, struct error 
         struct span glob = span_split(&text, ",");
         if (glob.size == 0)
             continue;
+        if (span_has_any(glob, " "))
+            return error_set(
+                error,
+                "'%.*s' holds a blank; put commas between globs, and ? for a blank in a name",
+                SPAN_SHOWN(glob));
         has_auto |= word_is(glob, "auto");
         buf_printf(out, "%s%.*s", count++ > 0 ? "," : "", (int)glob.size, glob.at);
     }

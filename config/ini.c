@@ -11,6 +11,7 @@
 
 /* inih cuts longer names without a word. */
 #define LONGEST_SECTION 49
+#define NO_BREAK_FAULT "the line holds a no-break space (U+00A0); type a plain one"
 
 struct feed {
     struct ini *ini;
@@ -52,7 +53,7 @@ static const char *cut_value(struct span *value, struct span *comment)
 {
     struct span text = span_trim(*value);
     *comment = (struct span){text.at, 0};
-    if (text.size >= 3 && memcmp(text.at, "\xe2\x80", 2) == 0 && (text.at[2] & 0xf8) == 0x98)
+    if (starts_with_curly_quote(text))
         return "the value is in curly quotation marks; use straight ones, or none";
     if (text.size > 0 && (text.at[0] == '"' || text.at[0] == '\'')) {
         for (size_t i = 1; i < text.size; i++) {
@@ -66,6 +67,8 @@ static const char *cut_value(struct span *value, struct span *comment)
     size_t size = 0;
     for (bool quoted = false; size < text.size; size++) {
         quoted ^= text.at[size] == '"';
+        if (!quoted && strncmp(text.at + size, NO_BREAK_SPACE, 2) == 0)
+            return NO_BREAK_FAULT;
         if (!quoted && is_comment_mark(text.at[size]) && (size == 0 || is_blank(text.at[size - 1])))
             break;
     }
@@ -110,7 +113,9 @@ static struct span head_of(struct feed *feed, struct span line)
     size_t size = 0;
     while (size < line.size && !strchr(is_section ? "]" : "=:", line.at[size]))
         size++;
-    if (is_section && size == line.size)
+    if (memmem(line.at, size, NO_BREAK_SPACE, 2))
+        feed->fault = NO_BREAK_FAULT;
+    else if (is_section && size == line.size)
         feed->fault = "the section's name has no closing ']'";
     else if (size == line.size)
         feed->fault = "expected 'key = value', '[section]', or a comment that starts with ; or #";

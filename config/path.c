@@ -85,8 +85,8 @@ static bool check(struct span path, struct error *error)
 {
     if (path.size > LONGEST_PATH)
         return error_set(error, "the path is over the limit of %d bytes", LONGEST_PATH);
-    if (span_has_control(path))
-        return error_set(error, "the path holds a control character");
+    if (span_has_invisible(path))
+        return error_set(error, "the path holds a control character or a no-break space");
     if (span_has_any(path, "'") && span_has_any(path, "\""))
         return error_set(error, "a path cannot hold both kinds of quotation mark");
     return true;

@@ -28,7 +28,7 @@ static bool unescape(struct span text, struct buf *out, struct error *error)
 
 static void put_pair(struct span key, struct span value, struct buf *out)
 {
-    const char *quote = span_has_any(value, ";=,# \t\r\n") ? "\"" : "";
+    const char *quote = span_has_any(value, ";=,# ") || span_has_invisible(value) ? "\"" : "";
     buf_printf(out, "%s%.*s=%s%.*s%s", out->size > 0 ? ";" : "", (int)key.size, key.at, quote,
                (int)value.size, value.at, quote);
 }
@@ -67,7 +67,8 @@ static bool add_pair(char **arguments, struct span pair, struct error *error)
     if (span_has_any(key, "\"") || span_has_any(value, "\""))
         return error_set(error, "in '%.*s', quotation marks must enclose the whole value",
                          SPAN_SHOWN(pair));
-    if (key.size == 0 || key.size == pair.size || span_has_any(key, ",#") || span_has_control(key))
+    if (key.size == 0 || key.size == pair.size || span_has_any(key, ",#") ||
+        span_has_invisible(key))
         return error_set(error,
                          "the argument '%.*s' is not key=value; put quotation marks around a value "
                          "that holds a semicolon",

@@ -158,7 +158,7 @@ static bool add_one(struct settings *settings, struct span text, struct error *e
     if (name.size == 0)
         return error_set(error,
                          "a provider has no name; write Name[:keywords[:level[:key=value]]]");
-    if (span_has_any(name, "\"';=#") || span_has_control(name) || (unsigned char)name.at[0] == 0xe2)
+    if (span_has_any(name, "\"';=#") || span_has_invisible(name) || starts_with_curly_quote(name))
         return error_set(error,
                          "'%.*s' is not a provider's name; put commas between providers, and "
                          "quotation marks around an argument's value that holds one",

@@ -21,8 +21,8 @@ struct provider {
 
 struct settings {
     bool enabled;
-    char *output; /* absolute */
     bool output_is_default;
+    char *output;    /* absolute */
     char *processes; /* "auto", or globs between commas */
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0: until exit */

@@ -22,13 +22,21 @@ bool span_has_any(struct span span, const char *characters)
     return false;
 }
 
-bool span_has_control(struct span span)
+bool span_has_invisible(struct span span)
 {
     for (size_t i = 0; i < span.size; i++) {
         if (is_control(span.at[i]))
             return true;
     }
-    return false;
+    return memmem(span.at, span.size, NO_BREAK_SPACE, 2) != NULL;
+}
+
+int span_shown_size(struct span span)
+{
+    size_t size = MIN(span.size, (size_t)80);
+    while (size > 0 && size < span.size && (span.at[size] & 0xc0) == 0x80)
+        size--; /* never inside a character */
+    return (int)size;
 }
 
 struct span span_split(struct span *rest, const char *separators)

@@ -4,6 +4,8 @@
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0" /* text copied from a web page has them */
+
 /* A piece of a longer text. */
 struct span {
     const char *at;
@@ -11,7 +13,7 @@ struct span {
 };
 
 /* The arguments of "%.*s", cut to a length that leaves room for the rest of a message. */
-#define SPAN_SHOWN(span) (int)MIN((span).size, (size_t)80), (span).at
+#define SPAN_SHOWN(span) span_shown_size(span), (span).at
 
 static inline struct span span_of(const char *text)
 {
@@ -48,9 +50,17 @@ static inline struct span span_after(struct span span, size_t count)
     return (struct span){span.at + count, span.size - count};
 }
 
+/* U+2018 to U+201F, which word processors put for straight ones. */
+static inline bool starts_with_curly_quote(struct span span)
+{
+    return span.size >= 3 && memcmp(span.at, "\xe2\x80", 2) == 0 && (span.at[2] & 0xf8) == 0x98;
+}
+
 struct span span_trim(struct span span);
 bool span_has_any(struct span span, const char *characters);
-bool span_has_control(struct span span);
+/* A control character or a no-break space. */
+bool span_has_invisible(struct span span);
+int span_shown_size(struct span span);
 /* Removes and returns, trimmed, what precedes the first of `separators` outside double quotes. */
 struct span span_split(struct span *rest, const char *separators);
 bool word_is(struct span word, const char *name);

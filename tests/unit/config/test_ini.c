@@ -76,6 +76,7 @@ TEST(a_line_that_cannot_be_read_is_named)
     assert_refused("[sampler] rate = 5", "settings:1: text follows the section's name");
     assert_refused("[trace]\noutput = \"/tmp", "settings:2: the quotation mark");
     assert_refused("[trace]\noutput = \xe2\x80\x9c/tmp\xe2\x80\x9d", "curly quotation marks");
+    assert_refused("[trace]\noutput =\xc2\xa0/tmp", "settings:2: the line holds a no-break space");
 }
 
 static void assert_too_many(const char *format, int count, const char *message)

@@ -134,6 +134,7 @@ TEST(processes_has_one_form)
     assert_gives("[trace]\nprocesses = Api , worker-*,", "processes = Api,worker-*");
     assert_refused("[trace]\nprocesses = auto, bash", "auto cannot stand beside globs");
     assert_refused("[trace]\nprocesses = /usr/bin/git", "no folders");
+    assert_refused("[trace]\nprocesses = Api worker", "put commas between globs");
 }
 
 TEST(misplaced_and_repeated_keys_are_named)
