@@ -15,6 +15,8 @@
 
 /* The host has blocked the witness and not SAMPLE_SIGNAL. */
 static THREAD_LOCAL bool witness_is_hosts;
+/* The signal is really blocked because the host asked, and not by the mask of a handler. */
+static THREAD_LOCAL bool blocked_for_host;
 static atomic_bool host_got_signal;
 
 static bool has(const sigset_t *set, int number)
@@ -38,8 +40,10 @@ static void to_real(sigset_t *mask)
 static void tell_agent(bool blocked)
 {
     const struct agent_api *agent = loader_own_agent();
-    if (agent)
-        agent->thread_block(loader_thread, blocked);
+    if (!agent)
+        return;
+    blocked_for_host = blocked;
+    agent->thread_block(loader_thread, blocked);
 }
 
 static void combine(sigset_t *mask, int how, const sigset_t *set)
@@ -66,6 +70,12 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old)
     if (!loader_agent)
         return REAL(pthread_sigmask)(how, set, old);
     if (!set || !concerns_us(how, set)) {
+        sigset_t with_ours;
+        if (set && how == SIG_UNBLOCK && !blocked_for_host && actions_handler_leaves(set)) {
+            with_ours = *set;
+            sigaddset(&with_ours, SAMPLE_SIGNAL);
+            set = &with_ours;
+        }
         int result = REAL(pthread_sigmask)(how, set, old);
         if (result == 0 && old)
             to_hosts_view(old);
@@ -126,7 +136,8 @@ bool masks_adopt(bool inheritance)
         to_real(&mask);
         REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
     }
-    return has(&mask, SAMPLE_SIGNAL);
+    blocked_for_host = has(&mask, SAMPLE_SIGNAL);
+    return blocked_for_host;
 }
 
 void masks_hand_over(sigset_t *real_before)
