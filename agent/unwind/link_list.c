@@ -29,6 +29,12 @@ static uintptr_t program_header;
 static char *program_path;
 static const volatile struct namespace_list *namespaces;
 
+/* As the last visit found them; `last.node` is 0 where that was not whole. */
+static struct {
+    uintptr_t before_last;
+    struct link_entry last;
+} end;
+
 static char *find_program_path(void)
 {
     /* Without an interpreter, the kernel ran the loader itself, with the program as an argument. */
@@ -85,24 +91,41 @@ static bool visit_chain(uintptr_t node, void (*visit)(const struct link_entry *,
         if (!read_node(node, &map, &entry) || (uintptr_t)map.l_prev != previous)
             return false;
         visit(&entry, context);
+        end.before_last = previous;
+        end.last = entry;
         previous = node;
         node = (uintptr_t)map.l_next;
     }
     return node == 0;
 }
 
+static uintptr_t second_namespace(void)
+{
+    return namespaces && namespaces->base.r_version >= 2 ? namespaces->next : 0;
+}
+
 bool link_list_visit(void (*visit)(const struct link_entry *entry, void *context), void *context)
 {
     bool whole = visit_chain((uintptr_t)program, visit, context);
-    uintptr_t next = namespaces && namespaces->base.r_version >= 2 ? namespaces->next : 0;
-    for (int count = 0; next && count < MOST_NAMESPACES; count++) {
-        struct namespace_list list;
-        if (!safe_read(next, &list, sizeof list))
-            return false;
-        whole &= visit_chain((uintptr_t)list.base.r_map, visit, context);
+    uintptr_t next = second_namespace();
+    for (int count = 0; whole && next && count < MOST_NAMESPACES; count++) {
+        struct namespace_list list = {0};
+        whole = safe_read(next, &list, sizeof list) &&
+                visit_chain((uintptr_t)list.base.r_map, visit, context);
         next = list.next;
     }
+    if (!whole)
+        end.last.node = 0;
     return whole;
+}
+
+bool link_list_has_same_end(void)
+{
+    struct link_map map;
+    struct link_entry entry;
+    return end.last.node && !second_namespace() && read_node(end.before_last, &map, &entry) &&
+           (uintptr_t)map.l_next == end.last.node && read_node(end.last.node, &map, &entry) &&
+           !map.l_next && memcmp(&entry, &end.last, sizeof entry) == 0;
 }
 
 static bool read_text(uintptr_t address, char *text, size_t size)

@@ -216,26 +216,32 @@ static void see_entry(const struct link_entry *entry, void *context)
     add_mapping(entry);
 }
 
-/* With `check`, an entry that looks the same is not taken for the same module. */
-static void look(bool check)
+/* False where the list kept changing. */
+static bool compare_with_list(bool check)
 {
-    bool sampled = atomic_exchange(&module_changes.sampled, false);
-    modules.sampled_before |= sampled;
-    modules.look = (struct moment){++module_changes.epoch, clock_now()};
-    if (check)
-        modules.checked_at = modules.look.time;
     bool whole = false;
     for (int i = 0; i < LOOK_TRIES && !whole; i++) {
-        VEC_FOREACH (mapping, &modules.loaded) {
+        VEC_FOREACH (mapping, &modules.loaded)
             mapping->seen = false;
-            mapping->sampled |= sampled;
-        }
         whole = link_list_visit(see_entry, &check);
     }
     for (size_t i = modules.loaded.count; i-- > 0;)
         if (!modules.loaded.items[i].seen && !is_in_place(&modules.loaded.items[i]))
             end_mapping(i);
-    if (whole) {
+    return whole;
+}
+
+/* With `check`, something may have been unloaded, and so nothing is taken for unchanged. */
+static void look(bool check)
+{
+    bool sampled = atomic_exchange(&module_changes.sampled, false);
+    modules.sampled_before |= sampled;
+    VEC_FOREACH (mapping, &modules.loaded)
+        mapping->sampled |= sampled;
+    modules.look = (struct moment){++module_changes.epoch, clock_now()};
+    if (check)
+        modules.checked_at = modules.look.time;
+    if ((!check && link_list_has_same_end()) || compare_with_list(check)) {
         modules.whole_look = modules.look;
         modules.sampled_before = false;
     }
@@ -252,6 +258,7 @@ bool modules_init(void)
     /* No other code has been where these are, so their ids can be their addresses. */
     VEC_FOREACH (mapping, &modules.loaded)
         mapping->image->first_id = mapping->entry.header;
+    modules.checked_at = modules.look.time;
     bool found = modules.loaded.count > 0;
     pthread_mutex_unlock(&lock);
     return found;
