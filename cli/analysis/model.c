@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "cli/analysis/run_loader.h"
+#include "cli/analysis/symbols.h"
+
+#define UNNAMED_PERCENT_TO_WARN 5
 
 static void warn_of_losses(struct model *model, const struct process *process)
 {
@@ -94,6 +97,25 @@ enum view model_default_view(const struct model *model)
     return sources.runtime && !sources.cpu ? VIEW_WALL : VIEW_CPU;
 }
 
+static void warn_of_unnamed_code(struct model *model, enum view view)
+{
+    static const char unnamed[] = UNKNOWN_MODULE "!0x";
+    double weight = 0;
+    for (size_t i = 0; i < model->stacks.weights.count; i++) {
+        size_t depth;
+        const uint32_t *functions = model_stack(model, i, &depth);
+        if (strncmp(model_function_name(model, functions[depth - 1]), unnamed, strlen(unnamed)) ==
+            0)
+            weight += (double)model->stacks.weights.items[i].of[view];
+    }
+    double percent = weight > 0 ? 100 * weight / (double)model_total(model, view) : 0;
+    if (percent >= UNNAMED_PERCENT_TO_WARN)
+        warnings_add(&model->warnings,
+                     "%.0f%% of the time is in code that the trace does not name; "
+                     "dotnet-trace writes names last, and only if it is stopped cleanly",
+                     percent);
+}
+
 bool model_check_view(struct model *model, enum view view, struct error *error)
 {
     struct sources sources = sources_of(model);
@@ -106,5 +128,6 @@ bool model_check_view(struct model *model, enum view view, struct error *error)
     if (view == VIEW_CPU && sources.runtime)
         warnings_add(&model->warnings, "the runtime's sampler does not measure CPU time; this "
                                        "counts the time that threads spent in managed code");
+    warn_of_unnamed_code(model, view);
     return true;
 }

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/export/output_file.h"
-#include "cli/report/text.h"
+#include "cli/trace/text.h"
 
 /* Every function's name in its folded form, one after another. */
 struct frames {

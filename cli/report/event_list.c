@@ -6,8 +6,8 @@
 #include "cli/report/events.h"
 #include "cli/report/json.h"
 #include "cli/report/payload.h"
-#include "cli/report/text.h"
 #include "cli/report/time_order.h"
+#include "cli/trace/text.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/selftrace_events.h"
 

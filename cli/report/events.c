@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/report/json.h"
-#include "cli/report/text.h"
+#include "cli/trace/text.h"
 
 bool events_match(const struct event_kind *kind, const char *text)
 {

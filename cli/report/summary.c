@@ -3,8 +3,8 @@
 
 #include "cli/report/events.h"
 #include "cli/report/json.h"
-#include "cli/report/text.h"
 #include "cli/report/top.h"
+#include "cli/trace/text.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/selftrace_events.h"
 

@@ -4,17 +4,17 @@
 
 #include "cli/analysis/ranking.h"
 #include "cli/report/json.h"
-#include "cli/report/text.h"
+#include "cli/trace/text.h"
 
 enum {
     FIGURES_WIDTH = 22,
     NARROWEST_NAMES = 40,
-    WIDEST_PADDING = 100,
+    WIDEST_PADDING = 100, /* in a pipe, a longer name moves only its own figures */
 };
 
 static const char *const view_meanings[VIEW_COUNT] = {
     [VIEW_CPU] = "CPU time",
-    [VIEW_WALL] = "wall time, running or waiting, summed over threads",
+    [VIEW_WALL] = "thread time, running or waiting",
 };
 
 static size_t names_width(const struct ranking *ranking, size_t rank_width, size_t line_width)
@@ -22,11 +22,12 @@ static size_t names_width(const struct ranking *ranking, size_t rank_width, size
     size_t width = NARROWEST_NAMES;
     for (size_t i = 0; i < ranking->functions.count; i++) {
         size_t name_width = text_width(ranking->functions.items[i].name);
-        width = MAX(width, name_width);
+        if (line_width > 0 || name_width <= WIDEST_PADDING)
+            width = MAX(width, name_width);
     }
     size_t others = rank_width + FIGURES_WIDTH;
     if (line_width == 0)
-        return MIN(width, WIDEST_PADDING);
+        return width;
     return MIN(width, MAX(line_width, others + NARROWEST_NAMES) - others);
 }
 

@@ -2,8 +2,7 @@
 
 #include "cli/installation.h"
 
-static enum exit_code open_runs(struct trace *trace, const char *path, const char *process,
-                                const char *advice)
+static int open_runs(struct trace *trace, const char *path, const char *process, const char *advice)
 {
     struct error error;
     if (!trace_open(trace, path, &error))
@@ -24,14 +23,14 @@ static enum exit_code open_runs(struct trace *trace, const char *path, const cha
     return EXIT_CODE_DONE;
 }
 
-enum exit_code operand_open(struct trace *trace, const char *path, const char *process)
+int operand_open(struct trace *trace, const char *path, const char *process)
 {
     *trace = (struct trace){0};
     if (path)
         return open_runs(trace, path, process, "");
 
     struct settings settings;
-    enum exit_code code = EXIT_CODE_USAGE;
+    int code = EXIT_CODE_USAGE;
     if (installation_load_settings(&settings, NULL, NULL, 0))
         code = open_runs(trace, settings.output, process,
                          "; record a trace first, or name one as TRACE");

@@ -18,4 +18,4 @@
  * Opens TRACE, or the newest run where `path` is NULL, and keeps the runs of `process`, if given.
  * At least one run is left, or it says why not and gives the exit code. Release it either way.
  */
-enum exit_code operand_open(struct trace *trace, const char *path, const char *process);
+int operand_open(struct trace *trace, const char *path, const char *process);

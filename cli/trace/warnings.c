@@ -1,7 +1,7 @@
 #include "cli/trace/warnings.h"
 
 #include "cli/command.h"
-#include "lib/base/buf.h"
+#include "cli/trace/text.h"
 
 void warnings_add(struct warnings *warnings, const char *format, ...)
 {
@@ -21,8 +21,12 @@ void warnings_add(struct warnings *warnings, const char *format, ...)
 
 void warnings_say(const struct warnings *warnings)
 {
-    for (size_t i = 0; i < warnings->lines.count; i++)
-        command_say("warning: %s", warnings->lines.items[i]);
+    for (size_t i = 0; i < warnings->lines.count; i++) {
+        struct buf line = {0};
+        text_put_visible(&line, warnings->lines.items[i]);
+        command_say("warning: %s", buf_text(&line));
+        buf_release(&line);
+    }
     if (warnings->left_out > 0)
         command_say("warning: %zu more warnings are not shown", warnings->left_out);
 }

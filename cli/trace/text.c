@@ -1,4 +1,4 @@
-#include "cli/report/text.h"
+#include "cli/trace/text.h"
 
 #include <time.h>
 

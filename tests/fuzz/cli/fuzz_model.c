@@ -1,0 +1,81 @@
+/* A file, plain or packed, goes through the model into every report and exporter. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/export/folded.h"
+#include "cli/export/nettrace.h"
+#include "cli/report/event_list.h"
+#include "lib/base/file.h"
+#include "tests/fuzz/fuzz.h"
+
+/* JSON must parse, and text must hold no control character but the ends of lines. */
+static void check_output(const char *text, size_t size, bool json)
+{
+    for (size_t i = 0; i < size; i++) {
+        if ((uint8_t)text[i] < ' ' && text[i] != '\n')
+            abort();
+    }
+    json_t *value = json ? json_loadb(text, size, 0, NULL) : json_stringn(text, size);
+    if (!value)
+        abort();
+    json_decref(value);
+}
+
+static void run_reports(const struct trace *trace, struct report_options *options)
+{
+    struct model model = {0};
+    struct error error;
+    if (model_load(&model, trace, &(struct model_options){0}, &error)) {
+        options->view = model_default_view(&model);
+        report_fn *const reports[] = {report_summary, report_top, report_events};
+        for (size_t i = 0; i < COUNT_OF(reports); i++) {
+            struct buf out = {0};
+            reports[i](&model, options, &out);
+            check_output((const char *)out.data, out.size, options->json);
+            buf_release(&out);
+        }
+        if (!model_check_view(&model, options->view, &error) ||
+            !export_folded(&model, options->view, "/dev/null", &error))
+            abort();
+    }
+    model_release(&model);
+}
+
+static void run_list(const struct trace *trace, const struct report_options *options)
+{
+    struct model model = {0};
+    struct error error;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    bool ok = event_list_write(&model, trace, true, options, out, &error);
+    fclose(out);
+    if (ok)
+        check_output(text, size, options->json);
+    free(text);
+    model_release(&model);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("trace", 0);
+    if (!file_write_all(fd, data, size))
+        abort();
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    /* As a run of two chunks, so that they are joined as well. */
+    const struct trace_file files[] = {{.path = path, .name.sequence = 1, .is_regular = true},
+                                       {.path = path, .name.sequence = 2, .is_regular = true}};
+    struct trace_run run = {files, 1 + (size % 4 == 0)};
+    struct trace trace = {.path = path, .runs = {&run, 1, 1}};
+    struct report_options options = {
+        .json = size % 3 == 0, .function_count = 10, .width = size % 2 * 70};
+    run_reports(&trace, &options);
+    run_list(&trace, &options);
+    struct error error;
+    export_nettrace(&run, "/dev/null", NULL, &error);
+    close(fd);
+    return 0;
+}
