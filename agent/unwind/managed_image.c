@@ -3,8 +3,7 @@
 
 #include "agent/unwind/safe_read.h"
 #include "lib/base/cursor.h"
-#include "lib/base/macros.h"
-#include "lib/base/vec.h"
+#include "lib/base/map.h"
 
 #define DOS_MAGIC 0x5a4d
 #define PE_MAGIC 0x4550
@@ -18,7 +17,9 @@
 
 #define MAX_SECTIONS 64
 #define MAX_CLAUSES 65536
-#define IMAGE_ALIGNMENT UINT64_C(0x10000)
+#define BLOCK UINT64_C(0x10000) /* the runtime reserves address space in these */
+#define PAGE 4096
+#define BUNDLE_ALIGNMENT 16
 #define MAX_IMAGE_SIZE (UINT64_C(512) << 20)
 
 struct exception_row {
@@ -42,9 +43,8 @@ struct cold_row {
 
 static struct {
     VEC(struct managed_image) sorted;
-    /* The last search that failed, so that an unreadable image costs one search and not many. */
-    uint64_t barren_start;
-    uint64_t barren_end;
+    /* Blocks with code whose image was not found, so that it costs one search and not many. */
+    struct map barren_blocks;
 } images;
 
 /* 0 where it cannot be read. */
@@ -218,29 +218,42 @@ static void remember(const struct managed_image *image)
     *slot = *image;
 }
 
+/* An image from a single-file bundle starts as far into its first page as it did in the file. */
+static bool find_in_block(struct managed_image *image, uint64_t block)
+{
+    uint8_t page[PAGE];
+    if (!safe_read(block, page, sizeof page))
+        return false;
+    for (struct cursor rest = cursor_over(page, sizeof page); rest.left > 0;) {
+        uint64_t base = block + sizeof page - rest.left;
+        struct cursor candidate = cursor_split(&rest, BUNDLE_ALIGNMENT);
+        if (cursor_u16(&candidate) == DOS_MAGIC && managed_image_init(image, base))
+            return true;
+    }
+    return false;
+}
+
 void managed_images_discover(uint64_t entry_point)
 {
-    if (managed_images_find(entry_point) ||
-        (entry_point >= images.barren_start && entry_point < images.barren_end))
+    if (managed_images_find(entry_point))
         return;
-    uint64_t top = entry_point & ~(IMAGE_ALIGNMENT - 1);
-    uint64_t base = top;
-    for (; base > 0 && top - base < MAX_IMAGE_SIZE; base -= IMAGE_ALIGNMENT) {
+    uint64_t top = entry_point & ~(BLOCK - 1);
+    for (uint64_t block = top;
+         block > 0 && top - block < MAX_IMAGE_SIZE && !map_find_u64(&images.barren_blocks, block);
+         block -= BLOCK) {
         struct managed_image image;
-        if (!managed_image_init(&image, base))
+        if (!find_in_block(&image, block))
             continue;
-        if (entry_point - base >= image.size)
+        if (entry_point - image.functions.base >= image.size)
             break;
         remember(&image);
         return;
     }
-    /* Only the block itself: an image may yet be mapped anywhere below it. */
-    images.barren_start = top;
-    images.barren_end = top + IMAGE_ALIGNMENT;
+    map_add_u64(&images.barren_blocks, top, NULL);
 }
 
 void managed_images_release(void)
 {
     VEC_RELEASE(&images.sorted);
-    images.barren_start = images.barren_end = 0;
+    map_release(&images.barren_blocks);
 }

@@ -284,10 +284,11 @@ static const uint32_t image[] = {
 };
 /* clang-format on */
 
+/* Some way into its first page, as from a single-file bundle. */
 static uint64_t map_image(void)
 {
     static uint8_t room[0x30000];
-    uint8_t *base = room + (-(uintptr_t)room & 0xffff);
+    uint8_t *base = room + (-(uintptr_t)room & 0xffff) + 0x5c0;
     return (uintptr_t)memcpy(base, image, sizeof image);
 }
 
