@@ -38,7 +38,9 @@ static bool open_by_name(struct chunk_file *file, int flags, struct stat *status
     char name[CHUNK_NAME_SIZE];
     chunk_name_format(&file->name, name);
     int fd = move_above_standard(openat(folder_fd, name, OPEN_FLAGS | flags, 0600));
-    bool opened = (fd >= 0 && fstat(fd, status) == 0) || fail(file, errno, error);
+    bool opened = fd >= 0 && fstat(fd, status) == 0;
+    if (!opened)
+        fail(file, errno, error);
     close(folder_fd);
     if (opened) {
         file->fd = fd;

@@ -59,10 +59,14 @@ static void write_preamble(struct encoder *encoder, uint32_t sample_rate)
     chunk_write(chunk, OWN_CHUNK);
     buf_release(&settings);
 
-    buf_put_varuint(&chunk->payload, (uint64_t)getpid());
-    chunk_put_utf8(chunk, encoder->program);
-    chunk_put_utf8(chunk, ""); /* the namespace */
-    chunk_write(chunk, OWN_PROCESS);
+    /* TraceEvent takes this for the process's start. An older event, as a later chunk can hold,
+     * would make it see a second process and lose the names of frames. */
+    if (chunk->sequence == 1) {
+        buf_put_varuint(&chunk->payload, (uint64_t)getpid());
+        chunk_put_utf8(chunk, encoder->program);
+        chunk_put_utf8(chunk, ""); /* the namespace */
+        chunk_write(chunk, OWN_PROCESS);
+    }
     journal_write_notes(&encoder->journal, chunk);
 }
 
@@ -91,6 +95,7 @@ static bool send_part(struct encoder *encoder, bool ends_chunk)
     struct sink_part part = {
         .sequence = chunk->sequence,
         .ends_chunk = ends_chunk,
+        .in_flood = encoder->bytes->size >= encoder->part_size,
         .tally = chunk->unsent,
         .bytes = encoder->bytes->data,
         .size = encoder->bytes->size,

@@ -10,8 +10,6 @@
 #include "lib/base/clock.h"
 
 #define KIB ((uint64_t)1024)
-/* A larger part means a flood, in which the host's CPU matters more than the last few percent. */
-#define THOROUGH_SIZE (96 * KIB)
 #define MAX_CAP_STEP (1024 * KIB)
 /* The size of a folder itself at about a thousand chunks. */
 #define LARGE_FOLDER_SIZE (64 * KIB)
@@ -90,10 +88,10 @@ static void keep_under_cap(struct sink *sink, size_t size)
     sink->allowance = step;
 }
 
-static bool append_frame(struct sink *sink, struct compressor *compressor, const void *bytes,
-                         size_t size, struct error *error)
+static bool append_frame(struct sink *sink, struct compressor *compressor,
+                         const struct sink_part *part, struct error *error)
 {
-    if (!compressor_run(compressor, bytes, size, size <= THOROUGH_SIZE))
+    if (!compressor_run(compressor, part->bytes, part->size, !part->in_flood))
         return error_set_system(error, ENOMEM, "cannot compress the trace");
     keep_under_cap(sink, compressor->frame.size);
     return chunk_file_append(&sink->file, compressor->frame.data, compressor->frame.size, error);
@@ -119,11 +117,11 @@ static void finish_file(struct sink *sink)
 /* Every part ends at a block's end, so the end marker alone makes a whole trace of any prefix. */
 static void cut_file_short(struct sink *sink, struct compressor *compressor)
 {
-    static const uint8_t end_marker = 1;
+    const struct sink_part end_marker = {.bytes = (const uint8_t[]){1}, .size = 1};
     struct error ignored;
     if (!sink->file.folder)
         return;
-    if (sink->file.size > 0 && append_frame(sink, compressor, &end_marker, 1, &ignored))
+    if (sink->file.size > 0 && append_frame(sink, compressor, &end_marker, &ignored))
         finish_file(sink);
     else
         chunk_file_abandon(&sink->file);
@@ -184,7 +182,7 @@ void sink_write(struct sink *sink, struct compressor *compressor, const struct s
         return;
     }
     if (!open_file(sink, compressor, part->sequence, &error) ||
-        !append_frame(sink, compressor, part->bytes, part->size, &error)) {
+        !append_frame(sink, compressor, part, &error)) {
         give_up_chunk(sink, compressor, part, &error);
         return;
     }

@@ -27,6 +27,7 @@ enum sink_failure {
 struct sink_part {
     uint32_t sequence;
     bool ends_chunk;
+    bool in_flood; /* so the host's CPU matters more than a fifth of the size */
     struct tally tally;
     const uint8_t *bytes;
     size_t size;

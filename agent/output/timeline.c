@@ -93,6 +93,12 @@ static void write_thread_sample(struct chunk *chunk, uint64_t thread_id, uint32_
     chunk_write_for_thread(chunk, OWN_THREAD_SAMPLE, chunk->time, thread_id, stack_id);
 }
 
+static void write_idle(struct chunk *chunk, struct names *names, uint64_t thread_id)
+{
+    uint32_t stack = names_write_marker(names, chunk, SELFTRACE_MARKER_IDLE);
+    write_thread_sample(chunk, thread_id, stack, THREAD_SAMPLE_EXTERNAL);
+}
+
 static void end_first_burst(struct timeline *timeline, struct chunk *chunk, struct names *names)
 {
     struct timeline_thread *thread = heap_first(&timeline->busy)->pointer;
@@ -100,9 +106,7 @@ static void end_first_burst(struct timeline *timeline, struct chunk *chunk, stru
     thread->busy = false;
     thread->busy_until = 0;
     if (thread->seen_in == chunk->sequence)
-        write_thread_sample(chunk, thread->id,
-                            names_write_marker(names, chunk, SELFTRACE_MARKER_IDLE),
-                            THREAD_SAMPLE_EXTERNAL);
+        write_idle(chunk, names, thread->id);
 }
 
 void timeline_advance(struct timeline *timeline, struct chunk *chunk, struct names *names,
@@ -149,6 +153,9 @@ void timeline_write_sample(struct timeline *timeline, struct chunk *chunk, struc
     struct stack_origin origin = {.time = sample->time, .epoch = sample->epoch};
     uint32_t stack = names_write_stack(names, chunk, sample->frames, sample->frame_count, origin);
 
+    /* dotnet-trace subtracts a step back in time from the thread's last sample. */
+    if (sample->time < chunk->time)
+        write_idle(chunk, names, sample->thread_id);
     uint64_t microseconds = take_whole(&timeline->remainder_ns, sample->weight_ns, NS_PER_US);
     /* The first field is PerfView's metric, which it shows as milliseconds. */
     buf_put_varuint(&chunk->payload, take_whole(&timeline->remainder_us, microseconds, 1000));
@@ -156,7 +163,7 @@ void timeline_write_sample(struct timeline *timeline, struct chunk *chunk, struc
     buf_put_varuint(&chunk->payload, sample->label);
     chunk_write_for_thread(chunk, OWN_CPU, sample->time, sample->thread_id, stack);
 
-    /* At the chunk's time, which differs for a late sample: a step back would weigh below zero. */
+    /* At the chunk's time, or a late sample would be charged with its lateness. */
     write_thread_sample(chunk, sample->thread_id, stack, THREAD_SAMPLE_MANAGED);
     /* Samples that come sooner than their weights say lengthen the burst, so none is cut short. */
     if (thread)

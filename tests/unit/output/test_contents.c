@@ -16,7 +16,7 @@ TEST(names_native_managed_and_marker_frames_once)
 {
     rig_open();
     for (uint64_t i = 0; i < 2; i++)
-        SAMPLE(.time = rig.now + i, .weight_ns = NS_PER_MS,
+        SAMPLE(.time = rig.now + i, .weight_ns = NS_PER_MS, .thread_id = 1,
                FRAMES(NATIVE_FUNCTION(1) + i, MANAGED_FUNCTION(2) + 9, NAMELESS_FUNCTION,
                       FORGOTTEN_FUNCTION, MARKER(TRUNCATED)));
     rig_close_and_read();
@@ -98,6 +98,23 @@ TEST(a_late_event_keeps_its_time_and_is_counted_but_not_as_lost)
     assert_int_equal(find("Test", 10)->time, early);
     assert_int_equal(read_back_sum(&rig.back, "Usage", ""), 1);
     assert_int_equal(read_back_count(&rig.back, "Loss") + rig.back.gaps, 0);
+}
+
+TEST(a_sample_older_than_its_chunk_precedes_no_process_start_and_follows_an_idle_one)
+{
+    uint64_t early = rig.now + 5;
+    rig.settings.chunk_duration_ns = NS_PER_S;
+    rig_open();
+    SAMPLE(.time = rig.now, FRAMES(NATIVE_FUNCTION(1)));
+    rig_flush();
+    SAMPLE(.time = early, FRAMES(NATIVE_FUNCTION(2)));
+    rig_close_and_read();
+    const struct read_event *late = find("cpu", 1);
+    assert_int_equal(late->time, early);
+    assert_int_equal(late->sequence, 2);
+    assert_string_equal(late[-1].text, "(idle)");
+    assert_int_equal(late[1].time, late[-1].time);
+    assert_int_equal(read_back_count(&rig.back, "ExistingProcess"), 1);
 }
 
 /* As dotnet-trace weighs them: each takes the time until its thread's next one. */
@@ -211,6 +228,17 @@ TEST(a_collected_run_always_leaves_a_chunk)
     assert_int_equal(rig.back.closed_count, 1);
 }
 
+TEST(a_stored_chunk_of_format_1_still_reads)
+{
+    read_back_init(&rig.back, SOURCE_DIR "/tests/data/format-1");
+    assert_string_equal(find("cpu", 0)->text, "native_1;Managed2;[truncated]");
+    assert_int_equal(find("cpu", 0)->number, 10000);
+    assert_string_equal(find("ThreadName", 0)->text, "worker");
+    assert_int_equal(read_back_count(&rig.back, "Test"), 3);
+    assert_int_equal(read_back_sum(&rig.back, "Loss", "disk_full events"), rig.back.gaps);
+    assert_int_equal(rig.back.gaps, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +247,7 @@ int main(void)
         RIG_TEST(a_new_stream_reuses_type_indexes_and_stack_serials),
         RIG_TEST(events_come_out_in_order_each_with_its_own_stack),
         RIG_TEST(a_late_event_keeps_its_time_and_is_counted_but_not_as_lost),
+        RIG_TEST(a_sample_older_than_its_chunk_precedes_no_process_start_and_follows_an_idle_one),
         RIG_TEST(thread_samples_last_as_long_as_their_cpu_time),
         RIG_TEST(an_event_is_not_charged_with_the_sleep_after_it),
         RIG_TEST(losses_are_written_by_cause_and_as_gaps),
@@ -226,6 +255,7 @@ int main(void)
         RIG_TEST(a_run_without_a_sample_leaves_nothing),
         RIG_TEST(unsampled_time_is_kept_for_the_first_sample),
         RIG_TEST(a_collected_run_always_leaves_a_chunk),
+        RIG_TEST(a_stored_chunk_of_format_1_still_reads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

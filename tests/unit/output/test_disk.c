@@ -50,7 +50,8 @@ ssize_t write(int fd, const void *bytes, size_t size)
 
 static int set_up(void **state)
 {
-    disk_room = chunk_fd = -1;
+    disk_room = -1;
+    chunk_fd = -1;
     return rig_set_up(state);
 }
 
