@@ -11,7 +11,7 @@
 
 enum {
     PAGE = 4096,
-    CACHED_PAGES = 64,
+    CACHED_PAGES = 96,
     FINGERPRINTED = 1024,
     MOST_HEADERS = 32,
     MOST_NOTES = 512,
@@ -21,6 +21,9 @@ enum {
 /* Pages go by id, which no other image ever has, so that none can be stale. */
 static struct {
     uint64_t ids[CACHED_PAGES];
+    uint64_t used_at[CACHED_PAGES];
+    uint64_t clock;
+    size_t latest;
     uint8_t bytes[CACHED_PAGES][PAGE];
 } pages;
 
@@ -200,6 +203,14 @@ int image_open(const struct image *image)
     return -1;
 }
 
+/* The usual case: no module has gone since this one was found, and none is going. */
+static bool fill_from_settled(const struct image *image, uint64_t offset, uint8_t *page)
+{
+    return image->found_after == module_changes.departures + 1 &&
+           safe_read(image->address + offset, page, PAGE) && module_changes.unloading == 0 &&
+           image->found_after == module_changes.departures + 1;
+}
+
 /* To be fooled, it would take two unloads between the checks, and those advance the epoch. */
 static bool fill_from_memory(const struct image *image, uint64_t offset, uint8_t *page)
 {
@@ -229,15 +240,31 @@ static bool fill_from_file(const struct image *image, uint64_t offset, uint8_t *
     return whole;
 }
 
+/* Where the page is, or else the place that was used longest ago. */
+static size_t find_page(uint64_t id)
+{
+    if (pages.ids[pages.latest] == id)
+        return pages.latest;
+    size_t oldest = 0;
+    for (size_t i = 0; i < CACHED_PAGES; i++) {
+        if (pages.ids[i] == id)
+            return i;
+        if (pages.used_at[i] < pages.used_at[oldest])
+            oldest = i;
+    }
+    return oldest;
+}
+
 static const uint8_t *page_at(const struct image *image, uint64_t offset)
 {
     uint64_t id = image->first_id + offset;
-    size_t index = (id * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CACHED_PAGES;
+    size_t index = pages.latest = find_page(id);
     uint8_t *page = pages.bytes[index];
+    pages.used_at[index] = ++pages.clock;
     if (pages.ids[index] == id)
         return page;
-    bool filled = fill_from_memory(image, offset, page) || fill_from_file(image, offset, page) ||
-                  fill_from_memory(image, offset, page);
+    bool filled = fill_from_settled(image, offset, page) || fill_from_memory(image, offset, page) ||
+                  fill_from_file(image, offset, page) || fill_from_memory(image, offset, page);
     pages.ids[index] = filled ? id : 0;
     return filled ? page : NULL;
 }

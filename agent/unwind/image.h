@@ -45,7 +45,8 @@ struct image {
     uint64_t first_id; /* of offset 0; 0 until it has ids */
 
     /* The collector's. */
-    uintptr_t address; /* where it was last known to be loaded */
+    uintptr_t address;    /* where it was last known to be loaded */
+    uint64_t found_after; /* one more than the departures of modules by then, or 0 */
     struct native_module module;
     struct symbols symbols;
     struct map functions; /* by offset, to a struct function that code_map.c allocates */

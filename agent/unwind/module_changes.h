@@ -10,10 +10,11 @@ enum {
 };
 
 struct module_changes {
-    _Atomic uint64_t epoch;   /* advances before and after each look at the loader's list */
-    _Atomic uint64_t doubted; /* covers the modules that changed since rules were last dropped */
-    atomic_uint unloading;    /* calls of dlclose under way, during which no rule is trusted */
-    atomic_bool sampled;      /* a walk began since the last look */
+    _Atomic uint64_t epoch;      /* advances before and after each look at the loader's list */
+    _Atomic uint64_t doubted;    /* covers the modules that changed since rules were last dropped */
+    _Atomic uint64_t departures; /* counts the modules that went, and the looks that were missed */
+    atomic_uint unloading;       /* calls of dlclose under way, during which no rule is trusted */
+    atomic_bool sampled;         /* a walk began since the last look */
 };
 
 extern struct module_changes module_changes;

@@ -58,6 +58,7 @@ static struct {
     uint64_t moved_ids;
     bool sampled_before; /* as the last look found it */
     pid_t process;
+    atomic_bool missed_look; /* set without the lock, by a host that could not have it */
 } modules;
 
 static void doubt(uint64_t start, uint64_t end)
@@ -109,6 +110,7 @@ static void end_mapping(size_t index)
     struct mapping mapping = *slot;
     memmove(slot, slot + 1, (--modules.loaded.count - index) * sizeof *slot);
     doubt(mapping.entry.header, mapping.end);
+    module_changes.departures++;
     mapping.to = (struct moment){module_changes.epoch, clock_now()};
     if (modules.past.count == MOST_PAST_MAPPINGS)
         drop_past(MOST_PAST_MAPPINGS / 4);
@@ -275,7 +277,9 @@ static void look_from_host(bool check)
         look(check);
         pthread_mutex_unlock(&lock);
     } else {
+        modules.missed_look = true;
         doubt(0, UINT64_MAX);
+        module_changes.departures++;
     }
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
@@ -346,8 +350,9 @@ enum module_answer modules_find(uint64_t address, uint64_t time, uint32_t epoch,
     pthread_mutex_lock(&lock);
     struct moment sample = moment_of(time, epoch);
     /* libc unloads some modules without dlclose, and so all are checked now and then. */
-    if (!is_before(sample, modules.look))
-        look(module_changes.unloading > 0 || time > modules.checked_at + CHECK_INTERVAL);
+    bool missed = modules.missed_look && atomic_exchange(&modules.missed_look, false);
+    if (missed || !is_before(sample, modules.look))
+        look(missed || module_changes.unloading > 0 || time > modules.checked_at + CHECK_INTERVAL);
     const struct mapping *mapping = NULL;
     enum module_answer answer = find(address, sample, &mapping);
     if (answer == MODULE_LOADED || answer == MODULE_UNLOADED) {
@@ -356,8 +361,10 @@ enum module_answer modules_find(uint64_t address, uint64_t time, uint32_t epoch,
             image->first_id = FIRST_MOVED_ID + modules.moved_ids;
             modules.moved_ids += (image->size / ID_ALIGNMENT + 1) * ID_ALIGNMENT;
         }
-        if (answer == MODULE_LOADED)
+        if (answer == MODULE_LOADED) {
             image->address = mapping->entry.header;
+            image->found_after = module_changes.departures + 1;
+        }
         *place = (struct module_place){image, address - mapping->entry.header};
     }
     pthread_mutex_unlock(&lock);

@@ -53,9 +53,9 @@ TEST(garbage_never_leads_outside_the_stack)
         ucontext_t context = {0};
         for (size_t i = 0; i < REGISTER_COUNT; i++)
             context.uc_mcontext.gregs[i] = (greg_t)random_word(&seed, bounds, code);
-        context.uc_mcontext.gregs[REGISTER_SP] =
-            (greg_t)(bounds.low + random_below(&seed, STACK_SIZE / 8 + 2) * 8 - 8 +
-                     (round % 7 == 0));
+        uintptr_t sp = bounds.low - 8 + 8 * random_below(&seed, STACK_SIZE / 8 + 2);
+        sp += round % 7 == 0;
+        context.uc_mcontext.gregs[REGISTER_SP] = (greg_t)sp;
         if (round % 5 == 0)
             context.uc_stack = (stack_t){.ss_sp = words, .ss_size = PAGE};
         take(&taken, &context, bounds);
