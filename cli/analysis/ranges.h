@@ -12,7 +12,8 @@ struct range {
     uint64_t time;
     uint64_t owner; /* a method's module id, or the ELF address of a mapping's start */
     uint32_t name;
-    bool unloaded; /* it held it for the last time */
+    uint32_t module; /* 1 + the name of a method's module, where that was known at the time */
+    bool unloaded;   /* it held it for the last time */
 };
 
 /* The ranges that share a start. */

@@ -61,6 +61,9 @@ static bool take_method(struct symbols *symbols, enum event_role role, struct cu
     range.start = cursor_u64(&payload);
     range.end = range.start + cursor_u32(&payload);
     cursor_u64(&payload); /* MethodToken and MethodFlags */
+    /* The id of an unloaded module is used again. */
+    const struct map_entry *module = map_find_u64(&symbols->modules, range.owner);
+    range.module = module ? (uint32_t)module->value + 1 : 0;
 
     struct buf *text = &symbols->text;
     if (role == ROLE_NAMELESS_UNLOAD) {
@@ -165,15 +168,22 @@ bool symbols_index(struct symbols *symbols)
            ranges_index(&symbols->mappings);
 }
 
+/* Rundown names the modules after their methods. */
+static const char *module_of(const struct symbols *symbols, const struct range *method)
+{
+    if (method->module != 0)
+        return name_of(symbols, method->module - 1);
+    const struct map_entry *module = map_find_u64(&symbols->modules, method->owner);
+    return module ? name_of(symbols, module->value) : UNKNOWN_MODULE;
+}
+
 void symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
                       struct buf *out, bool *by_time)
 {
     const struct range *method = ranges_find(&symbols->methods, address, time, by_time);
     const struct range *function = ranges_find(&symbols->functions, address, time, by_time);
     if (method && (!function || function->start <= method->start)) {
-        const struct map_entry *module = map_find_u64(&symbols->modules, method->owner);
-        buf_printf(out, "%s!%s", module ? name_of(symbols, module->value) : UNKNOWN_MODULE,
-                   name_of(symbols, method->name));
+        buf_printf(out, "%s!%s", module_of(symbols, method), name_of(symbols, method->name));
         return;
     }
     const struct range *mapping = ranges_find(&symbols->mappings, address, time, by_time);

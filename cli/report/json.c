@@ -9,7 +9,7 @@
 json_t *report_json_text(const char *text)
 {
     json_t *value = text ? json_string(text) : json_null();
-    if (value)
+    if (value || !text)
         return value;
     struct buf valid = {0};
     while (*text) {

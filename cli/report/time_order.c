@@ -20,6 +20,7 @@ static void write_oldest(struct time_order *order)
         heap[hole] = heap[child];
     }
     heap[hole] = moved;
+    heap[order->heap.count].text = NULL;
 
     if (order->wrote)
         fputs(order->separator, order->out);

@@ -131,7 +131,8 @@ def nested(depth):
     (second_form({"a": [[{}]]}), b"\xff" * 60_000, False),
 ], ids=["deep", "too_deep", "endless", "wide", "too_wide", "empty_elements"])
 def test_fields_beyond_a_limit_are_shown_as_bytes(box, fields, payload, decoded):
-    trace = box.write("t.nettrace", Stream().event(definition("P", 1, "E", fields), payload).whole())
+    stream = Stream().event(definition("P", 1, "E", fields), payload)
+    trace = box.write("t.nettrace", stream.whole())
     [event] = box.selftrace("report", trace, "events", "--list", "--format", "json",
                             **limited(200)).json()["events"]
     assert (event["fields"] != {"_bytes": payload.hex()}) == decoded

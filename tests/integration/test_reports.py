@@ -115,6 +115,14 @@ def test_a_reused_address_is_named_by_time_whatever_the_files_order(box):
                                               ("Shop!Shop.Cart.Second",): 3000}
 
 
+def test_a_method_keeps_its_module_when_the_modules_id_is_reused(box):
+    stream = Stream().module(1, "Old.dll").method(0x100, "A", event=LOAD)
+    stream.module(1, "New.dll").method(0x200, "B", event=LOAD)
+    for time, address in enumerate([0x100, 0x200, 0x200]):
+        stream.thread_sample(time * MS, [address])
+    assert box.folded(plain(box, stream)).frames == {"Old!Shop.Cart.A", "New!Shop.Cart.B"}
+
+
 def test_a_trace_without_names_says_why(box):
     trace = plain(box, Stream().thread_sample(0, [0x150]).thread_sample(MS, [0x150]))
     shown = box.selftrace("report", trace, "topN")
