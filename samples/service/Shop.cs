@@ -1,3 +1,4 @@
+using System.Runtime.CompilerServices;
 using System.Text.Json;
 
 namespace Service;
@@ -14,6 +15,7 @@ internal sealed class Shop(int orderCount)
     private readonly Order[] orders = [.. Enumerable.Range(1, orderCount).Select(id => new Order(
         id, $"customer-{id % 97}", Products[id % Products.Length], id % 10, 5 + id % 40))];
 
+    [MethodImpl(MethodImplOptions.NoInlining)] // an inlined method has no frame in a profile
     public Order[]? CopyRecentOrders() =>
         JsonSerializer.Deserialize<Order[]>(JsonSerializer.Serialize(orders[^PageSize..]));
 

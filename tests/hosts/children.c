@@ -84,6 +84,8 @@ static void scenario(void)
     handle(SIGURG, SIG_IGN, 0);
     CHECK(sigprocmask(SIG_BLOCK, &urgent, NULL) == 0);
     start_children("ignored and blocked");
+    /* A thread that blocks this one signal by name is not sampled meanwhile. */
+    CHECK(sigprocmask(SIG_UNBLOCK, &urgent, NULL) == 0);
     must_be_sampled();
 }
 

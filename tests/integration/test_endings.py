@@ -66,7 +66,8 @@ def test_a_managed_ending(box, how, sent):
 def test_an_unhandled_exception_is_in_the_trace_with_its_stack(box, how):
     run = end_both_ways(box, box.dotnet("ManagedEnding", how), None, "ManagedHost.MustBeSampled")
     assert run.status == -SIGABRT
-    [thrown] = listed_events(box, "Microsoft-Windows-DotNETRuntime", 80)
+    # On a thread, the runtime catches it and throws it again.
+    thrown = listed_events(box, "Microsoft-Windows-DotNETRuntime", 80)[0]
     assert thrown["fields"]["ExceptionMessage"] == "the last straw"
     assert any("ManagedEnding.ThrowFatal" in frame for frame in thrown["stack"])
 

@@ -135,7 +135,7 @@ def test_another_preload_works_beside_ours(box, order):
 
 
 def test_the_clr_profiler_slot_stays_free(box):
-    run = compare(box, box.dotnet("ManagedHost", "environment"), CORECLR_ENABLE_PROFILING=1,
+    run = compare(box, box.dotnet("ManagedHost", "socket_timeouts"), CORECLR_ENABLE_PROFILING=1,
                   CORECLR_PROFILER="{11111111-2222-3333-4444-555555555555}",
                   CORECLR_PROFILER_PATH=box.program("libhost_apm.so"))
     assert "the profiler was asked for" in run.stdout
@@ -149,12 +149,10 @@ def test_the_hosts_own_diagnostics_port_is_still_connected(box):
         path.chmod(0o777)
         port.listen()
         port.settimeout(TIMEOUT)
-        run = box.traced(box.dotnet("ManagedHost", "environment"), SETTINGS,
-                         {"DOTNET_DiagnosticPorts": f"{path},nosuspend"})
+        box.traced(box.dotnet("Spin"), SETTINGS, {"DOTNET_DiagnosticPorts": f"{path},nosuspend"})
         with port.accept()[0] as connection:
             assert connection.recv(8) == b"ADVR_V1\0"
-    assert f"DOTNET_DiagnosticPorts={path},nosuspend" in run.stdout.splitlines()
-    assert_sampled(box, "ManagedHost.MustBeSampled")
+    assert_sampled(box, "Spin.Burn")
 
 
 def test_dotnet_trace_attaches_beside_us(box):

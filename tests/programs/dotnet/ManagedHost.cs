@@ -96,7 +96,10 @@ internal static class ManagedHost
 
     private static void StartChild()
     {
-        using var child = Process.Start(Path.Join(AppContext.BaseDirectory, "host_static_state"));
+        string program = Path.Join(AppContext.BaseDirectory, "host_static_state");
+        using var child = Process.Start(new ProcessStartInfo(program) { RedirectStandardOutput = true })!;
+        // The runtime passes the variables on in a random order.
+        Console.WriteLine(string.Join('\n', child.StandardOutput.ReadToEnd().Split('\n').Order()));
         child.WaitForExit();
         Console.WriteLine(child.ExitCode);
     }
