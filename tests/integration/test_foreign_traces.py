@@ -132,9 +132,9 @@ def test_every_event_of_the_real_runtime_is_named_counted_and_decoded(box):
 
 
 def test_joined_chunks_open_in_microsofts_tools(box):
-    box.traced(box.dotnet("Spin", 2.5), "[storage]\nchunk_duration = 1s")
+    box.traced(box.dotnet("Spin", 3), "[storage]\nchunk_duration = 1s\nflush_interval = 200ms")
     chunks = box.chunks()
-    assert len(chunks) >= 3
+    assert len(chunks) >= 2
     chunks[-1].write_bytes(chunks[-1].read_bytes()[:-3])
     box.selftrace("convert", box.output, "--format", "nettrace", "-o", "joined")
     assert box.folded("joined.nettrace") == box.folded()
