@@ -13,7 +13,7 @@ import pytest
 REPO = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SELFTRACE_BUILD", REPO / "build")).resolve()
 CACHE = REPO / "build-dotnet"
-DOTNET_TRACE_VERSION = "10.0.750501"
+DOTNET_TRACE_VERSION = (REPO / "tests/dotnet-trace.version").read_text().strip()
 SDK_MAJOR = 10
 QUIET_SDK = {"DOTNET_NOLOGO": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
              "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",

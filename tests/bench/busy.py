@@ -1,0 +1,79 @@
+"""What each peer takes from a busy thread, and from programs that do fixed kinds of work."""
+
+import statistics
+import subprocess
+import time
+
+from peers import (BUILD, DOTNET, EMPTY, GPERFTOOLS, OURS, PERF, UNTRACED, WORKLOADS,
+                   Peer, Running, report)
+from table import Table, with_spread
+from turns import Effort, take_turns
+
+TURN_SECONDS = 0.4
+
+
+def one_turn(run: Running) -> float:
+    time.sleep(0.02)  # thawing wakes every thread
+    return run.work(TURN_SECONDS)
+
+
+def samples_taken(run: Running) -> int:
+    if run.peer == PERF:
+        return len(subprocess.run(["perf", "script", "-G", "-F", "tid", "-i", run.trace],
+                                  capture_output=True, check=True).stdout.split())
+    if run.peer == GPERFTOOLS:
+        return int(run.read_after("interrupts/evictions/bytes = ").split("/")[0])
+    events = report(run.trace, "events")["events"]
+    name = "Thread/Sample" if run.peer == DOTNET else "cpu"
+    return sum(event["count"] for event in events if event["name"] == name)
+
+
+def rates(table: Table, peers: list[Peer], _: Effort) -> None:
+    seconds = 3
+    cells = {EMPTY.name: "99"}
+    for peer in set(peers) - {UNTRACED, EMPTY}:
+        with Running(peer, [*WORKLOADS, "gaps"]) as run:
+            run.work(seconds)
+            if peer == GPERFTOOLS:
+                assert run.process.stdin
+                run.process.stdin.close()
+                run.process.stdin = None
+            else:
+                run.finish()
+            cells[peer.name] = f"{samples_taken(run) / seconds:.0f}"
+    table.add("Samples a second, one busy thread", cells)
+
+
+def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
+    for sleepers, times_less in ((0, 10), (200, 30)):
+        lost = take_turns(peers, [*WORKLOADS, "gaps", str(sleepers)], effort,
+                          lambda run: run.work(0.5), one_turn)
+        base = statistics.median(lost[UNTRACED.name])
+        taken = {name: [100 * (share - base) for share in shares] for name, shares in lost.items()}
+        beside = f" beside {sleepers} sleepers" if sleepers else ""
+        table.add(f"Time taken from a busy thread{beside}",
+                  {name: with_spread(values, 3, "%") for name, values in taken.items()})
+        median = {name: statistics.median(values) for name, values in taken.items()}
+        if not sleepers:
+            table.target("Busy thread, against the empty handler",
+                         median[OURS.name] / median[EMPTY.name], "×", at_most=1.25)
+        table.target(f"Busy thread{beside}: dotnet-trace takes more by",
+                     median[DOTNET.name] / max(median[OURS.name], 0.001), "×", at_least=times_less)
+
+
+def relative(figures: dict[str, list[float]]) -> dict[str, list[float]]:
+    """Each turn's figure as a percentage of the untraced one of the same round."""
+    return {name: [100 * value / base for value, base in zip(values, figures[UNTRACED.name])]
+            for name, values in figures.items()}
+
+
+def throughput(table: Table, peers: list[Peer], effort: Effort) -> None:
+    native = [peer for peer in peers if peer.native]
+    for title, command, chosen, warm_up in (
+            ("JSON and LINQ loop", [*WORKLOADS, "loop"], peers, 2.0),
+            ("The same beside 200 sleepers", [*WORKLOADS, "loop", "200"], peers, 2.0),
+            ("Allocation and exception storm", [*WORKLOADS, "storm"], peers, 2.0),
+            ("C++ program", [str(BUILD / "tests/bench_words")], native, 0.2)):
+        figures = take_turns(chosen, command, effort, lambda run: run.work(warm_up), one_turn)
+        table.add(f"{title}, throughput",
+                  {name: with_spread(values, 1, "%") for name, values in relative(figures).items()})

@@ -1,0 +1,5 @@
+// The shortest native program.
+int main(void)
+{
+    return 0;
+}

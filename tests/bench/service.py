@@ -1,0 +1,169 @@
+"""The sample ASP.NET Core service under wrk: its speed, and what the agent uses beside it."""
+
+import re
+import signal
+import statistics
+import struct
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from busy import relative
+from peers import (BUILD, DOTNET, OURS, SELFTRACE, SERVICE, UNTRACED, Peer, Running, ours, report)
+from table import Table, with_spread
+from turns import Effort, take_turns
+
+COMMAND = [*SERVICE, "--urls", "http://127.0.0.1:0"]
+WARM_UP_SECONDS = 6
+MILLISECONDS = {"us": 0.001, "ms": 1.0, "s": 1000.0}
+urls: dict[Running, str] = {}
+
+
+def load(run: Running, seconds: float) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile of their time in milliseconds."""
+    if run not in urls:
+        urls[run] = run.read_after("Now listening on: ")
+    text = subprocess.run(["wrk", "-t1", "-c16", f"-d{seconds:.0f}s", "--latency",
+                           urls[run] + "/json"], capture_output=True, text=True, check=True).stdout
+    rate = re.search(r"Requests/sec: *([\d.]+)", text)
+    p99 = re.search(r"99% +([\d.]+)(\w+)", text)
+    assert rate and p99 and "Non-2xx" not in text, text
+    return float(rate[1]), float(p99[1]) * MILLISECONDS[p99[2]]
+
+
+def speed(table: Table, peers: list[Peer], effort: Effort) -> None:
+    figures = take_turns(peers, COMMAND, effort, lambda run: load(run, WARM_UP_SECONDS),
+                         lambda run: load(run, 1))
+    rates = relative({name: [rate for rate, _ in turns] for name, turns in figures.items()})
+    table.add("Service, throughput",
+              {name: with_spread(values, 1, "%") for name, values in rates.items()})
+    table.add("Service, p99", {name: with_spread([p99 for _, p99 in turns], 1, " ms")
+                               for name, turns in figures.items()})
+    table.target("Service's throughput, of untraced", statistics.median(rates[OURS.name]), "%",
+                 at_least=98)
+
+
+def agent_seconds(run: Running) -> float:
+    total = 0
+    for task in Path(f"/proc/{run.process.pid}/task").iterdir():
+        try:
+            if (task / "comm").read_text().startswith("selftrace"):
+                total += int((task / "schedstat").read_text().split()[0])
+        except OSError:
+            pass  # a thread of the pool has just ended
+    return total / 1e9
+
+
+def agent_percent(run: Running, seconds: float, busy: bool) -> float:
+    before, start = agent_seconds(run), time.monotonic()
+    if busy:
+        load(run, seconds)
+    else:
+        time.sleep(seconds)
+    return 100 * (agent_seconds(run) - before) / (time.monotonic() - start)
+
+
+def agent_cpu(table: Table, _: list[Peer], effort: Effort) -> None:
+    sampling = ours("cpu-sampling", SELFTRACE_PROFILES="cpu-sampling")
+    for title, peer, limit in (("with cpu-sampling", sampling, 0.5), ("by default", OURS, 1.0)):
+        with Running(peer, COMMAND) as run:
+            load(run, 2 * WARM_UP_SECONDS)
+            table.target(f"Agent's threads on the busy service, {title}",
+                         agent_percent(run, effort.steady_seconds, True), "% of a core",
+                         at_most=limit)
+            if peer == OURS:
+                time.sleep(2)
+                table.target("Agent's threads on the idle service",
+                             agent_percent(run, effort.steady_seconds / 2, False), "% of a core",
+                             at_most=0.1)
+
+
+def timed(effort: Effort) -> list[int]:
+    """The sums of timed_agent/stopwatch.c over a steady stretch."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(bytes(32))
+        file.flush()
+        peer = ours("", LD_PRELOAD=BUILD / "tests/timed_agent/libselftrace.so",
+                    STOPWATCH_FILE=file.name)
+        with Running(peer, COMMAND) as run:
+            load(run, 2 * WARM_UP_SECONDS)
+            before = struct.unpack("4Q", Path(file.name).read_bytes())
+            load(run, effort.steady_seconds)
+            after = struct.unpack("4Q", Path(file.name).read_bytes())
+    return [late - early for early, late in zip(before, after)]
+
+
+def walk(table: Table, _: list[Peer], effort: Effort) -> None:
+    samples, handler, deferred, backtrace = timed(effort)
+    handler_us, deferred_us, backtrace_us = (ns / samples / 1000
+                                             for ns in (handler, deferred, backtrace))
+    table.target("A walk of the service's stacks: unw_backtrace is slower by",
+                 backtrace / (handler + deferred), "×", at_least=10,
+                 basis=f"{handler_us:.1f} µs in the handler and {deferred_us:.1f} deferred, "
+                       f"against {backtrace_us:.1f}")
+
+
+def private_megabytes(run: Running) -> float:
+    text = Path(f"/proc/{run.process.pid}/smaps_rollup").read_text()
+    return sum(map(int, re.findall(r"^(?:Anonymous|Pss_Shmem): +(\d+)", text, re.M))) / 1024
+
+
+def memory(table: Table, _: list[Peer], effort: Effort) -> None:
+    """The managed heap is held small, so that its size does not hide the difference."""
+    command = ["env", "DOTNET_GCgen0size=400000", "DOTNET_gcServer=0", "DOTNET_gcConcurrent=0",
+               *COMMAND]
+    sizes = {}
+    for peer in (UNTRACED, OURS):
+        with Running(peer, command) as run:
+            load(run, WARM_UP_SECONDS + effort.steady_seconds)
+            sizes[peer] = private_megabytes(run)
+            threads = len(list(Path(f"/proc/{run.process.pid}/task").iterdir()))
+    table.target("Memory added to the service, the runtime's buffers included",
+                 sizes[OURS] - sizes[UNTRACED], " MB", at_most=12 + threads / 16,
+                 basis=f"{sizes[OURS]:.1f} MB against {sizes[UNTRACED]:.1f}, {threads} threads")
+
+
+def event_count(trace: Path) -> int:
+    return sum(event["count"] for event in report(trace, "events")["events"])
+
+
+def share_of(lines: list[tuple[str, int]], *marks: str) -> float:
+    return 100 * sum(weight for stack, weight in lines
+                     if any(mark in stack for mark in marks)) / sum(weight for _, weight in lines)
+
+
+def truth(table: Table, trace: Path) -> None:
+    folded = subprocess.run([SELFTRACE, "convert", trace, "--format", "folded", "-o", "-"],
+                            capture_output=True, text=True, check=True).stdout
+    lines = [(stack, int(weight))
+             for stack, _, weight in (line.rpartition(" ") for line in folded.splitlines())]
+    sampled = [line for line in lines if "[unsampled]" not in line[0]]
+    cut = ("[broken]", "[truncated]", "[unknown stack]")
+    table.target("Service's CPU time that no sample saw", share_of(lines, "[unsampled]"), "%",
+                 at_most=2)
+    table.target("Service's stacks that reach the root", 100 - share_of(sampled, *cut), "%",
+                 at_least=99.9)
+    table.target("Service's stacks with every frame known",
+                 100 - share_of(sampled, "[unknown code]", *cut), "%", at_least=99.5)
+
+
+def disk(table: Table, _: list[Peer], effort: Effort) -> None:
+    sizes, per_event = {}, {}
+    for peer in (OURS, DOTNET):
+        with Running(peer, COMMAND) as run:
+            load(run, WARM_UP_SECONDS + effort.steady_seconds)
+            run.finish(signal.SIGTERM)
+            sizes[peer] = packed = run.trace_bytes()
+            if peer == DOTNET:
+                packed = len(subprocess.run(["lz4", "-c", run.trace], capture_output=True,
+                                            check=True).stdout)
+            else:
+                truth(table, run.trace)
+            per_event[peer] = packed / event_count(run.trace)
+    table.add("Service, trace on disk", {peer.name: f"{size / 1e6:.2f} MB"
+                                         for peer, size in sizes.items()})
+    table.target("Disk, against dotnet-trace's file", sizes[OURS] / sizes[DOTNET], "×", at_most=0.2)
+    table.target("Bytes for each event, against that file through lz4",
+                 per_event[OURS] / per_event[DOTNET], "×", at_most=1,
+                 basis=f"{per_event[OURS]:.1f} against {per_event[DOTNET]:.1f}")
