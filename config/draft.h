@@ -48,7 +48,7 @@ struct draft {
 void draft_release(struct draft *draft);
 void draft_assign(struct draft *draft, struct assignment assignment);
 void draft_add_file(struct draft *draft, const void *bytes, size_t size, const char *name);
-/* Fills in cpu_sampling and runtime_providers. */
+/* Fills in the samplers, runtime_providers and perf_events. */
 void draft_add_up_events(struct draft *draft, struct settings *settings);
 struct user_profile *draft_find_profile(struct draft *draft, struct span name);
 

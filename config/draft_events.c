@@ -1,5 +1,6 @@
-/* Adds up profiles, providers and clrevents. */
+/* Adds up profiles, providers, clrevents and perf_events. */
 #include "config/draft.h"
+#include "config/perf_events.h"
 #include "config/profiles.h"
 #include "config/providers.h"
 
@@ -24,13 +25,9 @@ static bool add_profile(struct draft *draft, struct span name, struct settings *
                         struct error *error)
 {
     const struct profile *builtin = profile_find(name);
-    if (builtin && !builtin->providers)
-        return error_set(error,
-                         "%s is not available in this version; use cpu-sampling, or "
-                         "dotnet-sampled-thread-time for the runtime's own sampler",
-                         builtin->name);
     if (builtin) {
-        settings->cpu_sampling |= builtin->cpu_sampling;
+        settings->cpu_sampling |= builtin->sampler != PROFILE_NO_SAMPLER;
+        settings->thread_time |= builtin->sampler == PROFILE_THREAD_TIME;
         return providers_add(settings, span_of(builtin->providers), error);
     }
     struct user_profile *own = draft_find_profile(draft, name);
@@ -64,6 +61,8 @@ static bool add_assignment(struct draft *draft, const struct assignment *assignm
         return provider_level_parse(assignment->value, clr_level, error);
     case SETTING_CLR_EVENTS:
         return providers_add_clr_events(settings, assignment->value, *clr_level, error);
+    case SETTING_PERF_EVENTS:
+        return perf_events_add(settings, assignment->value, error);
     default:
         return providers_add(settings, assignment->value, error);
     }
@@ -74,7 +73,8 @@ static void add_group(struct draft *draft, struct user_profile *group, struct se
 {
     /* Providers come after profiles, so that their arguments replace a profile's. */
     static const enum setting_kind order[] = {SETTING_PROFILES, SETTING_CLR_LEVEL,
-                                              SETTING_CLR_EVENTS, SETTING_PROVIDERS};
+                                              SETTING_CLR_EVENTS, SETTING_PROVIDERS,
+                                              SETTING_PERF_EVENTS};
     struct error error;
     uint32_t clr_level = PROVIDER_DEFAULT_LEVEL;
     if (group)
@@ -98,7 +98,7 @@ static void check_unused_profiles(struct draft *draft)
         struct settings scratch = {0};
         if (draft->profiles[i].state == PROFILE_UNSEEN)
             add_group(draft, &draft->profiles[i], &scratch);
-        providers_release(&scratch);
+        settings_release(&scratch);
     }
 }
 
@@ -106,11 +106,12 @@ void draft_add_up_events(struct draft *draft, struct settings *settings)
 {
     struct error error;
     add_group(draft, NULL, settings);
-    bool is_empty = !settings->cpu_sampling && settings->runtime_providers.count == 0;
+    if (providers_remove(settings, SAMPLE_PROFILER_PROVIDER))
+        settings->cpu_sampling = settings->thread_time = true;
+    bool is_empty = !settings->cpu_sampling && settings->runtime_providers.count == 0 &&
+                    settings->perf_events.count == 0;
     if (is_empty && !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
         draft_fail(draft, &error);
-    settings->replaces_runtime_sampler =
-        is_empty ||
-        (settings->cpu_sampling && providers_remove(settings, SAMPLE_PROFILER_PROVIDER));
+    settings->replaces_runtime_sampler = is_empty;
     check_unused_profiles(draft);
 }

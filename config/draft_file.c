@@ -2,13 +2,8 @@
 #include "config/draft.h"
 #include "config/profiles.h"
 
-static const char *const sections[] = {"trace", "sampler", "storage", "profile.NAME", NULL};
-
-/* Keys of features that this version lacks, with the one value that asks for nothing. */
-static const struct {
-    const char *key;
-    const char *harmless;
-} later_keys[] = {{"perf_events", ""}, {"event_stacks", "managed"}};
+static const char *const sections[] = {"trace",       "sampler",      "storage",
+                                       "user_events", "profile.NAME", NULL};
 
 struct section {
     const char *name; /* NULL where its keys are skipped */
@@ -121,11 +116,6 @@ static bool add_entry(struct draft *draft, const struct section *section, struct
                       const char *file, struct error *error)
 {
     struct span key = span_of(entry->key), value = span_of(buf_text(&entry->value));
-    for (size_t i = 0; i < COUNT_OF(later_keys); i++) {
-        if (word_is(key, later_keys[i].key))
-            return value.size == 0 || word_is(value, later_keys[i].harmless) ||
-                   error_set(error, "%s is not available in this version", later_keys[i].key);
-    }
     const struct setting *setting = setting_find(key);
     if (!setting)
         return explain_unknown_key(section, key, error);

@@ -63,6 +63,16 @@ static bool assign_log_level(enum log_level *field, struct span text, struct err
     return true;
 }
 
+static bool assign_choice(const struct setting *setting, unsigned *field, struct span text,
+                          struct error *error)
+{
+    size_t index;
+    if (!word_choose(text, setting->choices, "value", &index, error))
+        return false;
+    *field = (unsigned)index;
+    return true;
+}
+
 static bool normalise_processes(struct span text, struct buf *out, struct error *error)
 {
     if (span_has_any(text, "\"'/;") || span_has_invisible(text))
@@ -122,6 +132,8 @@ bool setting_assign(const struct setting *setting, struct settings *settings, st
         return switch_parse(text, field, error);
     case SETTING_LOG_LEVEL:
         return assign_log_level(field, text, error);
+    case SETTING_CHOICE:
+        return assign_choice(setting, field, text, error);
     case SETTING_PATH:
     case SETTING_PROCESSES:
         return assign_text(setting, field, text, file, error);
@@ -149,6 +161,9 @@ void setting_print(const struct setting *setting, const struct settings *setting
         break;
     case SETTING_LOG_LEVEL:
         buf_put_text(out, log_levels[*(const enum log_level *)field]);
+        break;
+    case SETTING_CHOICE:
+        buf_put_text(out, setting->choices[*(const unsigned *)field]);
         break;
     case SETTING_PATH:
         print_path(*(char *const *)field, out);

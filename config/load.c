@@ -99,8 +99,10 @@ static void settle_output(struct draft *draft, struct settings *settings)
 /* Releases the draft. */
 static bool finish(struct draft *draft, struct settings *settings)
 {
-    *settings = (struct settings){
-        .output = settings_no_text, .processes = settings_no_text, .log_file = settings_no_text};
+    *settings = (struct settings){.output = settings_no_text,
+                                  .processes = settings_no_text,
+                                  .log_file = settings_no_text,
+                                  .user_events_device = settings_no_text};
     assign_fields(draft, settings);
     settle_output(draft, settings);
     draft_add_up_events(draft, settings);

@@ -8,8 +8,12 @@
 struct profile {
     const char *name;
     const char *description;
-    const char *providers; /* a provider string; NULL where the profile is not available yet */
-    bool cpu_sampling;
+    const char *providers; /* a provider string */
+    enum {
+        PROFILE_NO_SAMPLER,
+        PROFILE_CPU_SAMPLING,
+        PROFILE_THREAD_TIME
+    } sampler;
 };
 
 /* Ends with one that has no name. */

@@ -1,5 +1,6 @@
 #include "config/settings.h"
 
+#include "config/perf_events.h"
 #include "config/providers.h"
 #include "config/table.h"
 
@@ -16,16 +17,22 @@ void settings_release(struct settings *settings)
     settings_free_text(settings->output);
     settings_free_text(settings->processes);
     settings_free_text(settings->log_file);
+    settings_free_text(settings->user_events_device);
+    VEC_RELEASE(&settings->perf_events);
     providers_release(settings);
     *settings = (struct settings){0};
 }
 
-/* Every profile but cpu-sampling, and clrevents, appear as the providers that they come to. */
+/* Every profile but the samplers, and clrevents, appear as the providers that they come to. */
 static void print_value(const struct setting *setting, const struct settings *settings,
                         struct buf *out)
 {
     if (setting->kind == SETTING_PROFILES) {
-        buf_put_text(out, settings->cpu_sampling ? "cpu-sampling" : "");
+        buf_put_text(out, settings->thread_time    ? "thread-time"
+                          : settings->cpu_sampling ? "cpu-sampling"
+                                                   : "");
+    } else if (setting->kind == SETTING_PERF_EVENTS) {
+        perf_events_print(settings, out);
     } else if (setting->kind == SETTING_PROVIDERS) {
         for (size_t i = 0; i < settings->runtime_providers.count; i++) {
             buf_put_text(out, i > 0 ? ", " : "");

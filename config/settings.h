@@ -19,6 +19,24 @@ struct provider {
     char *arguments; /* in the form that the runtime takes; "" for none */
 };
 
+struct perf_event_setting {
+    char name[96];   /* as perf has it: "page-faults", "sched:sched_switch" */
+    uint32_t type;   /* PERF_TYPE_SOFTWARE, PERF_TYPE_HARDWARE or PERF_TYPE_TRACEPOINT */
+    uint64_t config; /* 0 for a tracepoint, whose id is in tracefs */
+    uint64_t period; /* events for each sample; 0 leaves that to the agent */
+};
+
+enum event_stacks {
+    EVENT_STACKS_MANAGED,
+    EVENT_STACKS_MIXED
+};
+
+enum publish {
+    PUBLISH_OFF,
+    PUBLISH_AGENT,
+    PUBLISH_ALL /* the runtime's events too */
+};
+
 struct settings {
     bool enabled;
     bool output_is_default;
@@ -29,6 +47,8 @@ struct settings {
     enum log_level log;
     char *log_file; /* absolute, or "" for stderr */
 
+    enum event_stacks event_stacks;
+
     uint32_t rate;
     uint32_t max_depth;
 
@@ -38,10 +58,15 @@ struct settings {
     uint64_t max_disk;          /* 0: no limit */
     uint64_t max_memory;
 
-    /* What profiles, providers and clrevents add up to. At most one source of samples is on. */
+    enum publish publish;
+    char *user_events_device; /* absolute, or "" for that of tracefs */
+
+    /* What profiles, providers, clrevents and perf_events add up to. */
     bool cpu_sampling;
+    bool thread_time; /* implies cpu_sampling */
+    VEC(struct perf_event_setting) perf_events;
     VEC(struct provider) runtime_providers;
-    /* Where dotnet-trace would sample wall time: no events were named, or both samplers were. */
+    /* Where dotnet-trace would sample wall time: no events were named. */
     bool replaces_runtime_sampler;
 };
 

@@ -8,6 +8,9 @@
 #define TIB (MIB * MIB)
 #define TEN_YEARS (NS_PER_S * 3650 * 24 * 3600)
 
+static const char *const event_stacks[] = {"managed", "mixed", NULL};
+static const char *const publish[] = {"off", "agent", "all", NULL};
+
 /* clang-format off */
 const struct setting setting_table[SETTING_COUNT] = {
     {"trace", "enabled", "SELFTRACE_ENABLED", {"--enabled"}, NULL, "true",
@@ -26,6 +29,12 @@ const struct setting setting_table[SETTING_COUNT] = {
      "informational",
      "The level of clrevents, as a word or a number.",
      .kind = SETTING_CLR_LEVEL},
+    {"trace", "perf_events", "SELFTRACE_PERF_EVENTS", {"--perf-events"}, "LIST", "",
+     "Kernel events to sample with stacks, such as page-faults, cycles or sched:sched_switch.",
+     .kind = SETTING_PERF_EVENTS},
+    {"trace", "event_stacks", "SELFTRACE_EVENT_STACKS", {"--event-stacks"}, "KIND", "managed",
+     "The frames in the stacks of the runtime's events: managed, or mixed for native ones too.",
+     SETTING_CHOICE, FIELD(event_stacks), .choices = event_stacks},
     {"trace", "output", "SELFTRACE_OUTPUT", {"-o", "--output"}, "FOLDER", "",
      "The folder for chunks. Empty means TMPDIR/selftrace-UID.",
      SETTING_PATH, FIELD(output)},
@@ -70,6 +79,14 @@ const struct setting setting_table[SETTING_COUNT] = {
     {"storage", "max_memory", "SELFTRACE_STORAGE_MAX_MEMORY", {"--max-memory"}, "SIZE", "64M",
      "The cap on events in memory. Half of it is the runtime's buffer.",
      SETTING_SIZE, FIELD(max_memory), .min = 4 * MIB, .max = TIB},
+
+    {"user_events", "publish", "SELFTRACE_USER_EVENTS_PUBLISH", {"--user-events"}, "WHAT", "off",
+     "What also goes to the kernel's user_events, for ftrace and perf: off, agent for the "
+     "agent's own events, or all for the runtime's too.",
+     SETTING_CHOICE, FIELD(publish), .choices = publish},
+    {"user_events", "device", "SELFTRACE_USER_EVENTS_DEVICE", {"--user-events-device"}, "FILE", "",
+     "Where user_events_data is. Empty means in tracefs.",
+     SETTING_PATH, FIELD(user_events_device)},
 };
 /* clang-format on */
 

@@ -12,11 +12,13 @@ enum setting_kind {
     SETTING_PATH,
     SETTING_LOG_LEVEL,
     SETTING_PROCESSES,
-    /* These four have no field: they add up to cpu_sampling and runtime_providers. */
+    SETTING_CHOICE,
+    /* These have no offset: they add up to the samplers, runtime_providers and perf_events. */
     SETTING_PROFILES,
     SETTING_PROVIDERS,
     SETTING_CLR_EVENTS,
     SETTING_CLR_LEVEL,
+    SETTING_PERF_EVENTS,
 };
 
 struct setting {
@@ -31,9 +33,10 @@ struct setting {
     bool zero_is_unlimited;
     size_t offset; /* in struct settings */
     uint64_t min, max;
+    const char *const *choices; /* in the order of the field's enum; ends with NULL */
 };
 
-#define SETTING_COUNT 18
+#define SETTING_COUNT 22
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL where there is none. No two sections have the same key. */

@@ -52,7 +52,7 @@ static void say_what_may_surprise(const struct collection *collection)
             program, obstacle);
     else if (collection->settings->replaces_runtime_sampler)
         command_say("sampling CPU time; for wall time, as in dotnet-trace, use "
-                    "--profile dotnet-common,dotnet-sampled-thread-time");
+                    "--profile dotnet-common,thread-time");
 }
 
 static void terminate(struct child *child, const char *program)

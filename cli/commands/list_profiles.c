@@ -21,8 +21,7 @@ static int run(const struct arguments *arguments)
     puts("Profiles add up. The default is " DEFAULT_PROFILES ".\n");
     for (const struct profile *profile = builtin_profiles; profile->name; profile++) {
         options_print_row(profile->name, profile->description, stdout);
-        if (profile->providers)
-            print_providers(profile);
+        print_providers(profile);
     }
     return EXIT_CODE_DONE;
 }

@@ -265,7 +265,7 @@ def test_a_static_command_is_explained_and_what_it_starts_is_traced(box):
     ("--buffering-mode Block", "never waits"),
     ("--resume-runtime:false", "nothing else could resume it"),
     ("--dsrouter ios", "Linux processes only"),
-    ("--profile thread-time", "thread-time is not available"),
+    ("--perf-events page-fault", "did you mean 'page-faults'?"),
     ("--duration 01:30", "--duration: '01:30' is not a duration"),
     ("--max-disk 1G", "--max-disk needs a folder"),
     ("--buffersize 8 --max-memory 8M", "give one of them"),

@@ -57,10 +57,35 @@ TEST(profiles_providers_and_clrevents_add_up)
 TEST(a_trace_has_one_source_of_samples)
 {
     assert_gives("[trace]\nprofiles = dotnet-sampled-thread-time",
-                 "profiles =\nproviders = " SAMPLE_PROFILER_PROVIDER ":0x0:4");
+                 "profiles = thread-time\nproviders =");
     assert_gives("[trace]\nprofiles = cpu-sampling\nproviders = " SAMPLE_PROFILER_PROVIDER ",A",
-                 "profiles = cpu-sampling\nproviders = A:0x0:4");
-    assert_refused("[trace]\nprofiles = thread-time", "thread-time is not available");
+                 "profiles = thread-time\nproviders = A:0x0:4");
+    struct settings settings;
+    load(&settings, "[trace]\nproviders = " SAMPLE_PROFILER_PROVIDER);
+    assert_true(settings.thread_time && settings.cpu_sampling);
+    settings_release(&settings);
+}
+
+TEST(perf_events_take_the_names_that_perf_has)
+{
+    assert_gives("[trace]\nperf_events = Faults, cs,sched : sched_switch, cycles/period=5000/",
+                 "profiles =\nproviders =\nperf_events = page-faults, context-switches, "
+                 "sched:sched_switch, cycles/period=5000/");
+    assert_gives("[trace]\nprofiles = p\nperf_events = faults/period=9\n"
+                 "[profile.p]\nperf_events = page-faults, branches",
+                 "perf_events = page-faults/period=9/, branches");
+    assert_refused("[trace]\nperf_events = page-fault", "did you mean 'page-faults'?");
+    assert_refused("[trace]\nperf_events = sched:", "'sched:' is not a tracepoint");
+    assert_refused("[trace]\nperf_events = ..:a", "is not a tracepoint");
+    assert_refused("[trace]\nperf_events = cycles/freq=9/", "only a period may follow");
+    assert_refused("[trace]\nperf_events = cycles/period=0/", "out of range");
+}
+
+TEST(choices_are_checked)
+{
+    assert_gives("[trace]\nevent_stacks = Mixed", "event_stacks = mixed");
+    assert_gives("[user_events]\npublish = all\ndevice = /a", "publish = all\ndevice = /a");
+    assert_refused("[trace]\nevent_stacks = native", "use managed or mixed");
 }
 
 TEST(every_built_in_profile_loads_and_survives_the_normal_form)
@@ -69,9 +94,9 @@ TEST(every_built_in_profile_loads_and_survives_the_normal_form)
     for (const struct profile *profile = builtin_profiles; profile->name; profile++) {
         buf_clear(&text);
         buf_printf(&text, "[trace]\nprofiles = %s", profile->name);
-        if (profile->providers)
-            assert_gives(buf_text(&text),
-                         profile->cpu_sampling ? "profiles = cpu-sampling" : "profiles =");
+        static const char *const lines[] = {"profiles =", "profiles = cpu-sampling",
+                                            "profiles = thread-time"};
+        assert_gives(buf_text(&text), lines[profile->sampler]);
     }
     buf_release(&text);
 }
@@ -114,6 +139,8 @@ int main(void)
         cmocka_unit_test(a_bad_provider_is_refused_with_the_cause),
         cmocka_unit_test(profiles_providers_and_clrevents_add_up),
         cmocka_unit_test(a_trace_has_one_source_of_samples),
+        cmocka_unit_test(perf_events_take_the_names_that_perf_has),
+        cmocka_unit_test(choices_are_checked),
         cmocka_unit_test(every_built_in_profile_loads_and_survives_the_normal_form),
         cmocka_unit_test(a_profile_of_the_users_own_is_built_from_others),
         cmocka_unit_test(mistakes_in_profiles_are_found_even_in_unused_ones),

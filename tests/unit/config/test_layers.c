@@ -70,15 +70,12 @@ TEST(a_later_layer_replaces_an_earlier_one_key_by_key)
 
 TEST(a_host_skips_what_it_does_not_know)
 {
-    start_with("[sampler]\nrat = 5\nmax_depth = 7\n[recorder]\nwindow = 5m\n[storge]\na = 1\n"
-               "[trace]\nperf_events = page-faults\nevent_stacks = managed\n");
+    start_with("[sampler]\nrat = 5\nmax_depth = 7\n[recorder]\nwindow = 5m\n[storge]\na = 1\n");
     assert_true(load_as_host());
     assert_int_equal(settings.max_depth, 7);
     assert_contains(buf_text(&told), ":2: unknown key 'rat'; did you mean 'rate'?\n");
     assert_contains(buf_text(&told), ":4: [recorder] is not available in this version\n");
     assert_contains(buf_text(&told), ":6: unknown section 'storge'; did you mean 'storage'?\n");
-    assert_contains(buf_text(&told), ":9: perf_events is not available in this version\n");
-    assert_null(strstr(buf_text(&told), "event_stacks"));
 }
 
 TEST(a_host_fails_on_a_bad_value_and_still_knows_where_to_say_so)
