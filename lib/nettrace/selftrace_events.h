@@ -22,7 +22,23 @@ enum selftrace_event_id {
     /* With each flush, since the last one: u64 ProcessCpuMicroseconds, u64 AgentCpuMicroseconds,
      * u64 LateEvents (written after newer ones, with their true time; none of them is lost). */
     SELFTRACE_EVENT_USAGE = 6,
+    /* On its thread, with a stack unless it runs or has gone: u32 State, Call (what a blocked
+     * thread waits in, or ""). It holds until the thread's next one, or the chunk's last event. */
+    SELFTRACE_EVENT_THREAD_STATE = 7,
+    /* On its thread, with a stack: Event (perf's name, as "page-faults" or "sched:sched_switch"),
+     * u64 Count (of the occurrences that it stands for), u64 Address (of a fault, or 0). */
+    SELFTRACE_EVENT_PERF_SAMPLE = 8,
 };
+
+enum selftrace_thread_state {
+    SELFTRACE_THREAD_GONE,    /* it has ended, or is no longer watched */
+    SELFTRACE_THREAD_RUNNING, /* its stacks are those of its CPU samples */
+    SELFTRACE_THREAD_READY,   /* it waits for a CPU */
+    SELFTRACE_THREAD_BLOCKED,
+};
+
+/* The path of the mapping that holds the kernel's functions. */
+#define SELFTRACE_KERNEL_MODULE "vmlinux"
 
 enum selftrace_chunk_flags {
     SELFTRACE_CHUNK_DOTNET = 1,    /* the process is a .NET host */
@@ -41,7 +57,7 @@ enum selftrace_marker {
     SELFTRACE_MARKER_TRUNCATED,     /* "[truncated]": the root of a stack deeper than max_depth */
     SELFTRACE_MARKER_BROKEN,        /* "[broken]": the root of a stack whose walk failed */
     SELFTRACE_MARKER_UNKNOWN_STACK, /* "[unknown stack]": the thread ran outside its own stack */
-    SELFTRACE_MARKER_UNSAMPLED,     /* "[unsampled]": CPU time that no sample saw */
+    SELFTRACE_MARKER_UNSAMPLED,     /* "[unsampled]": time that no sample saw */
     SELFTRACE_MARKER_STUB,          /* "[stub]": a stub that the runtime made and did not name */
     SELFTRACE_MARKER_UNKNOWN_CODE,  /* "[unknown code]": an address in no known module or method */
     SELFTRACE_MARKER_COUNT,
