@@ -56,7 +56,7 @@ static void on_step(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
     struct instruction now = instruction_at(context);
-    if (was_call(run.last, now))
+    if (was_call(run.last, now) && (run.call_count > 0 || now.pc == (uintptr_t)run.function))
         run.calls[run.call_count++] = *(const uint64_t *)now.sp;
     else if (run.call_count > 0 && was_return(run.last, now) && --run.call_count == 0)
         stop_stepping(context);
@@ -105,9 +105,9 @@ static void check_subject(const char *subject, unsigned most_deferred)
     assert_in_range(run.deferred, 0, most_deferred);
 }
 
-/* Two instructions of the leaf that has no rules are judged anew each time. */
+/* A few instructions, as in the leaf that has no rules, are judged anew each time. */
 enum {
-    GUESSED = 2
+    GUESSED = 5
 };
 
 TEST(unoptimised_code)

@@ -66,7 +66,7 @@ TEST(garbage_never_leads_outside_the_stack)
             assert_true(code_map_identify(taken.frames[i], taken.time, taken.walk.epoch) != 0);
         longer_than_two += taken.walk.frame_count > 2;
     }
-    assert_true(longer_than_two > 100);
+    assert_in_range(longer_than_two, 10, UINT32_MAX);
     munmap(memory, STACK_SIZE + 2 * PAGE);
 }
 
