@@ -5,6 +5,7 @@
 #include "agent/unwind/managed_layout.h"
 #include "agent/unwind/managed_methods.h"
 #include "agent/unwind/managed_modules.h"
+#include "agent/unwind/shape_cache.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/selftrace_events.h"
 
@@ -24,12 +25,17 @@ void managed_expect(void)
 }
 
 static bool table_rule(const struct function_table *table, uint64_t address, bool interrupted,
-                       struct frame_rule *rule)
+                       bool cache_shape, struct frame_rule *rule)
 {
     uint32_t index;
     struct runtime_function function;
-    return function_table_find(table, address, &index, &function) &&
-           managed_frame_rule(table->base, &function, address, interrupted, rule);
+    struct function_shape shape = {0};
+    if (!function_table_find(table, address, &index, &function) ||
+        !managed_frame_rule(table->base, &function, address, interrupted, rule, &shape))
+        return false;
+    if (cache_shape)
+        shape_cache_add(&shape, address);
+    return true;
 }
 
 /* What lies between an image's functions is its import thunks. */
@@ -37,7 +43,7 @@ static struct frame_rule image_rule(const struct managed_image *image, uint64_t 
                                     bool interrupted)
 {
     struct frame_rule rule;
-    if (table_rule(&image->functions, address, interrupted, &rule) ||
+    if (table_rule(&image->functions, address, interrupted, true, &rule) ||
         (interrupted && managed_stub_rule(address, &rule)))
         return rule;
     return managed_frame_guess(0, address, interrupted);
@@ -48,9 +54,11 @@ static struct frame_rule code_rule(const struct managed_code *code, uint64_t add
 {
     struct frame_rule rule;
     struct function_table table;
+    /* A dynamic method's address is soon reused, and we hear of that late. */
+    bool stays = code->unloaded == STILL_LOADED && !(code->flags & METHOD_DYNAMIC);
     bool exact = code->kind == CODE_JIT
                      ? managed_layout_functions(code->start, code->size, code->method_id, &table) &&
-                           table_rule(&table, address, interrupted, &rule)
+                           table_rule(&table, address, interrupted, stays, &rule)
                      : interrupted && managed_stub_rule(address, &rule);
     return exact ? rule : managed_frame_guess(code->start, address, interrupted);
 }

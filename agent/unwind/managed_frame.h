@@ -1,12 +1,16 @@
 /* Frame rules from the runtime's unwind data and machine code. One version an architecture. */
 #pragma once
 
+#include "agent/unwind/managed_shape_x86_64.h"
 #include "agent/unwind/managed_table.h"
 #include "agent/unwind/rule.h"
 
-/* For an address inside `function`. False where its unwind data is unreadable or not understood. */
+/*
+ * For an address inside `function`. False where its unwind data is unreadable or not understood.
+ * `shape`, which may be NULL, is filled in where the function has one.
+ */
 bool managed_frame_rule(uint64_t base, const struct runtime_function *function, uint64_t address,
-                        bool interrupted, struct frame_rule *rule);
+                        bool interrupted, struct frame_rule *rule, struct function_shape *shape);
 /* By the frame pointer, for code without usable unwind data. `start` is 0 where unknown. */
 struct frame_rule managed_frame_guess(uint64_t start, uint64_t address, bool interrupted);
 /* For an instruction that has not run yet. False where the code does not look like a stub. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/session/reclaim.h"
+#include "agent/unwind/shape_cache.h"
 
 enum {
     FIRST_ENTRIES = 1 << 10,
@@ -76,6 +77,7 @@ void rule_cache_add(uint64_t key, struct step step)
 
 void rule_cache_forget(uint64_t start, uint64_t end)
 {
+    shape_cache_forget(start, end);
     struct rule_table *table = rule_cache;
     for (size_t i = 0; table && i <= table->mask; i++) {
         struct rule_entry *entry = &table->entries[i];

@@ -59,4 +59,5 @@ static inline struct step rule_table_find(struct rule_table *table, uint64_t key
 
 /* Without memory the step is not kept. */
 void rule_cache_add(uint64_t key, struct step step);
+/* The shapes in that range go too. */
 void rule_cache_forget(uint64_t start, uint64_t end);

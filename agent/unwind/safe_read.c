@@ -11,6 +11,7 @@
 #include "lib/base/macros.h"
 
 static atomic_bool direct_refused;
+static _Atomic pid_t process_id; /* a forked child runs none of this */
 
 /*
  * The kernel answers a write from a bad address with EFAULT, so a pipe copies safely with nothing
@@ -39,8 +40,12 @@ bool safe_read(uintptr_t address, void *to, size_t size)
     if (!atomic_load_explicit(&direct_refused, memory_order_relaxed)) {
         struct iovec local = {.iov_base = to, .iov_len = size};
         struct iovec remote = {.iov_base = (void *)address, .iov_len = size};
-        /* The process's id would stop working once its main thread has ended. */
-        ssize_t copied = process_vm_readv((pid_t)syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+        if (process_id == 0)
+            process_id = getpid();
+        ssize_t copied = process_vm_readv(process_id, &local, 1, &remote, 1, 0);
+        /* The process's id stops working once its main thread has ended. */
+        if (copied < 0 && errno == ESRCH)
+            copied = process_vm_readv(gettid(), &local, 1, &remote, 1, 0);
         if (copied >= 0)
             return (size_t)copied == size;
         if (errno == EFAULT || errno == EINVAL || errno == ENOMEM)

@@ -2,6 +2,7 @@
 #include "agent/unwind/module_changes.h"
 #include "agent/unwind/rest.h"
 #include "agent/unwind/rule_cache.h"
+#include "agent/unwind/shape_cache.h"
 #include "lib/base/macros.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 
 struct module_changes module_changes;
 struct rule_table *_Atomic rule_cache;
+struct shape_table *_Atomic shape_cache;
 
 /* From the red zone up. Its page is known to be there only where the kernel wrote below it. */
 static bool open_stack(struct stack_piece *piece, struct stack_bounds bounds, uintptr_t sp,
@@ -90,8 +92,14 @@ static enum walk_end follow_rules(struct walker *walker)
         if (!doubted)
             follow_plain_rules(walker, table);
         uint64_t address = registers_address(&walker->registers);
-        struct step step = rule_table_find(table, rule_key(address, walker->registers.interrupted));
-        if (step.kind == STEP_UNKNOWN || address - doubt_start < doubt_size)
+        if (address - doubt_start < doubt_size)
+            return WALK_DEFERRED;
+        bool interrupted = walker->registers.interrupted;
+        struct step step = rule_table_find(table, rule_key(address, interrupted));
+        /* Below a host's signal handler, the interrupted code may no longer be there to read. */
+        if (step.kind == STEP_UNKNOWN && (!interrupted || walker->count == 1))
+            step = shape_cache_step(address, interrupted);
+        if (step.kind == STEP_UNKNOWN)
             return WALK_DEFERRED;
         enum walk_end end = walker_advance(walker, step);
         if (end != WALK_DEFERRED)

@@ -79,29 +79,28 @@ def agent_cpu(table: Table, _: list[Peer], effort: Effort) -> None:
                              at_most=0.1)
 
 
-def timed(effort: Effort) -> list[int]:
-    """The sums of timed_agent/stopwatch.c over a steady stretch."""
+def timed(library: str, effort: Effort) -> list[float]:
+    """For each sample of a steady stretch, the sums that follow SAMPLES in stopwatch.h."""
     with tempfile.NamedTemporaryFile() as file:
         file.write(bytes(32))
         file.flush()
-        peer = ours("", LD_PRELOAD=BUILD / "tests/timed_agent/libselftrace.so",
-                    STOPWATCH_FILE=file.name)
+        peer = ours(library, LD_PRELOAD=BUILD / "tests" / library, STOPWATCH_FILE=file.name)
         with Running(peer, COMMAND) as run:
             load(run, 2 * WARM_UP_SECONDS)
             before = struct.unpack("4Q", Path(file.name).read_bytes())
             load(run, effort.steady_seconds)
             after = struct.unpack("4Q", Path(file.name).read_bytes())
-    return [late - early for early, late in zip(before, after)]
+    samples, *sums = (late - early for early, late in zip(before, after))
+    return [value / samples for value in sums]
 
 
 def walk(table: Table, _: list[Peer], effort: Effort) -> None:
-    samples, handler, deferred, backtrace = timed(effort)
-    handler_us, deferred_us, backtrace_us = (ns / samples / 1000
-                                             for ns in (handler, deferred, backtrace))
+    handler, deferred, share = timed("timed_agent/libselftrace.so", effort)
+    backtrace = timed("libbacktrace_handler.so", effort)[0]
     table.target("A walk of the service's stacks: unw_backtrace is slower by",
                  backtrace / (handler + deferred), "×", at_least=10,
-                 basis=f"{handler_us:.1f} µs in the handler and {deferred_us:.1f} deferred, "
-                       f"against {backtrace_us:.1f}")
+                 basis=f"{handler / 1000:.1f} µs in the handler and {deferred / 1000:.1f} deferred "
+                       f"({share:.0%} of samples), against {backtrace / 1000:.1f}")
 
 
 def private_megabytes(run: Running) -> float:

@@ -3,7 +3,7 @@ set(folder ${PROJECT_BINARY_DIR}/tests/timed_agent)
 add_library(timed-agent MODULE EXCLUDE_FROM_ALL stopwatch.c ${PROJECT_SOURCE_DIR}/agent/entry.c)
 set_target_properties(timed-agent PROPERTIES
   OUTPUT_NAME selftrace-agent LIBRARY_OUTPUT_DIRECTORY ${folder})
-target_link_libraries(timed-agent PRIVATE st_agent unwind)
+target_link_libraries(timed-agent PRIVATE st_agent)
 target_link_options(timed-agent PRIVATE
   LINKER:-z,now,--exclude-libs,ALL,--wrap=walk_in_handler,--wrap=walk_rest_take,--wrap=walk_finish)
 add_dependencies(timed-agent selftrace-loader)

@@ -29,7 +29,18 @@ static void place(const char *code, size_t code_size, const char *unwind, size_t
 
 static bool rule_at(size_t offset, bool interrupted, struct frame_rule *rule)
 {
-    return managed_frame_rule((uintptr_t)memory, &function, address_of(offset), interrupted, rule);
+    struct function_shape shape = {0};
+    struct frame_rule by_shape;
+    if (!managed_frame_rule((uintptr_t)memory, &function, address_of(offset), interrupted, rule,
+                            &shape))
+        return false;
+    /* A handler, which has only the shape, must come to the same rule or to none. */
+    if (shape_rule(&shape, address_of(offset), interrupted, &by_shape)) {
+        assert_int_equal(by_shape.kind, rule->kind);
+        assert_int_equal(by_shape.cfa_offset, rule->cfa_offset);
+        assert_int_equal(by_shape.fp_offset, rule->fp_offset);
+    }
+    return true;
 }
 
 static void assert_rule(struct frame_rule rule, enum rule_kind kind, int cfa, int fp)
