@@ -19,8 +19,6 @@ static atomic_uint next_copy;
 static atomic_uint current_copy;
 /* Whether we added SAMPLE_SIGNAL to the mask of the host's handler. */
 static atomic_bool mask_widened[NSIG];
-/* A handler has moved off its alternate stack and may come back, so samples must keep off it. */
-static atomic_bool alternate_stacks_unsafe;
 
 static bool is_handler(const struct sigaction *action)
 {
@@ -86,9 +84,6 @@ static int install_ours(int number, const struct sigaction *hosts, struct sigact
         .sa_flags = SA_SIGINFO | SA_ONSTACK |
                     (is_handler(hosts) ? hosts->sa_flags & SA_RESTART : SA_RESTART),
     };
-    if (number == SAMPLE_SIGNAL && alternate_stacks_unsafe &&
-        !(is_handler(hosts) && (hosts->sa_flags & SA_ONSTACK)))
-        ours.sa_flags &= ~SA_ONSTACK;
     sigfillset(&ours.sa_mask);
     return REAL(sigaction)(number, &ours, old);
 }
@@ -249,23 +244,12 @@ void actions_withdraw(void)
     }
 }
 
-bool actions_handler_leaves(const sigset_t *unblocked)
+bool actions_widened_any(const sigset_t *signals)
 {
-    bool leaves = false;
-    for (int number = 1; number < NSIG && !leaves; number++)
-        leaves = mask_widened[number] && sigismember(unblocked, number) == 1;
-    sigset_t mask;
-    stack_t stack;
-    if (!leaves || REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask) != 0 ||
-        !sigismember(&mask, SAMPLE_SIGNAL) || !loader_own_agent())
-        return false;
-    /* Another thread may have set the flag and not yet changed the action. */
-    if (REAL(sigaltstack)(NULL, &stack) == 0 && !(stack.ss_flags & SS_ONSTACK)) {
-        alternate_stacks_unsafe = true;
-        struct sigaction hosts = host_sample_action();
-        install_ours(SAMPLE_SIGNAL, &hosts, NULL);
-    }
-    return true;
+    for (int number = 1; number < NSIG; number++)
+        if (mask_widened[number] && sigismember(signals, number) == 1)
+            return true;
+    return false;
 }
 
 bool actions_host_handles_sample_signal(void)

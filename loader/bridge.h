@@ -77,6 +77,6 @@ struct agent_api {
     void (*resume)(void);
     /* Safe. Closes every trace, and waits a bounded time for that. */
     void (*finish)(enum ending ending, int code);
-    /* Safe. Opens new traces, after an exec that failed. */
+    /* Safe. Opens new traces, after an exec that failed or an ENDING_STOPPED that need not last. */
     void (*carry_on)(void);
 };

@@ -11,6 +11,7 @@
 /* The kernel drops a signal that a container's first process has no handler for. */
 static bool is_init;
 static atomic_bool dying;
+static atomic_int quick_status;
 
 bool ending_watches(int number)
 {
@@ -73,11 +74,16 @@ static void finish_with(int status, void *unused)
     agent->finish(ENDING_EXIT, status & 0xff);
 }
 
+static void finish_quickly(void)
+{
+    finish_with(quick_status, NULL);
+}
+
 bool ending_prepare(void)
 {
     is_init = getpid() == 1;
     /* Registered before main starts, so it runs after the host's handlers and destructors. */
-    return on_exit(finish_with, NULL) == 0;
+    return on_exit(finish_with, NULL) == 0 && at_quick_exit(finish_quickly) == 0;
 }
 
 HOOK void _exit(int status)
@@ -90,4 +96,25 @@ HOOK void _exit(int status)
 HOOK void _Exit(int status)
 {
     _exit(status);
+}
+
+HOOK void quick_exit(int status)
+{
+    quick_status = status;
+    for (;;)
+        REAL(quick_exit)(status);
+}
+
+/* The parent ends inside libc, past every hook. It returns only where it could not fork. */
+HOOK int daemon(int keep_folder, int keep_descriptors)
+{
+    const struct agent_api *agent = loader_own_agent();
+    if (agent)
+        agent->finish(ENDING_STOPPED, 0);
+    int result = REAL(daemon)(keep_folder, keep_descriptors);
+    int saved_errno = errno;
+    if (loader_own_agent())
+        loader_agent->carry_on();
+    errno = saved_errno;
+    return result;
 }

@@ -5,6 +5,7 @@
 
 #include "loader/actions.h"
 #include "loader/real.h"
+#include "loader/signal_stack.h"
 #include "loader/state.h"
 
 /*
@@ -65,13 +66,25 @@ static bool concerns_us(int how, const sigset_t *set)
     return how == SIG_SETMASK;
 }
 
+/*
+ * A handler that unblocks its own signal may leave by a jump, as .NET's do. SAMPLE_SIGNAL, which we
+ * added to its mask, would then stay blocked for good.
+ */
+static bool frees_sample_signal(const sigset_t *unblocked)
+{
+    sigset_t mask;
+    return !blocked_for_host && actions_widened_any(unblocked) &&
+           REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask) == 0 && has(&mask, SAMPLE_SIGNAL) &&
+           loader_own_agent() && signal_stack_make_way();
+}
+
 static int change_mask(int how, const sigset_t *set, sigset_t *old)
 {
     if (!loader_agent)
         return REAL(pthread_sigmask)(how, set, old);
     if (!set || !concerns_us(how, set)) {
         sigset_t with_ours;
-        if (set && how == SIG_UNBLOCK && !blocked_for_host && actions_handler_leaves(set)) {
+        if (set && how == SIG_UNBLOCK && frees_sample_signal(set)) {
             with_ours = *set;
             sigaddset(&with_ours, SAMPLE_SIGNAL);
             set = &with_ours;

@@ -130,3 +130,33 @@ bool program_is_dotnet(const struct program *program)
     dlerror();
     return found;
 }
+
+/* Every allocator that is made for threads imports something of pthreads. */
+static bool imports_pthreads(const struct link_map *object)
+{
+    static const char prefix[] = "pthread_";
+    uintptr_t names = 0;
+    size_t size = 0;
+    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB)
+            names = entry->d_un.d_ptr;
+        else if (entry->d_tag == DT_STRSZ)
+            size = entry->d_un.d_val;
+    }
+    /* libc relocates the entry only where the section is writable. */
+    if (names < object->l_addr)
+        names += object->l_addr;
+    return names && memmem((void *)names, size, prefix, strlen(prefix)) != NULL;
+}
+
+bool program_has_lockless_malloc(void)
+{
+    void *address = dlsym(RTLD_DEFAULT, "malloc");
+    Dl_info info;
+    const struct link_map *object = NULL;
+    const ElfW(Sym) *symbol = NULL;
+    /* An executable that only takes malloc's address has a stub under an undefined symbol. */
+    return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) && !object->l_prev &&
+           !imports_pthreads(object) && dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
+           symbol && symbol->st_shndx != SHN_UNDEF;
+}

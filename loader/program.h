@@ -16,3 +16,5 @@ const char *program_name(const struct program *program);
 bool program_selected(const struct program *program, const char *processes);
 /* Whether it will start a .NET runtime. Only such a host has its environment changed. */
 bool program_is_dotnet(const struct program *program);
+/* Whether it has a malloc of its own and knows no threads, so that ours would corrupt its heap. */
+bool program_has_lockless_malloc(void);

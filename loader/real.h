@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,7 +26,8 @@
     /* to find threads at once, and forget unloaded code */                                        \
     X(pthread_create) X(dlclose)                                                                   \
     /* to close the trace, and hand on the signals and environment that the host set */            \
-    X(_exit) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)                        \
+    X(_exit) X(quick_exit) X(daemon) X(execve) X(execvpe) X(fexecve) X(posix_spawn)                \
+    X(posix_spawnp)                                                                                \
     /* to reach the .NET runtime */                                                                \
     X(connect) X(nanosleep)                                                                        \
     /* to stop the agent's threads around what needs a process without them */                     \

@@ -9,20 +9,40 @@
 enum {
     HANDLER_STACK = 1024
 };
+enum {
+    USUAL_SIGNAL_FRAME = 3632, /* with AVX-512; kernels before 5.14 do not tell */
+    SMALLEST_STACK = 2048      /* the kernel's MINSIGSTKSZ */
+};
 
 static THREAD_LOCAL stack_t lent;
+/* The host's own, while ours, or a part of it, stands in for it. */
+static THREAD_LOCAL stack_t displaced;
+
+static bool holds(const stack_t *stack, const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
 
 static bool is_lent(const stack_t *stack)
 {
-    return lent.ss_sp && stack->ss_sp == lent.ss_sp && !(stack->ss_flags & SS_DISABLE);
+    return holds(&lent, stack->ss_sp) && !(stack->ss_flags & SS_DISABLE);
 }
 
-/* The kernel kills a process whose alternate stack cannot hold a signal's frame. */
-static void stop_sampling_if_too_small(const stack_t *stack)
+static stack_t hosts_own(void)
 {
-    const struct agent_api *agent = loader_own_agent();
-    if (agent && loader_thread && stack->ss_size < getauxval(AT_MINSIGSTKSZ) + HANDLER_STACK)
-        agent->thread_forbid(loader_thread);
+    return displaced.ss_sp ? displaced : (stack_t){.ss_flags = SS_DISABLE};
+}
+
+static size_t sample_size(void)
+{
+    size_t frame = getauxval(AT_MINSIGSTKSZ);
+    return (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_STACK;
+}
+
+/* The kernel accepts such a stack, and then kills the process when a sample does not fit. */
+static bool is_too_small(const stack_t *stack)
+{
+    return stack->ss_size >= SMALLEST_STACK && stack->ss_size < sample_size();
 }
 
 void signal_stack_lend(stack_t stack)
@@ -31,31 +51,67 @@ void signal_stack_lend(stack_t stack)
     lent = stack;
     if (REAL(sigaltstack)(NULL, &hosts) != 0)
         return;
-    if (hosts.ss_flags & SS_DISABLE)
+    if (is_too_small(&hosts))
+        displaced = hosts;
+    if (displaced.ss_sp || (hosts.ss_flags & SS_DISABLE))
         REAL(sigaltstack)(&lent, NULL);
-    else
-        stop_sampling_if_too_small(&hosts);
 }
 
 void signal_stack_take_back(void)
 {
     stack_t current;
+    stack_t hosts = hosts_own();
     if (lent.ss_sp && REAL(sigaltstack)(NULL, &current) == 0 && is_lent(&current) &&
-        REAL(sigaltstack)(&(stack_t){.ss_flags = SS_DISABLE}, NULL) != 0)
+        REAL(sigaltstack)(&hosts, NULL) != 0)
         return;
-    lent = (stack_t){0};
+    lent = displaced = (stack_t){0};
+}
+
+/*
+ * A handler that has moved off the alternate stack may go back to the frames that it left there,
+ * which the next signal would overwrite. So signals go to a half of ours that has no such frames.
+ * If the handler does return, the kernel puts the former stack back.
+ */
+bool signal_stack_make_way(void)
+{
+    stack_t current;
+    if (!lent.ss_sp || REAL(sigaltstack)(NULL, &current) != 0)
+        return false;
+    if (current.ss_flags & SS_DISABLE) /* by SS_AUTODISARM, so its room is unknown */
+        return false;
+    if (current.ss_flags & SS_ONSTACK)
+        return (uintptr_t)&current - (uintptr_t)current.ss_sp > sample_size();
+
+    stack_t half = {.ss_sp = lent.ss_sp, .ss_size = lent.ss_size / 2};
+    if (current.ss_sp == half.ss_sp && current.ss_size == half.ss_size)
+        half.ss_sp = (char *)half.ss_sp + half.ss_size;
+    if (!is_lent(&current))
+        displaced = current;
+    /* The host's handlers must not get less room than it gave them. */
+    return half.ss_size >= displaced.ss_size && REAL(sigaltstack)(&half, NULL) == 0;
 }
 
 HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 {
     if (!lent.ss_sp)
         return REAL(sigaltstack)(stack, old);
-    if (stack && (stack->ss_flags & SS_DISABLE))
-        stack = &lent;
-    else if (stack)
-        stop_sampling_if_too_small(stack);
-    int result = REAL(sigaltstack)(stack, old);
-    if (result == 0 && old && is_lent(old))
-        *old = (stack_t){.ss_flags = SS_DISABLE};
+    stack_t real = stack ? *stack : lent;
+    stack_t displacing = {0};
+    if (real.ss_flags & SS_DISABLE) {
+        real = lent;
+    } else if (is_too_small(&real)) {
+        displacing = real;
+        real.ss_sp = lent.ss_sp;
+        real.ss_size = lent.ss_size;
+    }
+    int result = REAL(sigaltstack)(stack ? &real : NULL, old);
+    if (result == 0 && old && is_lent(old)) {
+        bool in_handler = (old->ss_flags & SS_ONSTACK) || holds(&displaced, &result);
+        *old = hosts_own();
+        if (in_handler && displaced.ss_sp)
+            old->ss_flags |= SS_ONSTACK;
+    }
+    if (result == 0 && stack)
+        displaced = displacing;
     return result;
 }

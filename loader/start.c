@@ -34,19 +34,22 @@ static void path_beside_library(const char *name, char *path, size_t size)
     snprintf(path, size, "%.*s%s", (int)(basename(own) - own), own, name);
 }
 
+static void say_untraced(const char *cause)
+{
+    const char *log = getenv("SELFTRACE_LOG");
+    if (!log || strcasecmp(log, "off") != 0)
+        dprintf(STDERR_FILENO, "selftrace: %s is not traced: %s\n", services.program, cause);
+}
+
 static const struct agent_api *open_agent(void)
 {
     char path[PATH_MAX];
     path_beside_library(AGENT_FILE, path, sizeof path);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct agent_api *agent = library ? dlsym(library, AGENT_ENTRY) : NULL;
-    if (agent)
-        return agent;
-    const char *cause = dlerror();
-    const char *log = getenv("SELFTRACE_LOG");
-    if (!log || strcasecmp(log, "off") != 0)
-        dprintf(STDERR_FILENO, "selftrace: %s is not traced: %s\n", services.program, cause);
-    return NULL;
+    if (!agent)
+        say_untraced(dlerror());
+    return agent;
 }
 
 /* Leaves the calling thread, and the process, as they would be without us. */
@@ -97,8 +100,19 @@ static void decide(int argc, char **argv)
 
     services.dotnet = program_is_dotnet(&program);
     const struct agent_api *agent = open_agent();
-    if (agent && agent->prepare(&services))
+    if (!agent || !agent->prepare(&services))
+        return;
+    if (program_has_lockless_malloc())
+        say_untraced("it has its own malloc, which is not made for threads");
+    else
         trace_with(agent);
+}
+
+/* A program built with GCC's AddressSanitizer refuses to start behind any preload without this. */
+HOOK const char *__asan_default_options(void);
+HOOK const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }
 
 /* glibc hands constructors the arguments of main. */
