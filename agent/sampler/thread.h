@@ -22,6 +22,7 @@ enum hold {
     HOLD_FORBIDDEN = 4, /* a signal is not safe on this thread, or the slot is free */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): slots must not share a cache line
 struct sampled_thread {
     /* Written under the registry's lock, while the timer is stopped. */
     _Alignas(64) _Atomic pid_t tid; /* 0 while the slot is free */

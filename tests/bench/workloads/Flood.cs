@@ -19,8 +19,10 @@ internal sealed class Flood : EventSource
         using var source = new Flood();
         var clock = Stopwatch.StartNew();
         long written = 0;
-        for (double now = 0; now < Seconds; now = clock.Elapsed.TotalSeconds) {
-            for (int i = 0; i < 100 && written < now * perSecond; i++) {
+        for (double now = 0; now < Seconds; now = clock.Elapsed.TotalSeconds)
+        {
+            for (int i = 0; i < 100 && written < now * perSecond; i++)
+            {
                 source.Tick(written++);
             }
         }

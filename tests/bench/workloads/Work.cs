@@ -13,12 +13,14 @@ internal static class Work
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
     public static double LostShare(double seconds, int depth)
     {
-        if (depth > 0) {
+        if (depth > 0)
+        {
             return Math.Abs(LostShare(seconds, depth - 1));
         }
         long gap = Stopwatch.Frequency / 1_000_000, lost = 0;
         long start = Stopwatch.GetTimestamp(), last = start;
-        for (long end = start + (long)(seconds * Stopwatch.Frequency); last < end;) {
+        for (long end = start + (long)(seconds * Stopwatch.Frequency); last < end;)
+        {
             long now = Stopwatch.GetTimestamp();
             lost += now - last > gap ? now - last : 0;
             last = now;
@@ -43,7 +45,8 @@ internal static class Work
     {
         var clock = Stopwatch.StartNew();
         long steps = 0;
-        for (; clock.Elapsed.TotalSeconds < seconds; steps++) {
+        for (; clock.Elapsed.TotalSeconds < seconds; steps++)
+        {
             step();
         }
         return steps / clock.Elapsed.TotalSeconds;

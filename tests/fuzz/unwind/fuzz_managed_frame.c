@@ -19,7 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct runtime_function function = {.end = size < MAX_CODE ? (uint32_t)size : MAX_CODE};
     for (uint32_t offset = 0; offset < function.end; offset++) {
         struct frame_rule rule;
-        if (managed_frame_rule(base, &function, base + offset, true, &rule))
+        struct function_shape shape = {0};
+        if (managed_frame_rule(base, &function, base + offset, true, &rule, &shape))
+            check(rule);
+        if (shape_rule(&shape, base + offset, true, &rule))
             check(rule);
         if (managed_stub_rule(base + offset, &rule))
             check(rule);

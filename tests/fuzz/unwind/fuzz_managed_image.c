@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             (length == 0 || start - base + length > image.size))
             abort();
         struct frame_rule rule;
-        managed_frame_rule(base, &function, base + function.end - 1, true, &rule);
+        managed_frame_rule(base, &function, base + function.end - 1, true, &rule, NULL);
     }
     return 0;
 }
