@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from busy import relative
-from peers import (BUILD, DOTNET, OURS, SELFTRACE, SERVICE, UNTRACED, Peer, Running, ours, report)
+from peers import (BUILD, DOTNET, OURS, SELFTRACE, SERVICE, UNTRACED, Peer, Running, dotnet_trace,
+                   ours, report)
 from table import Table, with_spread
 from turns import Effort, take_turns
 
@@ -147,22 +148,27 @@ def truth(table: Table, trace: Path) -> None:
                  100 - share_of(sampled, "[unknown code]", *cut), "%", at_least=99.5)
 
 
+def recorded(table: Table, peer: Peer, effort: Effort) -> tuple[int, float]:
+    """The bytes on disk, and the compressed bytes for each event."""
+    with Running(peer, COMMAND) as run:
+        load(run, WARM_UP_SECONDS + effort.steady_seconds)
+        run.finish(signal.SIGTERM)
+        packed = run.trace_bytes() if run.trace.is_dir() else len(
+            subprocess.run(["lz4", "-c", run.trace], capture_output=True, check=True).stdout)
+        if peer == OURS:
+            truth(table, run.trace)
+        return run.trace_bytes(), packed / event_count(run.trace)
+
+
 def disk(table: Table, _: list[Peer], effort: Effort) -> None:
-    sizes, per_event = {}, {}
-    for peer in (OURS, DOTNET):
-        with Running(peer, COMMAND) as run:
-            load(run, WARM_UP_SECONDS + effort.steady_seconds)
-            run.finish(signal.SIGTERM)
-            sizes[peer] = packed = run.trace_bytes()
-            if peer == DOTNET:
-                packed = len(subprocess.run(["lz4", "-c", run.trace], capture_output=True,
-                                            check=True).stdout)
-            else:
-                truth(table, run.trace)
-            per_event[peer] = packed / event_count(run.trace)
-    table.add("Service, trace on disk", {peer.name: f"{size / 1e6:.2f} MB"
-                                         for peer, size in sizes.items()})
-    table.target("Disk, against dotnet-trace's file", sizes[OURS] / sizes[DOTNET], "×", at_most=0.2)
-    table.target("Bytes for each event, against that file through lz4",
-                 per_event[OURS] / per_event[DOTNET], "×", at_most=1,
-                 basis=f"{per_event[OURS]:.1f} against {per_event[DOTNET]:.1f}")
+    for title, peers in (("by default", (OURS, DOTNET)),
+                         ("with the same events", (ours("", SELFTRACE_PROFILES="dotnet-common"),
+                                                   dotnet_trace("--profile", "dotnet-common")))):
+        (size, each), (their_size, their_each) = (recorded(table, peer, effort) for peer in peers)
+        if peers[0] == OURS:
+            table.add("Service, trace on disk", {OURS.name: f"{size / 1e6:.2f} MB",
+                                                 DOTNET.name: f"{their_size / 1e6:.2f} MB"})
+            table.target("Disk, against dotnet-trace's file", size / their_size, "×", at_most=0.2)
+        table.target(f"Bytes for each event, against that file through lz4, {title}",
+                     each / their_each, "×", at_most=1,
+                     basis=f"{each:.1f} against {their_each:.1f}")
