@@ -102,6 +102,17 @@ static void check_unused_profiles(struct draft *draft)
     }
 }
 
+/* Without activity ids, nothing in these events pairs a start with its stop. */
+static bool has_network_events(const struct settings *settings)
+{
+    static const char family[] = "System.Net.";
+    VEC_FOREACH (provider, &settings->runtime_providers) {
+        if (word_is((struct span){provider->name, strnlen(provider->name, strlen(family))}, family))
+            return true;
+    }
+    return false;
+}
+
 void draft_add_up_events(struct draft *draft, struct settings *settings)
 {
     struct error error;
@@ -111,6 +122,8 @@ void draft_add_up_events(struct draft *draft, struct settings *settings)
     bool is_empty = !settings->cpu_sampling && settings->runtime_providers.count == 0 &&
                     settings->perf_events.count == 0;
     if (is_empty && !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
+        draft_fail(draft, &error);
+    if (has_network_events(settings) && !providers_add(settings, span_of(ACTIVITY_IDS), &error))
         draft_fail(draft, &error);
     settings->replaces_runtime_sampler = is_empty;
     check_unused_profiles(draft);

@@ -2,9 +2,6 @@
 
 #include "config/providers.h"
 
-/* TasksFlowActivityIds, which ties the start of a request to its end. */
-#define ACTIVITY_IDS "System.Threading.Tasks.TplEventSource:0x80:4"
-
 #define SQL_EVENT "SqlClientDiagnosticListener/System.Data.SqlClient."
 #define EF_EVENT "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
 #define COMMAND_FIELDS                                                                             \
@@ -40,15 +37,18 @@ const struct profile builtin_profiles[] = {
      "FilterAndPayloadSpecs=\"" DATABASE_FILTER "\"", PROFILE_NO_SAMPLER},
     /* AssemblyLoader, Loader, Jit, Exception and Compilation. The start of a JIT is verbose. */
     {"startup", "CPU samples, each assembly loaded, each method compiled, and exceptions.",
-     RUNTIME_PROVIDER ":0x100000801C:5", PROFILE_CPU_SAMPLING},
+     RUNTIME_PROVIDER ":0x100000801C:5," RUNTIME_PROVIDER "Private:0x80000000:4,"
+     "Microsoft.AspNetCore.Hosting:0x0:4", PROFILE_CPU_SAMPLING},
     {"alloc", "Collections, and an allocation's type and stack for about every 100 KB.",
      RUNTIME_PROVIDER ":0x1:5", PROFILE_NO_SAMPLER},
     {"exceptions", "Each exception thrown and caught, with its stack.",
      RUNTIME_PROVIDER ":0x8000:4", PROFILE_NO_SAMPLER},
     {"contention", "Each wait for a lock, with its stack and length.",
      RUNTIME_PROVIDER ":0x4000:4", PROFILE_NO_SAMPLER},
-    {"threadpool", "Worker threads as they start and stop, and why the pool changes its size.",
-     RUNTIME_PROVIDER ":0x10000:4", PROFILE_NO_SAMPLER},
+    /* Threading and WaitHandle. Only a counter has the length of the queue. */
+    {"threadpool", "The pool's threads and queue, why it grows, and where threads wait.",
+     RUNTIME_PROVIDER ":0x40000010000:5,System.Runtime:0x0:4:EventCounterIntervalSec=1",
+     PROFILE_NO_SAMPLER},
     {"net", "HTTP requests sent and served, DNS lookups, connections and TLS handshakes.",
      "System.Net.Http:0x0:4,System.Net.NameResolution:0x0:4,System.Net.Sockets:0x0:4,"
      "System.Net.Security:0x0:4,Microsoft.AspNetCore.Hosting:0x0:4," ACTIVITY_IDS,

@@ -5,6 +5,9 @@
 
 #define DEFAULT_PROFILES "dotnet-common, cpu-sampling"
 
+/* TasksFlowActivityIds, which ties the start of a request to its end. */
+#define ACTIVITY_IDS "System.Threading.Tasks.TplEventSource:0x80:4"
+
 struct profile {
     const char *name;
     const char *description;

@@ -38,6 +38,8 @@ static const char *const descriptions[EVENT_COUNT] = {
 /* The kernel sets the bit of each event that has a listener. */
 static _Atomic uint32_t listeners;
 
+static const char *_Atomic device_path;
+
 /* Written by the collector before `open` is set. */
 static struct {
     _Atomic bool open;
@@ -56,21 +58,36 @@ static bool holds_descriptor(void)
            status.st_ino == kernel.inode;
 }
 
+bool user_events_choose_device(const char *path)
+{
+    if (!device_path)
+        device_path = *path ? strdup(path) : USER_EVENTS_DEVICE;
+    return device_path != NULL;
+}
+
+int user_events_open_device(struct error *error)
+{
+    /* A path that is wrongly set may be a pipe's. */
+    int fd = open(device_path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        error_set_system(error, errno, "cannot open %s, which needs %s", device_path,
+                         errno == ENOENT ? "a kernel with CONFIG_USER_EVENTS and a mounted tracefs"
+                                         : "the right to search tracefs and to write that file");
+    return fd;
+}
+
 static bool open_device(struct error *error)
 {
-    int fd = open(USER_EVENTS_DEVICE, O_WRONLY | O_CLOEXEC);
+    int fd = user_events_open_device(error);
     if (fd < 0)
-        return error_set_system(error, errno, "cannot open %s, which needs %s", USER_EVENTS_DEVICE,
-                                errno == ENOENT
-                                    ? "a kernel with CONFIG_USER_EVENTS and a mounted tracefs"
-                                    : "the right to search tracefs and to write that file");
+        return false;
     /* Away from the standard descriptors, to which others write without asking. */
     struct stat status;
     kernel.fd = fstat(fd, &status) == 0 ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
     int code = errno;
     close(fd);
     if (kernel.fd < 0)
-        return error_set_system(error, code, "cannot keep %s open", USER_EVENTS_DEVICE);
+        return error_set_system(error, code, "cannot keep %s open", device_path);
     kernel.device = status.st_dev;
     kernel.inode = status.st_ino;
     return true;
@@ -97,7 +114,7 @@ static void unregister_and_close(void)
 
 bool user_events_open(struct error *error)
 {
-    if (kernel.open)
+    if (kernel.open || !device_path)
         return true;
     if (!open_device(error))
         return false;

@@ -3,7 +3,15 @@
 
 #include "agent/output/output.h"
 
-/* On the collector. The error says why the kernel refused; the other calls then do nothing. */
+/* Turns them on for the process. `path` is "" for the device in tracefs; the first one stands. */
+bool user_events_choose_device(const char *path);
+/* For any thread of the agent, once a device is chosen: a new descriptor of it, or -1. */
+int user_events_open_device(struct error *error);
+
+/*
+ * On the collector. It does nothing until a device is chosen. The error says why the kernel
+ * refused; the other calls then do nothing.
+ */
 bool user_events_open(struct error *error);
 /* On the collector, once the writer thread has stopped. */
 void user_events_close(void);

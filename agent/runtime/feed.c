@@ -2,10 +2,9 @@
 
 #include "agent/runtime/port.h"
 
-bool feed_start(struct feed *feed, const struct ipc_tracing *tracing, size_t queue_limit,
-                const struct nettrace_callbacks *callbacks, void *context, struct error *error)
+bool feed_start(struct feed *feed, const struct stream_options *options, struct error *error)
 {
-    feed->stream = stream_new(tracing, queue_limit, callbacks, context, error);
+    feed->stream = stream_new(options, error);
     feed->failed = !feed->stream;
     if (feed->stream)
         port_add(feed->stream);

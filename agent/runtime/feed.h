@@ -8,8 +8,7 @@ struct feed {
     bool failed;           /* for good */
 };
 
-bool feed_start(struct feed *feed, const struct ipc_tracing *tracing, size_t queue_limit,
-                const struct nettrace_callbacks *callbacks, void *context, struct error *error);
+bool feed_start(struct feed *feed, const struct stream_options *options, struct error *error);
 /* Parses what has arrived, and lets go of a stream that has ended. False, once, on a failure. */
 bool feed_pump(struct feed *feed, struct error *error);
 /* Asks for the rest. feed_pump then ends the stream. */

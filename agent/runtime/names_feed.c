@@ -44,14 +44,18 @@ static void failed(const struct error *error)
 static void start(struct feed *feed, uint64_t keywords)
 {
     static const struct nettrace_callbacks callbacks = {.event = on_event, .lost = on_lost};
-    struct ipc_provider provider = {METHOD_NAMES_PROVIDER, keywords, METHOD_NAMES_LEVEL, ""};
+    struct ipc_provider provider = {METHOD_NAMES_PROVIDER, keywords, METHOD_NAMES_LEVEL, "", NULL};
     struct ipc_tracing tracing = {.buffer_mb = stream_buffer_mb,
                                   .rundown = feed == &rundown,
                                   .without_stacks = true,
                                   .providers = &provider,
                                   .provider_count = 1};
     struct error error;
-    if (!feed_start(feed, &tracing, stream_queue_limit, &callbacks, NULL, &error))
+    if (!feed_start(feed,
+                    &(struct stream_options){.tracing = tracing,
+                                             .queue_limit = stream_queue_limit,
+                                             .callbacks = &callbacks},
+                    &error))
         failed(&error);
 }
 

@@ -7,6 +7,7 @@
 #include <urcu/rculist.h>
 #include <urcu/urcu-mb.h>
 
+#include "agent/runtime/runtime_image.h"
 #include "agent/session/agent_thread.h"
 #include "agent/session/reclaim.h"
 #include "lib/base/clock.h"
@@ -320,6 +321,7 @@ void port_expect(bool expected)
 
 socklen_t port_address(struct sockaddr_un *address)
 {
+    runtime_image_find();
     uint64_t deadline = clock_now() + ADDRESS_WAIT_NS;
     while (address_now.expected && bell_wait(&address_now.decided, deadline))
         continue;

@@ -25,5 +25,5 @@ bool port_has_met_runtime(void);
 
 /* For any thread. Makes port_address wait for the next port_open. */
 void port_expect(bool expected);
-/* 0 where there is no port. */
+/* For the runtime's thread, as it connects. 0 where there is no port. */
 socklen_t port_address(struct sockaddr_un *address);

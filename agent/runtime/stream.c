@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/runtime/tap_device.h"
 #include "lib/base/clock.h"
 
 enum {
@@ -14,24 +15,24 @@ enum {
 /* The runtime cannot exit while it waits to write, so a stuck collector ends the stream. */
 #define LONGEST_STALL_NS (5 * NS_PER_S)
 
-struct stream *stream_new(const struct ipc_tracing *tracing, size_t queue_limit,
-                          const struct nettrace_callbacks *callbacks, void *context,
-                          struct error *error)
+struct stream *stream_new(const struct stream_options *options, struct error *error)
 {
     struct stream *stream = malloc(sizeof *stream);
     if (!stream) {
         error_set(error, "out of memory");
         return NULL;
     }
-    *stream = (struct stream){.queue_limit = queue_limit,
-                              .reader = nettrace_reader_new(callbacks, context),
+    *stream = (struct stream){.queue_limit = options->queue_limit,
+                              .open_device = options->open_device,
+                              .reader = nettrace_reader_new(options->callbacks, options->context),
                               .fd = -1,
                               .lock = PTHREAD_MUTEX_INITIALIZER};
+    const struct ipc_tracing *tracing = &options->tracing;
     struct ipc_tracing older = *tracing;
-    older.without_stacks = false;
+    older.without_stacks = older.to_tracepoints = false;
     if ((stream->reader || error_set(error, "out of memory")) &&
         ipc_write_start_tracing(&stream->request, tracing, error) &&
-        (!tracing->without_stacks ||
+        (!(tracing->without_stacks || options->may_stream_instead) ||
          ipc_write_start_tracing(&stream->older_request, &older, error)))
         return stream;
     stream_free(stream);
@@ -75,15 +76,55 @@ void stream_close(struct stream *stream)
     stream->state = STREAM_CLOSED;
 }
 
+/* False where there is none. `stream->obstacle` says what stood in the way of tracepoints. */
+static bool take_older_request(struct stream *stream)
+{
+    if (stream->older_request.size == 0)
+        return false;
+    buf_release(&stream->request);
+    stream->request = stream->older_request;
+    stream->older_request = (struct buf){0};
+    stream->streams_instead = stream->open_device != NULL;
+    stream->open_device = NULL;
+    return true;
+}
+
+/* It fails where the runtime has refused the request already, and its reply then says why. */
+static void send_descriptor(int connection, int fd)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){(char[1]){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    /* A runtime that waits for the descriptor must see the end instead. */
+    if (sendmsg(connection, &message, MSG_NOSIGNAL) < 0)
+        shutdown(connection, SHUT_WR);
+}
+
 void stream_start(struct stream *stream, int fd)
 {
     stream->fd = fd;
     stream->state = STREAM_STARTING;
+    int device = stream->open_device && tap_device_install(&stream->obstacle)
+                     ? stream->open_device(&stream->obstacle)
+                     : -1;
     const struct buf *request = &stream->request;
-    if (send(fd, request->data, request->size, MSG_NOSIGNAL) != (ssize_t)request->size) {
+    if (stream->open_device && device < 0 && !take_older_request(stream)) {
+        stream->failure = stream->obstacle;
+        stream_close(stream);
+    } else if (send(fd, request->data, request->size, MSG_NOSIGNAL) != (ssize_t)request->size) {
         error_set_system(&stream->failure, errno, "cannot ask the runtime");
         stream_close(stream);
+    } else if (device >= 0) {
+        send_descriptor(fd, device);
     }
+    if (device >= 0)
+        close(device);
 }
 
 bool stream_has_room(struct stream *stream, uint64_t now)
@@ -102,15 +143,24 @@ bool stream_has_room(struct stream *stream, uint64_t now)
     return room;
 }
 
-static void try_older_request(struct stream *stream)
+static void take_refusal(struct stream *stream, uint32_t code)
 {
-    close(stream->fd);
-    stream->fd = -1;
-    buf_clear(&stream->queue);
-    buf_release(&stream->request);
-    stream->request = stream->older_request;
-    stream->older_request = (struct buf){0};
-    stream->state = STREAM_WANTED;
+    struct error refusal;
+    if (code == IPC_UNKNOWN_COMMAND && stream->open_device)
+        error_set(&refusal, "this needs .NET 10 or later");
+    else
+        error_set(&refusal, "the runtime refused the session with error 0x%08x", code);
+    if (stream->open_device)
+        stream->obstacle = refusal;
+    if ((code == IPC_UNKNOWN_COMMAND || stream->open_device) && take_older_request(stream)) {
+        close(stream->fd);
+        stream->fd = -1;
+        buf_clear(&stream->queue);
+        stream->state = STREAM_WANTED;
+    } else {
+        stream->failure = refusal;
+        stream_close(stream);
+    }
 }
 
 /* The collector leaves the queue alone until the stream is open. */
@@ -122,12 +172,8 @@ static void take_reply(struct stream *stream)
         buf_consume(&stream->queue, reply.size);
         stream->session_id = reply.session_id;
         stream->state = STREAM_OPEN;
-    } else if (reply.code == IPC_UNKNOWN_COMMAND && stream->older_request.size > 0) {
-        try_older_request(stream);
     } else if (answer != IPC_INCOMPLETE) {
-        error_set(&stream->failure, "the runtime refused the session with error 0x%08x",
-                  reply.code);
-        stream_close(stream);
+        take_refusal(stream, reply.code);
     }
 }
 

@@ -18,12 +18,23 @@ enum stream_state {
     STREAM_CLOSED
 };
 
+struct stream_options {
+    struct ipc_tracing tracing;
+    size_t queue_limit;
+    const struct nettrace_callbacks *callbacks;
+    void *context;
+    /* For a session that writes to tracepoints: their device's descriptor, or -1. */
+    int (*open_device)(struct error *error);
+    bool may_stream_instead; /* where the runtime cannot write to tracepoints */
+};
+
 struct stream {
     /* Set by the collector before the port sees the stream. */
     struct cds_list_head link;
     struct buf request;
     struct buf older_request; /* for a runtime that does not know the first; may be empty */
     size_t queue_limit;
+    int (*open_device)(struct error *error); /* while `request` needs a descriptor */
 
     /* Written by the collector. */
     atomic_bool stop_wanted;    /* ask the runtime to send the rest */
@@ -33,7 +44,9 @@ struct stream {
 
     /* Written by the port's thread. `failure` is complete before the state is STREAM_CLOSED. */
     _Atomic enum stream_state state;
-    struct error failure; /* an empty message: none */
+    struct error failure;        /* an empty message: none */
+    atomic_bool streams_instead; /* of writing to tracepoints; set after `obstacle` */
+    struct error obstacle;
     int fd;
     uint64_t session_id;
     bool stop_sent;
@@ -44,9 +57,7 @@ struct stream {
 };
 
 /* For the collector. */
-struct stream *stream_new(const struct ipc_tracing *tracing, size_t queue_limit,
-                          const struct nettrace_callbacks *callbacks, void *context,
-                          struct error *error);
+struct stream *stream_new(const struct stream_options *options, struct error *error);
 void stream_free(void *stream);
 /* Parses what has arrived, and says in `was_full` that the port's thread has stopped reading. */
 bool stream_parse(struct stream *stream, bool *was_full, struct error *error);

@@ -5,6 +5,7 @@
 #include "agent/session/budget.h"
 #include "agent/session/log.h"
 #include "agent/session/notes.h"
+#include "agent/session/session_events.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/selftrace_events.h"
 
@@ -23,49 +24,9 @@ void session_init(struct session *session, uint32_t id, struct settings *setting
         .stop_at = settings->duration_ns ? start_at + settings->duration_ns : UINT64_MAX,
     };
     *settings = (struct settings){0};
-}
-
-static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
-{
-    (void)error;
-    struct session *session = context;
-    session->newest_event = event->timestamp;
-    output_event(session->output, event);
-    return true;
-}
-
-static void on_lost(void *context, uint64_t count)
-{
-    session_count_loss(context, "runtime_buffer_full", "events", count);
-}
-
-static void events_failed(const struct error *error)
-{
-    notes_add(LOG_LEVEL_WARN, "runtime_events", "the runtime's events are off: %s", error->message);
-}
-
-void session_start_events(struct session *session)
-{
-    static const struct nettrace_callbacks callbacks = {.event = on_event, .lost = on_lost};
-    const struct settings *settings = &session->settings;
-    if (settings->runtime_providers.count == 0 || session->events.stream || session->events.failed)
-        return;
-    VEC(struct ipc_provider) providers = {0};
-    struct error error;
-    bool ok = VEC_RESERVE(&providers, settings->runtime_providers.count) ||
-              error_set(&error, "out of memory");
-    VEC_FOREACH (provider, &settings->runtime_providers)
-        ok =
-            ok && VEC_PUSH(&providers, (struct ipc_provider){provider->name, provider->keywords,
-                                                             provider->level, provider->arguments});
-    struct ipc_tracing tracing = {.buffer_mb = budget_runtime_mb(settings),
-                                  .providers = providers.items,
-                                  .provider_count = providers.count};
-    output_new_stream(session->output);
-    if (!ok || !feed_start(&session->events, &tracing, budget_queue(settings), &callbacks, session,
-                           &error))
-        events_failed(&error);
-    VEC_RELEASE(&providers);
+    if (session->settings.publish != PUBLISH_OFF &&
+        !user_events_choose_device(session->settings.user_events_device))
+        session->settings.publish = PUBLISH_OFF;
 }
 
 void session_start(struct session *session, const struct host *host, uint64_t now)
@@ -88,21 +49,14 @@ void session_start(struct session *session, const struct host *host, uint64_t no
     session->start_at = now;
     session->stopped_at = UINT64_MAX;
     session->notes_given = 0;
+    session->announced = false;
     session->first_account = cpu_account_read();
     session->unsampled_ns = 0;
     session->process_ns = session->first_account.process_ns;
     session->agent_ns = agent_thread_cpu_time();
     if (host->has_runtime)
         session_start_events(session);
-    user_events_session_start(session->id, session->settings.output);
     log_info("tracing %s into %s", host->program, session->settings.output);
-}
-
-void session_pump_events(struct session *session)
-{
-    struct error error;
-    if (!feed_pump(&session->events, &error))
-        events_failed(&error);
 }
 
 void session_take_sample(struct session *session, const struct sample *sample)
@@ -169,6 +123,7 @@ void session_advance(struct session *session, uint64_t horizon, uint64_t now)
     if (session->newest_event != 0 && now > LONGEST_BACKLOG_NS)
         horizon = MIN(horizon, MAX(session->newest_event, now - LONGEST_BACKLOG_NS));
     session->newest_event = 0;
+    horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
     notes_give(session->output, &session->notes_given);
     output_advance(session->output, horizon, now);
 }
@@ -182,17 +137,16 @@ void session_stop(struct session *session, const char *how, int code, uint64_t n
     struct cpu_account account = cpu_account_read();
     session_account(session, &account, now);
     feed_stop(&session->events);
+    feed_stop(&session->published);
 }
 
 void session_close(struct session *session)
 {
+    session_end_events(session);
     notes_give(session->output, &session->notes_given);
-    if (session->events.stream)
-        output_note(session->output, "last_events",
-                    "the runtime did not send its last events in time, and they are not counted");
-    feed_abandon(&session->events);
     output_close(session->output, session->how, session->code);
     session->output = NULL;
     session->state = SESSION_ENDED;
-    user_events_session_stop(session->id, session->how);
+    if (session->announced)
+        user_events_session_stop(session->id, session->how);
 }

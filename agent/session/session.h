@@ -6,6 +6,7 @@
 
 #include "agent/output/output.h"
 #include "agent/runtime/feed.h"
+#include "agent/runtime/tap.h"
 #include "agent/sampler/account.h"
 
 enum session_state {
@@ -34,6 +35,9 @@ struct session {
     struct output *output;
     size_t notes_given;
     struct feed events;
+    struct tap tap;        /* open for mixed stacks; `events` then only holds the session open */
+    struct feed published; /* the runtime's session that writes to the kernel's user_events */
+    bool announced;        /* its start, to user_events */
     uint64_t newest_event; /* the time of the last one since the previous round, or 0 */
 
     struct cpu_account first_account;

@@ -6,7 +6,8 @@ static const char magic[14] = "DOTNET_IPC_V1";
 
 enum {
     HEADER_SIZE = 20,
-    FORMAT_NETTRACE = 1
+    FORMAT_NETTRACE = 1,
+    SESSION_USER_EVENTS = 1
 };
 
 /* The command set, and in the high byte the command. */
@@ -14,7 +15,9 @@ enum command {
     STOP_TRACING = 0x0102,
     COLLECT_TRACING_2 = 0x0302,
     COLLECT_TRACING_3 = 0x0402,
+    COLLECT_TRACING_5 = 0x0602,
     RESUME_RUNTIME = 0x0104,
+    PROCESS_INFO_2 = 0x0404,
     REPLY_OK = 0x00ff,
     REPLY_ERROR = 0xffff,
 };
@@ -47,22 +50,43 @@ static void put_string(struct buf *out, const char *text)
         memcpy(out->data + at, &units, sizeof units);
 }
 
-bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
-                             struct error *error)
+static void begin_tracing(struct buf *out, const struct ipc_tracing *tracing)
 {
+    if (tracing->to_tracepoints) {
+        begin(out, COLLECT_TRACING_5);
+        buf_put_u32(out, SESSION_USER_EVENTS);
+        buf_put_u64(out, 0); /* the keywords of a rundown */
+        return;
+    }
     begin(out, tracing->without_stacks ? COLLECT_TRACING_3 : COLLECT_TRACING_2);
     buf_put_u32(out, tracing->buffer_mb);
     buf_put_u32(out, FORMAT_NETTRACE);
     buf_put_u8(out, tracing->rundown);
     if (tracing->without_stacks)
         buf_put_u8(out, false);
+}
+
+static void put_provider(struct buf *out, const struct ipc_provider *provider, bool to_tracepoint)
+{
+    buf_put_u64(out, provider->keywords);
+    buf_put_u32(out, provider->level);
+    put_string(out, provider->name);
+    put_string(out, provider->arguments);
+    if (!to_tracepoint)
+        return;
+    buf_put_u8(out, false); /* a list of ids to leave out, */
+    buf_put_u32(out, 0);    /* which is empty */
+    put_string(out, provider->tracepoint);
+    buf_put_u32(out, 0); /* no ids have a tracepoint of their own */
+}
+
+bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
+                             struct error *error)
+{
+    begin_tracing(out, tracing);
     buf_put_u32(out, (uint32_t)tracing->provider_count);
-    for (size_t i = 0; i < tracing->provider_count; i++) {
-        buf_put_u64(out, tracing->providers[i].keywords);
-        buf_put_u32(out, tracing->providers[i].level);
-        put_string(out, tracing->providers[i].name);
-        put_string(out, tracing->providers[i].arguments);
-    }
+    for (size_t i = 0; i < tracing->provider_count; i++)
+        put_provider(out, &tracing->providers[i], tracing->to_tracepoints);
     finish(out);
     if (out->failed)
         return error_set(error, "out of memory");
@@ -82,6 +106,12 @@ void ipc_write_stop_tracing(struct buf *out, uint64_t session_id)
 void ipc_write_resume(struct buf *out)
 {
     begin(out, RESUME_RUNTIME);
+    finish(out);
+}
+
+void ipc_write_process_info(struct buf *out)
+{
+    begin(out, PROCESS_INFO_2);
     finish(out);
 }
 
@@ -111,4 +141,23 @@ enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ip
     else
         reply->code = cursor_u32(&payload);
     return payload.failed ? IPC_MALFORMED : command == REPLY_OK ? IPC_ACCEPTED : IPC_REFUSED;
+}
+
+enum ipc_answer ipc_read_runtime_version(const void *bytes, size_t size, struct buf *version)
+{
+    enum {
+        IDS_SIZE = 8 + 16, /* of the process and of the runtime */
+        TEXTS_BEFORE = 4,  /* the command line, the system, the architecture and the assembly */
+    };
+    struct ipc_reply reply;
+    enum ipc_answer answer = ipc_read_tracing_reply(bytes, size, &reply);
+    if (answer != IPC_ACCEPTED)
+        return answer;
+    struct cursor in = cursor_over(bytes, reply.size);
+    cursor_take(&in, HEADER_SIZE + IDS_SIZE);
+    for (int i = 0; i < TEXTS_BEFORE; i++)
+        cursor_take(&in, (size_t)cursor_u32(&in) * 2);
+    struct cursor text = cursor_split(&in, (size_t)cursor_u32(&in) * 2);
+    utf16_read(&text, version);
+    return text.failed ? IPC_MALFORMED : IPC_ACCEPTED;
 }

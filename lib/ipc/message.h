@@ -16,12 +16,15 @@ struct ipc_provider {
     uint64_t keywords;
     uint32_t level;
     const char *arguments;
+    const char *tracepoint; /* for `to_tracepoints` */
 };
 
 struct ipc_tracing {
     uint32_t buffer_mb;
     bool rundown;
     bool without_stacks; /* needs .NET 8 */
+    /* Needs .NET 10, and a descriptor of user_events_data after the message. Nothing streams. */
+    bool to_tracepoints;
     const struct ipc_provider *providers;
     size_t provider_count;
 };
@@ -31,6 +34,7 @@ bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
                              struct error *error);
 void ipc_write_stop_tracing(struct buf *out, uint64_t session_id);
 void ipc_write_resume(struct buf *out);
+void ipc_write_process_info(struct buf *out);
 
 bool ipc_is_greeting(const uint8_t bytes[IPC_GREETING_SIZE]);
 
@@ -49,3 +53,5 @@ struct ipc_reply {
 
 /* Reads the reply to a tracing command from the first bytes that came back. */
 enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ipc_reply *reply);
+/* Reads the reply to ipc_write_process_info, and appends a version such as "10.0.1+abc". */
+enum ipc_answer ipc_read_runtime_version(const void *bytes, size_t size, struct buf *version);

@@ -11,5 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     if (size >= IPC_GREETING_SIZE && ipc_is_greeting(data) && answer != IPC_MALFORMED)
         abort();
+    struct buf version = {0};
+    if (ipc_read_runtime_version(data, size, &version) == IPC_ACCEPTED && answer != IPC_ACCEPTED)
+        abort();
+    buf_release(&version);
     return 0;
 }

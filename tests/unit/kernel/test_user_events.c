@@ -39,7 +39,7 @@ int open(const char *path, int flags, ...)
 {
     if (strcmp(path, "/sys/kernel/tracing/user_events_data") != 0)
         return openat(AT_FDCWD, path, flags, 0600);
-    assert_int_equal(flags, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(flags, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     errno = device.open_error;
     return errno ? -1 : memfd_create("user_events_data", MFD_CLOEXEC);
 }
@@ -99,7 +99,7 @@ static int set_up(void **state)
 {
     (void)state;
     device = (struct device){.event_limit = COUNT_OF(device.events)};
-    return 0;
+    return user_events_choose_device("") ? 0 : -1;
 }
 
 static void open_agent(void)
@@ -135,6 +135,13 @@ static void assert_text_record(uint32_t index, uint64_t number, size_t size, con
     assert_int_equal(cursor_u32(&in), (strlen(text) + 1) << 16);
     assert_int_equal(in.left, strlen(text) + 1);
     assert_memory_equal(in.at, text, in.left);
+}
+
+TEST(the_device_is_left_alone_until_a_session_asks)
+{
+    device.open_error = EACCES;
+    open_agent();
+    assert_int_equal(device.event_count, 0);
 }
 
 TEST(writes_only_the_events_that_have_a_listener)
@@ -230,6 +237,7 @@ TEST(a_descriptor_that_the_host_took_over_is_left_alone)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_device_is_left_alone_until_a_session_asks),
         cmocka_unit_test_setup(writes_only_the_events_that_have_a_listener, set_up),
         cmocka_unit_test_setup(records_match_their_descriptions, set_up),
         cmocka_unit_test_setup(a_deep_sample_keeps_its_leaf_frames, set_up),

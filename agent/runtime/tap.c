@@ -1,0 +1,232 @@
+#include "agent/runtime/tap.h"
+
+#include "agent/runtime/raised.h"
+#include "agent/runtime/runtime_image.h"
+#include "lib/base/clock.h"
+#include "lib/base/macros.h"
+#include "lib/ipc/user_event.h"
+#include "lib/nettrace/metadata.h"
+#include "lib/nettrace/selftrace_events.h"
+
+/* The runtime announces a method within about 100 ms. */
+#define LONGEST_WAIT_NS (500 * NS_PER_MS)
+#define RETRY_INTERVAL_NS (2 * NS_PER_MS)
+enum {
+    PLUMBING_ROOM = 32, /* for the frames that are taken off the top */
+    MOST_TYPES = 65536,
+    STACKS_MEMORY = 256 * 1024,
+};
+
+/* The linker's names for where the agent's own code starts and ends. */
+extern const char
+    __ehdr_start[]; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern const char etext[];
+
+static struct tap *taps[TAP_CHANNELS];
+
+static struct {
+    VEC(struct raised_event *) events;
+    size_t memory;
+    uint64_t oldest;
+    uint64_t retried_at;
+} waiting;
+
+/* The state of one pump. */
+static struct {
+    uint64_t now;
+    const struct tap *closing;
+    bool refreshed;
+    VEC(uint64_t) frames; /* of the event in hand */
+    /* From frames to a serial. It is short-lived, since an address may come to hold other code. */
+    struct map stacks;
+    uint64_t last_serial;
+} pump;
+
+static const struct nettrace_type *find_type(struct tap *tap, struct cursor definition)
+{
+    struct map_entry *entry = map_find(&tap->types, definition.at, definition.left);
+    if (entry)
+        return entry->pointer;
+    struct error ignored;
+    struct nettrace_type *type = tap->types.count < MOST_TYPES
+                                     ? nettrace_type_parse(definition.at, definition.left, &ignored)
+                                     : NULL;
+    entry = type ? map_add(&tap->types, definition.at, definition.left, NULL) : NULL;
+    if (!entry) {
+        if (type)
+            nettrace_type_free(type);
+        return NULL;
+    }
+    type->index = (uint32_t)tap->types.count - 1;
+    return entry->pointer = type;
+}
+
+static bool is_plumbing(uint64_t address)
+{
+    return (address >= (uintptr_t)__ehdr_start && address < (uintptr_t)etext) ||
+           runtime_image_has(address);
+}
+
+static uint64_t serial_of(const uint64_t *frames, uint32_t count)
+{
+    if (map_memory(&pump.stacks) > STACKS_MEMORY)
+        map_release(&pump.stacks);
+    bool added;
+    struct map_entry *entry = map_add(&pump.stacks, frames, count * sizeof *frames, &added);
+    if (entry && added)
+        entry->value = ++pump.last_serial;
+    return entry ? entry->value : 0;
+}
+
+/* Starts the stack at the code that called into the runtime, as EventPipe does. */
+static void give_stack(struct nettrace_event *event, struct walk walk, uint32_t max_depth)
+{
+    uint64_t *frames = pump.frames.items;
+    uint32_t count = walk.frame_count;
+    for (; count > 0 && is_plumbing(*frames); count--)
+        frames++;
+    if (count > max_depth) {
+        count = max_depth;
+        walk.end = WALK_TRUNCATED;
+    }
+    if (walk.end != WALK_ROOT)
+        frames[count++] = SELFTRACE_MARKER_ADDRESS(
+            walk.end == WALK_TRUNCATED       ? SELFTRACE_MARKER_TRUNCATED
+            : walk.end == WALK_UNKNOWN_STACK ? SELFTRACE_MARKER_UNKNOWN_STACK
+                                             : SELFTRACE_MARKER_BROKEN);
+    for (uint32_t i = 0; i < count; i++)
+        frames[i]++; /* an event's frames are return addresses */
+    event->frames = frames;
+    event->frame_count = count;
+    event->stack_serial = count > 0 ? serial_of(frames, count) : 0;
+}
+
+static void deliver(struct tap *tap, const struct raised_event *raised, struct walk walk)
+{
+    struct ipc_user_event read;
+    struct nettrace_event event = {
+        .timestamp = raised->time, .thread_id = raised->thread_id, .processor = raised->processor};
+    if (ipc_read_user_event(raised_event_bytes(raised), raised->size, &read) &&
+        read.definition.left > 0)
+        event.type = find_type(tap, read.definition);
+    if (!event.type) {
+        tap->options.lost(tap->options.context, "event_not_understood", 1);
+        return;
+    }
+    event.payload = read.payload.at;
+    event.payload_size = (uint32_t)read.payload.left;
+    memcpy(event.activity_id, read.activity_id, sizeof event.activity_id);
+    memcpy(event.related_activity_id, read.related_activity_id, sizeof event.related_activity_id);
+    give_stack(&event, walk, tap->options.max_depth);
+    tap->options.event(tap->options.context, &event);
+}
+
+/* Keeps the event with the frames in hand, and owns its rest if it succeeds. */
+static bool keep_waiting(const struct raised_event *event, struct walk walk)
+{
+    size_t size = raised_event_size(walk.frame_count, event->size);
+    struct raised_event *kept = malloc(size);
+    if (!kept || !VEC_PUSH(&waiting.events, kept)) {
+        free(kept);
+        return false;
+    }
+    *kept = *event;
+    kept->walk = walk;
+    memcpy(mempcpy(kept->frames, pump.frames.items, walk.frame_count * sizeof *kept->frames),
+           raised_event_bytes(event), event->size);
+    waiting.oldest = waiting.events.count == 1 ? event->time : MIN(waiting.oldest, event->time);
+    waiting.memory += size + walk_rest_size(event->rest);
+    return true;
+}
+
+/* False where the event now waits. */
+static bool finish_walk(const struct tap *tap, const struct raised_event *event, struct walk *walk)
+{
+    if (!pump.refreshed)
+        unwind_refresh(pump.now);
+    pump.refreshed = true;
+    bool last_try = tap == pump.closing || event->time + LONGEST_WAIT_NS < pump.now ||
+                    waiting.memory > tap->options.budget / 4;
+    walk_finish(walk, event->rest, pump.frames.items, tap->options.max_depth + PLUMBING_ROOM,
+                event->time, last_try);
+    return walk->end != WALK_DEFERRED || last_try || !keep_waiting(event, *walk);
+}
+
+static void take(const struct raised_event *event)
+{
+    struct tap *tap = taps[event->channel % TAP_CHANNELS];
+    if (tap && tap->channel == event->channel) {
+        struct walk walk = event->walk;
+        memcpy(pump.frames.items, event->frames, walk.frame_count * sizeof *event->frames);
+        if (event->rest && !finish_walk(tap, event, &walk))
+            return;
+        deliver(tap, event, walk);
+    }
+    if (event->rest)
+        walk_rest_free(event->rest);
+}
+
+static void retry_waiting(void)
+{
+    __typeof__(waiting) before = waiting;
+    waiting = (__typeof__(waiting)){.retried_at = pump.now};
+    VEC_FOREACH (event, &before.events) {
+        take(*event);
+        free(*event);
+    }
+    VEC_RELEASE(&before.events);
+}
+
+static void run_pump(struct tap *tap, bool closing)
+{
+    pump.now = clock_now();
+    pump.closing = closing ? tap : NULL;
+    pump.refreshed = false;
+    if (closing || pump.now - waiting.retried_at >= RETRY_INTERVAL_NS)
+        retry_waiting();
+    raised_drain(pump.now, take);
+    map_release(&pump.stacks);
+    uint64_t dropped = tap_channel_take_dropped(tap->channel);
+    if (dropped > 0)
+        tap->options.lost(tap->options.context, "event_buffer_full", dropped);
+}
+
+bool tap_open(struct tap *tap, const struct tap_options *options, struct error *error)
+{
+    uint32_t depth = options->max_depth + PLUMBING_ROOM;
+    if (!VEC_RESERVE(&pump.frames, (size_t)depth + 1))
+        return error_set(error, "out of memory");
+    /* The last quarter is for the events that wait here. */
+    if (!raised_prepare(options->budget / 4 * 3, error))
+        return false;
+    *tap = (struct tap){.options = *options};
+    tap->channel = tap_channel_open(depth, tap->tracepoint);
+    if (tap->channel == 0)
+        return error_set(error, "%d sessions have mixed stacks already", TAP_CHANNELS);
+    taps[tap->channel % TAP_CHANNELS] = tap;
+    return true;
+}
+
+void tap_pump(struct tap *tap)
+{
+    if (tap->channel != 0)
+        run_pump(tap, false);
+}
+
+uint64_t tap_oldest_waiting(const struct tap *tap)
+{
+    return tap->channel != 0 && waiting.events.count > 0 ? waiting.oldest : UINT64_MAX;
+}
+
+void tap_close(struct tap *tap)
+{
+    if (tap->channel == 0)
+        return;
+    tap_channel_close(tap->channel);
+    run_pump(tap, true);
+    taps[tap->channel % TAP_CHANNELS] = NULL;
+    MAP_FOREACH (entry, &tap->types)
+        nettrace_type_free(entry->pointer);
+    map_release(&tap->types);
+    *tap = (struct tap){0};
+}

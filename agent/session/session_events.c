@@ -1,0 +1,184 @@
+#include "agent/session/session_events.h"
+
+#include "agent/kernel/user_events.h"
+#include "agent/session/budget.h"
+#include "agent/session/notes.h"
+#include "config/words.h"
+
+#define PUBLISHED_PREFIX "selftrace_dotnet_"
+
+static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
+{
+    (void)error;
+    struct session *session = context;
+    session->newest_event = event->timestamp;
+    output_event(session->output, event);
+    return true;
+}
+
+static void on_lost(void *context, uint64_t count)
+{
+    session_count_loss(context, "runtime_buffer_full", "events", count);
+}
+
+static void on_tapped_event(void *context, const struct nettrace_event *event)
+{
+    output_event(((struct session *)context)->output, event);
+}
+
+static void on_tapped_lost(void *context, const char *cause, uint64_t count)
+{
+    session_count_loss(context, cause, "events", count);
+}
+
+static void events_failed(const struct error *error)
+{
+    notes_add(LOG_LEVEL_WARN, "runtime_events", "the runtime's events are off: %s", error->message);
+}
+
+static void stacks_stay_managed(const struct error *error)
+{
+    notes_add(LOG_LEVEL_WARN, "event_stacks", "the stacks of events have managed frames only: %s",
+              error->message);
+}
+
+static void publishing_failed(const struct error *error)
+{
+    notes_add(LOG_LEVEL_WARN, "user_events", "the runtime's events do not go to user_events: %s",
+              error->message);
+}
+
+/* The runtime looks for a tracepoint by the name of the event's provider, and must find one. */
+static bool check_tracepoints(const struct settings *settings, struct error *error)
+{
+    VEC_FOREACH (provider, &settings->runtime_providers)
+        if (strcmp(provider->name, "*") == 0)
+            return error_set(error, "the provider * cannot be used for that; name each provider");
+    return true;
+}
+
+static char *published_name(const char *provider)
+{
+    struct buf name = {0};
+    buf_put_text(&name, PUBLISHED_PREFIX);
+    for (; *provider; provider++)
+        buf_put_u8(&name, is_letter(*provider) || is_digit(*provider) ? (uint8_t)*provider : '_');
+    return buf_take_text(&name);
+}
+
+/* `options` says where the events go. */
+static bool start_feed(struct session *session, struct feed *feed, struct stream_options options,
+                       struct error *error)
+{
+    static const struct nettrace_callbacks callbacks = {.event = on_event, .lost = on_lost};
+    const struct settings *settings = &session->settings;
+    bool publishes = feed == &session->published;
+    size_t count = settings->runtime_providers.count;
+    struct ipc_provider *providers = calloc(count, sizeof *providers);
+    bool ok = providers != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct provider *provider = &settings->runtime_providers.items[i];
+        providers[i] = (struct ipc_provider){
+            provider->name, provider->keywords, provider->level, provider->arguments,
+            publishes ? published_name(provider->name) : session->tap.tracepoint};
+        ok = providers[i].tracepoint != NULL;
+    }
+    options.tracing = (struct ipc_tracing){.buffer_mb = budget_runtime_mb(settings),
+                                           .to_tracepoints = options.open_device != NULL,
+                                           .providers = providers,
+                                           .provider_count = count};
+    options.queue_limit = budget_queue(settings);
+    options.callbacks = &callbacks;
+    options.context = session;
+    ok = ok ? feed_start(feed, &options, error) : error_set(error, "out of memory");
+    for (size_t i = 0; publishes && providers && i < count; i++)
+        free((char *)providers[i].tracepoint);
+    free(providers);
+    return ok;
+}
+
+static void open_tap(struct session *session)
+{
+    const struct settings *settings = &session->settings;
+    /* The runtime has no buffer for such a session, and the tap takes its share. */
+    struct tap_options options = {.max_depth = settings->max_depth,
+                                  .budget = (size_t)budget_runtime_mb(settings) << 20,
+                                  .event = on_tapped_event,
+                                  .lost = on_tapped_lost,
+                                  .context = session};
+    struct error error;
+    if (!check_tracepoints(settings, &error) || !tap_open(&session->tap, &options, &error))
+        stacks_stay_managed(&error);
+}
+
+static void start_recording(struct session *session)
+{
+    struct error error;
+    struct stream_options options = {0};
+    tap_close(&session->tap);
+    output_new_stream(session->output);
+    if (session->settings.event_stacks == EVENT_STACKS_MIXED)
+        open_tap(session);
+    if (session->tap.channel != 0)
+        options =
+            (struct stream_options){.open_device = tap_device_open, .may_stream_instead = true};
+    if (!start_feed(session, &session->events, options, &error))
+        events_failed(&error);
+}
+
+static void start_publishing(struct session *session)
+{
+    struct error error;
+    struct stream_options options = {.open_device = user_events_open_device};
+    feed_abandon(&session->published);
+    if (!check_tracepoints(&session->settings, &error) ||
+        !start_feed(session, &session->published, options, &error))
+        publishing_failed(&error);
+}
+
+void session_start_events(struct session *session)
+{
+    if (session->settings.runtime_providers.count == 0 || session->events.stream ||
+        session->events.failed)
+        return;
+    start_recording(session);
+    if (session->settings.publish == PUBLISH_ALL && !session->published.failed)
+        start_publishing(session);
+}
+
+/* The first session starts before the collector, which holds the device. */
+static void announce(struct session *session)
+{
+    struct error error;
+    session->announced = true;
+    if (!user_events_open(&error))
+        notes_add(LOG_LEVEL_WARN, "user_events", "%s", error.message);
+    user_events_session_start(session->id, session->settings.output);
+}
+
+void session_pump_events(struct session *session)
+{
+    struct error error;
+    if (session->settings.publish != PUBLISH_OFF && !session->announced)
+        announce(session);
+    const struct stream *stream = session->events.stream;
+    if (session->tap.channel != 0 && stream && stream->streams_instead) {
+        tap_close(&session->tap);
+        stacks_stay_managed(&stream->obstacle);
+    }
+    tap_pump(&session->tap);
+    if (!feed_pump(&session->events, &error))
+        events_failed(&error);
+    if (!feed_pump(&session->published, &error))
+        publishing_failed(&error);
+}
+
+void session_end_events(struct session *session)
+{
+    if (session->events.stream && session->tap.channel == 0)
+        output_note(session->output, "last_events",
+                    "the runtime did not send its last events in time, and they are not counted");
+    tap_close(&session->tap);
+    feed_abandon(&session->events);
+    feed_abandon(&session->published);
+}

@@ -1,0 +1,7 @@
+/* A session's part in the runtime's events. session.h has the calls that others make. */
+#pragma once
+
+#include "agent/session/session.h"
+
+/* Takes what has arrived, and lets go of the runtime. */
+void session_end_events(struct session *session);
