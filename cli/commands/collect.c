@@ -1,6 +1,6 @@
+#include "cli/collect/flags.h"
 #include "cli/collect/launch.h"
 #include "cli/command.h"
-#include "cli/installation.h"
 #include "config/table.h"
 
 enum {
@@ -14,9 +14,9 @@ enum {
     RESUME_RUNTIME,
 };
 
-#define NOT_YET "is not available in this version"
-#define NO_ATTACH NOT_YET "; start the program with `selftrace collect -- CMD`, or with LD_PRELOAD"
-#define NO_STOPPING_EVENT NOT_YET "; use --duration"
+#define NO_ATTACH                                                                                  \
+    FLAGS_NOT_YET "; start the program with `selftrace collect -- CMD`, or with LD_PRELOAD"
+#define NO_STOPPING_EVENT FLAGS_NOT_YET "; use --duration"
 
 /* The first of each is the one that works. The real tool takes the numbers too. */
 static const char *const formats[] = {"nettrace", "speedscope", "chromium", NULL};
@@ -24,11 +24,8 @@ static const char *const buffering_modes[] = {"drop", "block", "0", "1", NULL};
 
 /* clang-format off */
 static const struct option_spec options[] = {
-    [OUTPUT] = {{"-o", "--output"}, OPTION_TEXT, "OUT",
-        .help = "The nettrace file to write; or chunks, where OUT is a folder or ends in /. "
-                "Default: APP_yyyyMMdd_HHmmss.nettrace."},
-    [CONFIG] = {{"--config"}, OPTION_TEXT, "FILE",
-        .help = "The INI file to read, in place of SELFTRACE_CONFIG."},
+    [OUTPUT] = FLAGS_OUTPUT_OPTION,
+    [CONFIG] = FLAGS_CONFIG_OPTION,
     [FORMAT] = {{"--format"}, OPTION_CHOICE, "nettrace", .choices = formats,
         .help = "The format of the file. `selftrace convert` gives others."},
     [BUFFER_SIZE] = {{"--buffersize"}, OPTION_NUMBER, "MB", .min = 1, .max = 512 * 1024,
@@ -53,34 +50,23 @@ static const struct option_spec options[] = {
 };
 /* clang-format on */
 
-static const char *flag_for(const struct arguments *arguments, const char *key)
-{
-    for (size_t i = 0; i < arguments->settings.count; i++) {
-        if (strcmp(arguments->settings.items[i].setting->key, key) == 0)
-            return arguments->settings.items[i].flag;
-    }
-    return NULL;
-}
-
 static bool check(const struct arguments *arguments, struct error *error)
 {
     const struct option_value *given = arguments->options;
     if (given[FORMAT].number != 0)
         return error_set(error,
-                         "--format %s " NOT_YET "; `dotnet-trace convert` reads our nettrace",
+                         "--format %s " FLAGS_NOT_YET "; `dotnet-trace convert` reads our nettrace",
                          formats[given[FORMAT].number]);
     if (given[BUFFERING_MODE].number % 2 != 0)
         return error_set(error, "--buffering-mode block is refused: a traced program never waits "
                                 "for its trace; raise --buffersize");
     if (!given[RESUME_RUNTIME].number)
         return error_set(error, "--resume-runtime false is refused: nothing else could resume it");
-    if (given[BUFFER_SIZE].given && flag_for(arguments, "max_memory"))
+    if (given[BUFFER_SIZE].given && flags_find(arguments, "max_memory"))
         return error_set(error, "--buffersize sets --max-memory; give one of them");
-    if (given[OUTPUT].given && strcmp(given[OUTPUT].text, "-") == 0)
-        return error_set(error, "stdout belongs to the program; give --output a file or a folder");
     if (!arguments->program || !arguments->program[0])
         return error_set(error, "name a program to run: selftrace collect -- dotnet App.dll");
-    return true;
+    return flags_check_output(given[OUTPUT].text, error);
 }
 
 static int launch(const struct arguments *arguments, struct settings *settings)
@@ -94,10 +80,8 @@ static int launch(const struct arguments *arguments, struct settings *settings)
         .output = given[OUTPUT].text,
         .silences_program = !given[SHOW_CHILD_IO].number,
         .shows_progress = !(given[SHOW_CHILD_IO].given && given[SHOW_CHILD_IO].number),
+        .folder_only_flag = flags_find_folder_only(arguments),
     };
-    static const char *const folder_keys[] = {"chunk_size", "chunk_duration", "max_disk"};
-    for (size_t i = 0; i < COUNT_OF(folder_keys) && !launch.folder_only_flag; i++)
-        launch.folder_only_flag = flag_for(arguments, folder_keys[i]);
     return launch_run(&launch, settings);
 }
 
@@ -106,11 +90,8 @@ static int run(const struct arguments *arguments)
     struct error error;
     if (!check(arguments, &error))
         return command_fail(EXIT_CODE_USAGE, "collect: %s", error.message);
-    /* OUT replaces the `output` of the settings, which must then not fail for an unset variable. */
-    setenv(setting_find(span_of("output"))->variable, "", 1);
     struct settings settings;
-    int code = installation_load_settings(&settings, arguments->options[CONFIG].text,
-                                          arguments->settings.items, arguments->settings.count)
+    int code = flags_load_settings(arguments, arguments->options[CONFIG].text, &settings)
                    ? launch(arguments, &settings)
                    : EXIT_CODE_USAGE;
     settings_release(&settings);

@@ -1,0 +1,37 @@
+#include "cli/collect/flags.h"
+
+#include "cli/installation.h"
+#include "config/table.h"
+
+const char *flags_find(const struct arguments *arguments, const char *key)
+{
+    for (size_t i = 0; i < arguments->settings.count; i++) {
+        if (strcmp(arguments->settings.items[i].setting->key, key) == 0)
+            return arguments->settings.items[i].flag;
+    }
+    return NULL;
+}
+
+const char *flags_find_folder_only(const struct arguments *arguments)
+{
+    static const char *const keys[] = {"chunk_size", "chunk_duration", "max_disk"};
+    const char *flag = NULL;
+    for (size_t i = 0; i < COUNT_OF(keys) && !flag; i++)
+        flag = flags_find(arguments, keys[i]);
+    return flag;
+}
+
+bool flags_check_output(const char *output, struct error *error)
+{
+    return !output || strcmp(output, "-") != 0 ||
+           error_set(error, "stdout belongs to the program; give --output a file or a folder");
+}
+
+bool flags_load_settings(const struct arguments *arguments, const char *file,
+                         struct settings *settings)
+{
+    /* OUT replaces the `output` of the settings, which must then not fail for an unset variable. */
+    setenv(setting_find(span_of("output"))->variable, "", 1);
+    return installation_load_settings(settings, file, arguments->settings.items,
+                                      arguments->settings.count);
+}
