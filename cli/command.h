@@ -26,6 +26,7 @@ struct command {
 };
 
 extern const struct command command_collect;
+extern const struct command command_collect_linux;
 extern const struct command command_config;
 extern const struct command command_convert;
 extern const struct command command_list_profiles;

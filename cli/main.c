@@ -4,11 +4,12 @@
 #include "config/words.h"
 
 static const struct command *const commands[] = {
-    &command_collect, &command_report, &command_convert, &command_config, &command_list_profiles,
+    &command_collect, &command_collect_linux, &command_report,
+    &command_convert, &command_config,        &command_list_profiles,
 };
 
 /* Commands of the dotnet tools that users will try. */
-static const char *const missing_commands[] = {"collect-linux", "ps", "counters", "gcdump", "dump"};
+static const char *const missing_commands[] = {"ps", "counters", "gcdump", "dump"};
 
 static void print_help(FILE *out)
 {
