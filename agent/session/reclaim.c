@@ -2,6 +2,7 @@
 
 #include <urcu/urcu-mb.h>
 
+#include "agent/runtime/raised.h"
 #include "agent/sampler/thread.h"
 #include "lib/base/vec.h"
 
@@ -24,7 +25,7 @@ void reclaim_run(void)
         return;
     /* The agent's threads read under liburcu's lock. A handler, which may not, marks its slot. */
     urcu_mb_synchronize_rcu();
-    if (sampler_handlers_reading())
+    if (sampler_handlers_reading() || raised_threads_reading())
         return;
     VEC_FOREACH (item, &retired)
         item->release(item->object);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 /* A bit for each shelf that has been written since it was trimmed. */
-static uint32_t touched_shelves;
+static _Atomic uint32_t touched_shelves;
 
 struct walk_rest *walk_rest_take(uint32_t ticket)
 {
