@@ -61,14 +61,41 @@ static void forward(int number, siginfo_t *info, ucontext_t *context)
         action.sa_handler(number);
 }
 
+/* Go's runtime asks for just this, and takes a needless SIGURG as a matter of course. */
+static bool is_go_runtime(const struct sigaction *action)
+{
+    const int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    if (!is_handler(action) || (action->sa_flags & flags) != flags)
+        return false;
+    for (int number = 1; number <= SIGSYS; number++)
+        if (number != SIGKILL && number != SIGSTOP && sigismember(&action->sa_mask, number) != 1)
+            return false;
+    return true;
+}
+
+/*
+ * The kernel drops a signal sent to a thread on which a sample is pending. Go stops a goroutine
+ * with one such signal and never sends a second, so it gets every sample in case one hid its own.
+ */
+static void repeat_for_go(int number, siginfo_t *info, void *context)
+{
+    if (!is_handler(&host_sample_actions[current_copy]))
+        return;
+    struct sigaction action = host_sample_action();
+    if (is_go_runtime(&action))
+        action.sa_sigaction(number, info, context);
+}
+
 static void on_sample_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
     const struct agent_api *agent = loader_agent;
-    if (agent && agent->owns_signal(info))
+    if (agent && agent->owns_signal(info)) {
         agent->take_sample(info, context);
-    else
+        repeat_for_go(number, info, context);
+    } else {
         forward(number, info, context);
+    }
     errno = saved_errno;
 }
 

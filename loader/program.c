@@ -131,10 +131,8 @@ bool program_is_dotnet(const struct program *program)
     return found;
 }
 
-/* Every allocator that is made for threads imports something of pthreads. */
-static bool imports_pthreads(const struct link_map *object)
+static bool has_dynamic_name(const struct link_map *object, const char *part)
 {
-    static const char prefix[] = "pthread_";
     uintptr_t names = 0;
     size_t size = 0;
     for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
@@ -146,9 +144,17 @@ static bool imports_pthreads(const struct link_map *object)
     /* libc relocates the entry only where the section is writable. */
     if (names < object->l_addr)
         names += object->l_addr;
-    return names && memmem((void *)names, size, prefix, strlen(prefix)) != NULL;
+    return names && memmem((void *)names, size, part, strlen(part)) != NULL;
 }
 
+bool program_runs_on_libc(void)
+{
+    const struct link_map *executable = _r_debug.r_map;
+    return has_dynamic_name(executable, "__libc_start_main") ||
+           has_dynamic_name(executable, "pthread_");
+}
+
+/* Every allocator that is made for threads imports something of pthreads. */
 bool program_has_lockless_malloc(void)
 {
     void *address = dlsym(RTLD_DEFAULT, "malloc");
@@ -157,6 +163,7 @@ bool program_has_lockless_malloc(void)
     const ElfW(Sym) *symbol = NULL;
     /* An executable that only takes malloc's address has a stub under an undefined symbol. */
     return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) && !object->l_prev &&
-           !imports_pthreads(object) && dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
-           symbol && symbol->st_shndx != SHN_UNDEF;
+           !has_dynamic_name(object, "pthread_") &&
+           dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx != SHN_UNDEF;
 }

@@ -98,6 +98,10 @@ static void decide(int argc, char **argv)
     if (peek_processes(default_settings, processes, sizeof processes) && !selects(processes))
         return;
 
+    /* Silently, as with a static program, which it is in all but form. */
+    if (!program_runs_on_libc())
+        return;
+
     services.dotnet = program_is_dotnet(&program);
     const struct agent_api *agent = open_agent();
     if (!agent || !agent->prepare(&services))
