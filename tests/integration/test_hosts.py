@@ -27,7 +27,7 @@ HOSTS = """
 HOSTS_THAT_WARN = ["pid_namespace", "seccomp_filter", "tight_limits"]
 
 MANAGED_HOSTS = """
-    children collections counter_listener environment null_references socket_timeouts thread_churn
+    children collections counter_listener null_references socket_timeouts thread_churn
     unloading
 """.split()
 
@@ -63,6 +63,13 @@ def test_a_native_host_is_unharmed_and_sampled(box, name):
 def test_a_managed_host_is_unharmed_and_sampled(box, hazard):
     compare(box, box.dotnet("ManagedHost", hazard))
     assert_sampled(box, "ManagedHost.MustBeSampled")
+
+
+def test_managed_code_sees_one_variable_more(box):
+    """The runtime copies its environment before it connects, and the loader cannot reach that."""
+    untraced, traced = (set(box.run(box.dotnet("ManagedHost", "environment"), env).stdout.split())
+                        for env in variables(box))
+    assert traced == untraced | {"DOTNET_DiagnosticPorts=/dev/null/selftrace-port"}
 
 
 def test_every_host_is_run_by_a_test():

@@ -16,6 +16,7 @@ ALLOWED_LOSS_SECONDS = 2.0
 # After the first beat. From two seconds on there must be a trace; the span covers a few flushes.
 EARLIEST, LATEST = 2.5, 5.5
 DOTNET_EVERY = 10
+BEAT_SECONDS = 0.011
 
 
 @dataclass
@@ -46,10 +47,11 @@ def run_and_kill(workspace: Workspace, kill: Kill, folder: Path) -> float:
     return killed_at
 
 
-def named_sample_times(workspace: Workspace, folder: Path, frame: str) -> list[float]:
+def named_samples(workspace: Workspace, folder: Path, frame: str) -> list[tuple[float, float]]:
+    """The time and the weight of each, in seconds."""
     [process] = workspace.report(folder)["processes"]
     start = datetime.fromisoformat(process["start_time"].replace("Z", "+00:00")).timestamp()
-    return [start + event["time_us"] / 1e6
+    return [(start + event["time_us"] / 1e6, event["fields"]["CpuMicroseconds"] / 1e6)
             for event in workspace.report(folder, "events", "--list")["events"]
             if event["name"] == "cpu" and any(frame in name for name in event["stack"])]
 
@@ -60,14 +62,17 @@ def seconds_lost(workspace: Workspace, kill: Kill) -> float:
     killed_at = run_and_kill(workspace, kill, folder)
     beats = [int(line.split()[1]) / 1e3
              for line in (folder / "stdout").read_text().split("\n")[:-1]]
-    samples = named_sample_times(workspace, folder, kill.host.frame)
+    samples = named_samples(workspace, folder, kill.host.frame)
     if not samples:
         raise Failure(f"no sample names {kill.host.frame}")
-    lost = killed_at - min((beat for beat in beats if beat > max(samples)), default=killed_at)
+    last = max(when for when, _ in samples)
+    lost = killed_at - min((beat for beat in beats if beat > last), default=killed_at)
     if lost > ALLOWED_LOSS_SECONDS:
         raise Failure(f"the last {lost:.2f} s are missing")
-    if min(samples) > beats[3]:
-        raise Failure("the first beats are missing")
+    # On a busy machine a beat can fall between ticks, and the next sample then has its weight.
+    worked = BEAT_SECONDS * sum(beat < last for beat in beats[1:])
+    if (found := sum(weight for _, weight in samples)) < worked / 2:
+        raise Failure(f"the trace has {found:.3f} s of the {worked:.3f} s before its last sample")
     shutil.rmtree(folder)
     return lost
 

@@ -16,7 +16,18 @@ internal static class Heartbeat
         }
     }
 
-    // Longer than a tick of a 100 Hz kernel, so that each beat is sampled. The sum is no tail call.
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    private static ulong Beat() => Spin.Burn(0.011) + 1;
+    // As in heartbeat.c, which says why it hardly reads its clock.
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
+    private static ulong Beat()
+    {
+        ulong state = 1;
+        for (double end = ThreadClock.Seconds() + 0.011; ThreadClock.Seconds() < end;)
+        {
+            for (int i = 0; i < 10_000_000; i++)
+            {
+                state = state * 6364136223846793005 + 1;
+            }
+        }
+        return state;
+    }
 }

@@ -4,11 +4,17 @@
 
 #include "tests/programs/native/burn.h"
 
-// Longer than a tick of a 100 Hz kernel, so that each beat is sampled.
+// Longer than a tick of a 100 Hz kernel. On a busy machine, a thread that keeps reading its clock
+// is made to yield between ticks and may never be sampled, so this one hardly reads it.
 __attribute__((noinline)) static void beat(void)
 {
-    burn(0.011);
-    __asm__ volatile(""); // no tail call
+    unsigned long state = 1;
+    for (double end = thread_cpu_seconds() + 0.011; thread_cpu_seconds() < end;) {
+        for (int i = 0; i < 10000000; i++) {
+            state = state * 6364136223846793005 + 1;
+            __asm__ volatile("" : "+r"(state));
+        }
+    }
 }
 
 int main(void)
