@@ -1,4 +1,5 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
@@ -8,7 +9,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(st_cli STATIC ${sources})
 target_include_directories(st_cli SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(st_cli PUBLIC
-  st_config st_ipc st_nettrace lz4 PkgConfig::JANSSON ${IBERTY_LIBRARY} m)
+  st_config st_ipc st_nettrace lz4 PkgConfig::JANSSON PkgConfig::LIBELF ${IBERTY_LIBRARY} m)
 
 add_executable(selftrace main.c)
 target_link_libraries(selftrace PRIVATE st_cli)

@@ -1,6 +1,7 @@
 #include "cli/analysis/catalog.h"
 
 #include "cli/analysis/field_list.h"
+#include "cli/analysis/roles.h"
 
 static void kind_free(struct event_kind *kind)
 {
@@ -24,7 +25,7 @@ static struct event_kind *kind_new(const struct nettrace_type *type)
     kind->name = buf_take_text(&name);
     kind->provider = strdup(type->provider);
     kind->id = type->event_id;
-    kind->role = known ? known->role : ROLE_NONE;
+    kind->role = known && known->role != ROLE_NONE ? known->role : role_of(type);
     if (kind->name && kind->provider &&
         (!known || !known->fields || field_list_parse(&kind->known_fields, known->fields)))
         return kind;
@@ -46,8 +47,10 @@ struct event_kind *catalog_kind_of(struct catalog *catalog, const struct nettrac
         return entry ? entry->pointer : NULL;
 
     struct event_kind *kind = VEC_RESERVE(&catalog->kinds, 1) ? kind_new(type) : NULL;
-    if (kind)
+    if (kind) {
+        kind->index = (uint32_t)catalog->kinds.count;
         catalog->kinds.items[catalog->kinds.count++] = kind;
+    }
     entry->pointer = kind;
     return kind;
 }
@@ -69,6 +72,8 @@ void catalog_sort(struct catalog *catalog)
     if (catalog->kinds.count > 1)
         qsort(catalog->kinds.items, catalog->kinds.count, sizeof *catalog->kinds.items,
               compare_kinds);
+    while (catalog->kinds.count > 0 && catalog->kinds.items[catalog->kinds.count - 1]->count == 0)
+        kind_free(catalog->kinds.items[--catalog->kinds.count]);
 }
 
 void catalog_release(struct catalog *catalog)

@@ -10,6 +10,7 @@ struct event_kind {
     char *provider;
     char *name; /* "EventID(N)" where neither the trace nor our table has one */
     uint32_t id;
+    uint32_t index; /* dense; its place in `kinds` until they are sorted */
     enum event_role role;
     struct nettrace_field known_fields; /* an object; see event_kind_fields */
     uint64_t count;
@@ -23,7 +24,7 @@ struct catalog {
 
 /* Finds or adds the kind, which then stays where it is. NULL without memory. */
 struct event_kind *catalog_kind_of(struct catalog *catalog, const struct nettrace_type *type);
-/* Puts the most frequent kinds first. */
+/* Puts the most frequent kinds first, and drops those with a count of 0. Add none afterwards. */
 void catalog_sort(struct catalog *catalog);
 void catalog_release(struct catalog *catalog);
 

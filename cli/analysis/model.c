@@ -17,26 +17,82 @@ static void warn_of_losses(struct model *model, const struct process *process)
     }
 }
 
+static bool load_runs(struct model *model, const struct trace *trace,
+                      const struct model_options *options, struct debug_files *debug_files,
+                      struct error *error)
+{
+    struct run_info origin;
+    bool has_origin = run_info_origin(&origin, trace);
+    /* Opening the trace has already picked among chunks, by their files' names. */
+    struct model_options wanted = *options;
+    if (trace->process_picked)
+        wanted.selection.process = NULL;
+    bool readable = false;
+    for (size_t i = 0; i < trace->runs.count; i++) {
+        const struct trace_run *run = &trace->runs.items[i];
+        enum trace_outcome outcome =
+            run_load(model, run, &wanted, has_origin ? &origin : NULL, debug_files, error);
+        if (outcome == TRACE_FAILED)
+            return false;
+        readable |= outcome != TRACE_UNREADABLE;
+        if (outcome == TRACE_UNREADABLE && run->file_count == 1)
+            warnings_add(&model->warnings, "%s; it was left out", error->message);
+    }
+    if (!readable || model->processes.count > 0)
+        return readable;
+    if (!wanted.selection.process)
+        return error_set(error, "%s holds no event of any process", trace->path);
+    return error_set(error, "%s holds no process \"%s\"; the summary without --process lists them",
+                     trace->path, wanted.selection.process);
+}
+
+static bool cover(struct model *model, const struct trace *trace, const struct selection *selection,
+                  struct error *error)
+{
+    uint64_t first = UINT64_MAX;
+    uint64_t last = 0;
+    VEC_FOREACH (process, &model->processes) {
+        uint64_t start = (uint64_t)MAX(process->start_ns, 0);
+        first = MIN(first, start);
+        last = MAX(last, start + process->duration_ns);
+    }
+    model->from_ns = MAX(first, selection->from_ns);
+    model->to_ns = selection->to_ns > 0 ? MIN(last, selection->to_ns) : last;
+    if (model->from_ns > model->to_ns)
+        return error_set(error,
+                         "%s: --from and --to select nothing of what lasts from %.3f s to %.3f s",
+                         trace->path, (double)first / 1e9, (double)last / 1e9);
+    if (selection->thread && model->catalog.kinds.count == 0 && model_total(model, VIEW_WALL) == 0)
+        return error_set(error,
+                         "%s: --thread \"%s\" selects nothing; --split thread shows the threads",
+                         trace->path, selection->thread);
+    return true;
+}
+
 bool model_load(struct model *model, const struct trace *trace, const struct model_options *options,
                 struct error *error)
 {
-    for (size_t i = 0; i < trace->runs.count; i++) {
-        const struct trace_run *run = &trace->runs.items[i];
-        enum trace_outcome outcome = run_load(model, run, options, error);
-        if (outcome == TRACE_FAILED)
-            return false;
-        if (outcome != TRACE_UNREADABLE)
-            warn_of_losses(model, &model->processes.items[model->processes.count - 1]);
-        else if (run->file_count == 1)
-            warnings_add(&model->warnings, "%s; it was left out", error->message);
+    struct debug_files debug_files = {.selection = &options->selection,
+                                      .warnings = &model->warnings};
+    bool ok = load_runs(model, trace, options, &debug_files, error);
+    debug_files_release(&debug_files);
+    if (!ok)
+        return false;
+    VEC_FOREACH (process, &model->processes)
+        warn_of_losses(model, process);
+    VEC_FOREACH (function, &model->function_facts) {
+        if (function->in_runtime && function->in_gc_ns > function->outside_gc_ns)
+            function->kind = CODE_GC;
     }
     catalog_sort(&model->catalog);
-    return model->processes.count > 0;
+    return cover(model, trace, &options->selection, error);
 }
 
 void model_release(struct model *model)
 {
     map_release(&model->functions);
+    VEC_RELEASE(&model->function_facts);
+    map_release(&model->modules);
     stack_table_release(&model->stacks);
     catalog_release(&model->catalog);
     VEC_FOREACH (process, &model->processes)
@@ -48,6 +104,47 @@ void model_release(struct model *model)
 const char *model_function_name(const struct model *model, size_t function)
 {
     return map_key(&model->functions, &model->functions.entries.items[function]);
+}
+
+const char *model_function_short_name(const struct model *model, size_t function)
+{
+    const char *name = model_function_name(model, function);
+    const char *mark = strchr(name, '!');
+    return mark ? mark + 1 : name;
+}
+
+const char *model_module_name(const struct model *model, size_t module)
+{
+    return map_key(&model->modules, &model->modules.entries.items[module]);
+}
+
+const char *model_function_module(const struct model *model, size_t function)
+{
+    return model_module_name(model, model->function_facts.items[function].module);
+}
+
+enum code_kind model_function_kind(const struct model *model, size_t function)
+{
+    return model->function_facts.items[function].kind;
+}
+
+uint32_t model_stack_blame(const struct model *model, size_t stack)
+{
+    size_t depth;
+    const uint32_t *frames = model_stack(model, stack, &depth);
+    uint32_t best = frames[depth - 1];
+    int best_rank = 0;
+    while (depth-- > 0) {
+        const struct function *function = &model->function_facts.items[frames[depth]];
+        if (function->kind == CODE_USER)
+            return frames[depth];
+        int rank = (function->kind != CODE_MARKER) + (function->parking != PARKING_MEANS);
+        if (rank > best_rank) {
+            best = frames[depth];
+            best_rank = rank;
+        }
+    }
+    return best;
 }
 
 const uint32_t *model_stack(const struct model *model, size_t stack, size_t *depth)
@@ -79,6 +176,7 @@ uint64_t model_lost(const struct model *model)
 struct sources {
     bool cpu;
     bool runtime;
+    bool cpu_only;
 };
 
 static struct sources sources_of(const struct model *model)
@@ -87,8 +185,21 @@ static struct sources sources_of(const struct model *model)
     for (size_t i = 0; i < model->processes.count; i++) {
         sources.cpu |= model->processes.items[i].cpu_samples > 0;
         sources.runtime |= model->processes.items[i].runtime_samples > 0;
+        sources.cpu_only |=
+            model->processes.items[i].cpu_samples > 0 && !model->processes.items[i].has_thread_time;
     }
     return sources;
+}
+
+bool model_has_view(const struct model *model, enum view view)
+{
+    for (size_t i = 0; i < model->processes.count; i++) {
+        const struct process *process = &model->processes.items[i];
+        if (process->view_samples[view] > 0 ||
+            (view == VIEW_WALL && (process->has_thread_time || process->runtime_samples > 0)))
+            return true;
+    }
+    return false;
 }
 
 enum view model_default_view(const struct model *model)
@@ -111,7 +222,7 @@ static void warn_of_unnamed_code(struct model *model, enum view view)
     double percent = weight > 0 ? 100 * weight / (double)model_total(model, view) : 0;
     if (percent >= UNNAMED_PERCENT_TO_WARN)
         warnings_add(&model->warnings,
-                     "%.0f%% of the time is in code that the trace does not name; "
+                     "%.0f%% of the view is in code that the trace does not name; "
                      "dotnet-trace writes names last, and only if it is stopped cleanly",
                      percent);
 }
@@ -119,10 +230,10 @@ static void warn_of_unnamed_code(struct model *model, enum view view)
 bool model_check_view(struct model *model, enum view view, struct error *error)
 {
     struct sources sources = sources_of(model);
-    if (view == VIEW_WALL && !sources.runtime)
-        return error_set(error, "the trace has no samples of wall time; the profile "
-                                "dotnet-sampled-thread-time records them");
-    if (view == VIEW_WALL && sources.cpu)
+    if (view != VIEW_CPU && !model_has_view(model, view))
+        return error_set(error, "the trace has no samples for the %s view; %s records them",
+                         view_names[view], view_infos[view].recorded_by);
+    if (view == VIEW_WALL && sources.cpu_only)
         warnings_add(&model->warnings, "the wall view leaves out the processes that have only "
                                        "samples of CPU time");
     if (view == VIEW_CPU && sources.runtime)

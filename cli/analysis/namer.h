@@ -1,4 +1,4 @@
-/* Turns one run's stacks of addresses into the model's stacks of functions. */
+/* Turns one process's stacks of addresses into the model's stacks of functions. */
 #pragma once
 
 #include "cli/analysis/model.h"
@@ -19,4 +19,7 @@ struct namer {
  */
 uint32_t namer_stack(struct namer *namer, const uint64_t *frames, size_t count, uint64_t time,
                      bool *by_time);
+/* The id of a frame that stands for no code, given as `module!name`. FUNCTION_NONE without memory.
+ */
+uint32_t namer_marker(struct namer *namer, const char *format, ...) PRINTF_LIKE(2, 3);
 void namer_release(struct namer *namer);

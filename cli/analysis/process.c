@@ -1,5 +1,8 @@
 #include "cli/analysis/process.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "cli/analysis/stacks.h"
 #include "lib/base/utf16.h"
 
@@ -77,6 +80,15 @@ static bool replace_text(char **text, struct cursor *payload)
     return *text != NULL;
 }
 
+static void take_name(struct process *process, struct cursor payload)
+{
+    cursor_varuint(&payload); /* NamespaceId */
+    struct cursor name = cursor_split(&payload, cursor_u16(&payload));
+    if (name.left > 0 && !process->from_agent)
+        snprintf(process->info.program, sizeof process->info.program, "%.*s", (int)name.left,
+                 (const char *)name.at);
+}
+
 bool process_take_event(struct process *process, enum event_role role,
                         const struct nettrace_event *event)
 {
@@ -85,6 +97,8 @@ bool process_take_event(struct process *process, enum event_role role,
     if (role == ROLE_CHUNK && !process->from_agent) {
         run_info_take_chunk_event(&process->info, event);
         process->from_agent = true;
+    } else if (role == ROLE_PROCESS_NAME) {
+        take_name(process, payload);
     } else if (role == ROLE_LOSS) {
         ok = take_loss(process, payload);
     } else if (role == ROLE_NOTE) {
@@ -102,8 +116,41 @@ bool process_take_event(struct process *process, enum event_role role,
     return ok;
 }
 
+bool process_name_thread(struct process *process, uint64_t thread_id, const char *name)
+{
+    struct map_entry *entry = map_add_u64(&process->thread_names, thread_id, NULL);
+    if (!entry || (entry->pointer && strcmp(entry->pointer, name) == 0))
+        return entry != NULL;
+    free(entry->pointer);
+    entry->pointer = strdup(name);
+    return entry->pointer != NULL;
+}
+
+const char *process_thread_name(const struct process *process, uint64_t thread_id)
+{
+    const struct map_entry *entry = map_find_u64(&process->thread_names, thread_id);
+    return entry ? entry->pointer : NULL;
+}
+
+const char *process_name(const struct process *process)
+{
+    return process->info.program[0] ? process->info.program : "process";
+}
+
+bool process_is(const struct process *process, const char *text)
+{
+    const struct run_info *info = &process->info;
+    char pid[16];
+    snprintf(pid, sizeof pid, "%" PRIu32, info->process_id);
+    return text[0] && (strcmp(text, pid) == 0 || strcasecmp(text, info->program) == 0 ||
+                       strcmp(text, info->run_id) == 0);
+}
+
 void process_release(struct process *process)
 {
+    MAP_FOREACH (entry, &process->thread_names)
+        free(entry->pointer);
+    map_release(&process->thread_names);
     free(process->command_line);
     free(process->end_how);
     VEC_FOREACH (note, &process->notes) {

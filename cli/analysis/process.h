@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/analysis/known_events.h"
+#include "cli/analysis/view.h"
 #include "cli/trace/run_info.h"
 #include "lib/base/map.h"
 
@@ -24,12 +25,16 @@ struct process {
     bool whole; /* no file is open, cut, damaged or missing */
     size_t file_count;
     char *command_line; /* NULL if the trace does not hold it */
+    int64_t start_ns;   /* on the model's clock */
     uint64_t duration_ns;
+    struct map thread_names; /* from a thread's id to its last name */
 
     uint64_t cpu_samples;
     uint64_t sampled_cpu_ns;
-    uint64_t unsampled_cpu_ns; /* what the agent charged to its [unsampled] frame */
-    uint64_t runtime_samples;  /* from the runtime's own sampler */
+    uint64_t unsampled_cpu_ns;         /* what the agent charged to its [unsampled] frame */
+    uint64_t runtime_samples;          /* from the runtime's own sampler */
+    uint64_t view_samples[VIEW_COUNT]; /* selected or not */
+    bool has_thread_time;
     bool has_usage;
     uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
     uint64_t agent_cpu_us;
@@ -41,8 +46,16 @@ struct process {
     struct map loss_indexes;
 };
 
-/* These two are false without memory. An event of another role, or a malformed one, is ignored. */
+/* These three are false without memory. An event of another role, or a malformed one, is ignored.
+ */
 bool process_take_event(struct process *process, enum event_role role,
                         const struct nettrace_event *event);
 bool process_add_loss(struct process *process, const char *cause, const char *unit, uint64_t count);
+bool process_name_thread(struct process *process, uint64_t thread_id, const char *name);
+/* NULL for a thread that has none. */
+const char *process_thread_name(const struct process *process, uint64_t thread_id);
+/* Its program, or "process" where the trace does not tell. */
+const char *process_name(const struct process *process);
+/* Whether `text` is its PID, program or run id. */
+bool process_is(const struct process *process, const char *text);
 void process_release(struct process *process);

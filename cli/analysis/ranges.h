@@ -12,7 +12,8 @@ struct range {
     uint64_t time;
     uint64_t owner; /* a method's module id, or the ELF address of a mapping's start */
     uint32_t name;
-    uint32_t module; /* 1 + the name of a method's module, where that was known at the time */
+    uint32_t module; /* 1 + the name of a method's module, if known at the time, or of a mapping's
+                        build id */
     bool unloaded;   /* it held it for the last time */
 };
 

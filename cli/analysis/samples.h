@@ -1,45 +1,36 @@
-/* Weighs one run's samples onto a table of stacks. */
+/* What each of a process's events weighs, in which view. */
 #pragma once
 
-#include "cli/analysis/process.h"
-#include "cli/analysis/stacks.h"
+#include "cli/analysis/tally.h"
 
-/* Set the first two members, and the next two from each file's header. Zero the rest. */
-struct samples {
-    struct stack_table *table;
-    struct process *process;
-    double ns_per_tick;
-    uint64_t period_ns;
-    struct map threads; /* an entry's index is that of the thread's last sample */
-    VEC(struct last_sample) last;
-};
-
-struct last_sample {
-    uint64_t timestamp;
-    uint32_t stack;
+/* What a thread has begun, and a later event will end. */
+struct thread_spans {
+    struct weighing wall; /* open while `is_span` */
     bool in_managed_code;
+    struct weighing lock; /* the same */
+    bool is_collector;
 };
 
-/* False for any other event, and for the ThreadSample events that only mirror `cpu` ones. */
-static inline bool samples_want(const struct samples *samples, enum event_role role)
-{
-    const struct process *process = samples->process;
-    return role == ROLE_CPU_SAMPLE || (role == ROLE_THREAD_SAMPLE && process->cpu_samples == 0 &&
-                                       process->info.sample_rate == 0);
-}
+/* All zeros is a fresh one. */
+struct samples {
+    struct map threads; /* an entry's index is that of the thread's spans */
+    VEC(struct thread_spans) spans;
+    bool has_collectors;
+    uint64_t collecting_thread; /* 1 + the id of the one that runs a collection, or 0 */
+    /* Sampled allocations and ticks count the same bytes, and the first are the more exact. */
+    bool has_allocation_samples;
+    bool weighed_ticks;
+    struct buf text;
+};
 
-/* Takes a wanted event, whose stack has this id in the table. False without memory. */
-bool samples_take(struct samples *samples, enum event_role role, const struct nettrace_event *event,
+/* False for other events, and for those that only mirror another for Microsoft's tools. */
+bool samples_want(const struct subject *subject, enum event_role role);
+/* Takes a wanted event, whose stack has this id in the reading. */
+bool samples_take(struct subject *subject, enum event_role role, const struct nettrace_event *event,
                   uint32_t stack);
-/* Marks a gap in the trace, whose time is charged to nobody. */
-void samples_break(struct samples *samples);
-/* Forgets the samples so far, in order to weigh them again onto `table`. */
-void samples_restart(struct samples *samples, struct stack_table *table);
+/* Ends threads' states with their chunk. After a gap, nothing that was begun before it counts. */
+bool samples_end_chunk(struct subject *subject, bool gap_follows);
+bool samples_name_thread(struct samples *samples, uint64_t thread_id, const char *name);
+/* Forgets the samples so far, in order to weigh them again. */
+void samples_restart(struct subject *subject);
 void samples_release(struct samples *samples);
-
-/* Rounded, and at most the largest value. */
-static inline uint64_t samples_ticks_to_ns(const struct samples *samples, uint64_t ticks)
-{
-    double ns = (double)ticks * samples->ns_per_tick + 0.5;
-    return ns < 0x1p63 ? (uint64_t)ns : INT64_MAX;
-}

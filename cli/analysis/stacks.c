@@ -1,7 +1,5 @@
 #include "cli/analysis/stacks.h"
 
-const char *const view_names[VIEW_COUNT + 1] = {[VIEW_CPU] = "cpu", [VIEW_WALL] = "wall"};
-
 uint32_t stack_table_add(struct stack_table *table, const void *frames, size_t size)
 {
     bool added;

@@ -1,24 +1,15 @@
 /* Distinct stacks, each with what it weighs in every view. All zeros is an empty table. */
 #pragma once
 
+#include "cli/analysis/view.h"
 #include "lib/base/map.h"
 
 #define STACK_NONE UINT32_MAX
 
-enum view {
-    VIEW_CPU,
-    VIEW_WALL,
-    VIEW_COUNT,
-};
-
-/* As --view takes them, ended by NULL. */
-extern const char *const view_names[VIEW_COUNT + 1];
-
 struct weights {
-    uint64_t of[VIEW_COUNT]; /* nanoseconds */
+    uint64_t of[VIEW_COUNT]; /* in the unit of the view */
 };
 
-/* The frames are opaque here: addresses while a run is read, and functions in the model. */
 struct stack_table {
     struct map frames;
     VEC(struct weights) weights; /* by a stack's id */

@@ -2,13 +2,18 @@
 
 #include <inttypes.h>
 
+#include "cli/analysis/method_name.h"
 #include "cli/analysis/symbol_name.h"
 #include "lib/base/utf16.h"
+#include "lib/nettrace/selftrace_events.h"
 
-static bool intern(struct symbols *symbols, const char *name, uint32_t *id)
+#define JITTED_CODE_MAPPING "memfd:doublemapper"
+#define KERNEL_ADDRESSES (UINT64_C(0xffff8) << 44)
+
+static bool intern(struct symbols *symbols, const void *name, size_t size, uint32_t *id)
 {
     const struct map_entry *entry =
-        symbols->text.failed ? NULL : map_add(&symbols->names, name, strlen(name), NULL);
+        symbols->text.failed ? NULL : map_add(&symbols->names, name, size, NULL);
     if (entry)
         *id = (uint32_t)map_index(&symbols->names, entry);
     return entry != NULL;
@@ -19,13 +24,13 @@ static const char *name_of(const struct symbols *symbols, uint64_t id)
     return map_key(&symbols->names, &symbols->names.entries.items[id]);
 }
 
-static bool add_range(struct symbols *symbols, struct ranges *ranges, struct range range,
-                      const char *name)
+/* Its name is in `text`. */
+static bool add_range(struct symbols *symbols, struct ranges *ranges, struct range range)
 {
     /* Code of unknown size is still known by its start. */
     if (range.end <= range.start)
         range.end = range.start + 1;
-    if (!intern(symbols, name, &range.name))
+    if (!intern(symbols, symbols->text.data, symbols->text.size, &range.name))
         return false;
     if (symbols->timeless) {
         const uint64_t key[] = {(uintptr_t)ranges, range.start, range.end, range.name};
@@ -39,17 +44,13 @@ static bool add_range(struct symbols *symbols, struct ranges *ranges, struct ran
     return VEC_PUSH(&ranges->all, range);
 }
 
-/* The runtime's signature is the return type, two spaces, then the parameters. */
-static void read_parameters(struct cursor *payload, struct buf *text)
+/* Keeps the texts one after another; names are put into C#'s form only for the frames in use. */
+static void read_method_name(struct symbols *symbols, struct cursor *payload)
 {
-    size_t start = text->size;
-    utf16_read(payload, text);
-    const char *whole = buf_text(text);
-    const char *gap = text->failed ? NULL : strstr(whole + start, "  (");
-    size_t size = gap ? strlen(gap + 2) : 0;
-    if (gap)
-        memmove(text->data + start, gap + 2, size);
-    text->size = start + size;
+    for (int i = 0; i < 2 + symbols->with_signatures; i++) {
+        utf16_read(payload, &symbols->text);
+        buf_put_u8(&symbols->text, '\0');
+    }
 }
 
 static bool take_method(struct symbols *symbols, enum event_role role, struct cursor payload,
@@ -66,17 +67,12 @@ static bool take_method(struct symbols *symbols, enum event_role role, struct cu
     range.module = module ? (uint32_t)module->value + 1 : 0;
 
     struct buf *text = &symbols->text;
-    if (role == ROLE_NAMELESS_UNLOAD) {
-        buf_put_text(text, "[unloaded method]");
-    } else {
-        utf16_read(&payload, text);
-        if (text->size > 0)
-            buf_put_u8(text, '.');
-        utf16_read(&payload, text);
-        if (symbols->with_signatures)
-            read_parameters(&payload, text);
-    }
-    return payload.failed || add_range(symbols, &symbols->methods, range, buf_text(text));
+    static const char nameless[] = "\0[unloaded method]\0";
+    if (role == ROLE_NAMELESS_UNLOAD)
+        buf_put(text, nameless, sizeof nameless);
+    else
+        read_method_name(symbols, &payload);
+    return payload.failed || add_range(symbols, &symbols->methods, range);
 }
 
 /* A trace may come from Windows. */
@@ -102,7 +98,8 @@ static bool take_module(struct symbols *symbols, struct cursor payload)
             text->size -= 4;
     }
     uint32_t name;
-    struct map_entry *entry = intern(symbols, file_name_in(buf_text(text), "/\\"), &name)
+    const char *file = file_name_in(buf_text(text), "/\\");
+    struct map_entry *entry = intern(symbols, file, strlen(file), &name)
                                   ? map_add_u64(&symbols->modules, id, NULL)
                                   : NULL;
     if (entry)
@@ -124,9 +121,17 @@ static bool take_mapping(struct symbols *symbols, struct cursor payload, uint64_
     range.start = cursor_varuint(&payload);
     range.end = cursor_varuint(&payload);
     range.owner = cursor_varuint(&payload);
-    const char *name = file_name_in(read_utf8(&payload, &symbols->text), "/");
-    return payload.failed ||
-           add_range(symbols, &symbols->mappings, range, name[0] ? name : UNKNOWN_MODULE);
+    read_utf8(&payload, &symbols->text);
+    if (payload.failed)
+        return true;
+    const struct file_identity *file = build_ids_find(symbols->build_ids, cursor_varuint(&payload));
+    if (file && file->build_id[0]) {
+        if (!intern(symbols, file->build_id, strlen(file->build_id), &range.module))
+            return false;
+        range.module++;
+    }
+    range.owner += file ? file->address_bias : 0;
+    return add_range(symbols, &symbols->mappings, range);
 }
 
 static bool take_function(struct symbols *symbols, struct cursor payload, uint64_t time)
@@ -137,7 +142,9 @@ static bool take_function(struct symbols *symbols, struct cursor payload, uint64
     range.start = cursor_varuint(&payload);
     range.end = cursor_varuint(&payload) + 1; /* unlike a mapping's, it is inclusive */
     const char *name = read_utf8(&payload, &symbols->text);
-    return payload.failed || !name[0] || add_range(symbols, &symbols->functions, range, name);
+    /* Without the right to see the kernel's addresses, collect-linux gives it all of them. */
+    return payload.failed || !name[0] || (range.start == 0 && range.end - 1 > INT64_MAX) ||
+           add_range(symbols, &symbols->functions, range);
 }
 
 bool symbols_take_event(struct symbols *symbols, enum event_role role,
@@ -154,6 +161,8 @@ bool symbols_take_event(struct symbols *symbols, enum event_role role,
         return take_module(symbols, payload);
     case ROLE_MAPPING:
         return take_mapping(symbols, payload, event->timestamp);
+    case ROLE_MAPPING_METADATA:
+        return build_ids_take(symbols->build_ids, payload);
     case ROLE_SYMBOL:
         return take_function(symbols, payload, event->timestamp);
     default:
@@ -177,22 +186,59 @@ static const char *module_of(const struct symbols *symbols, const struct range *
     return module ? name_of(symbols, module->value) : UNKNOWN_MODULE;
 }
 
-void symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
-                      struct buf *out, bool *by_time)
+static void put_method(const struct symbols *symbols, const struct range *method, struct buf *out)
+{
+    const char *type = name_of(symbols, method->name);
+    const char *name = type + strlen(type) + 1;
+    buf_printf(out, "%s!", module_of(symbols, method));
+    method_name_put(out, type, name, symbols->with_signatures ? name + strlen(name) + 1 : NULL);
+}
+
+/* collect-linux gives managed methods as symbols, in an assembly or among the jitted code. */
+static bool put_managed_symbol(const struct symbols *symbols, const char *file, const char *symbol,
+                               struct buf *out)
+{
+    size_t size = strlen(file);
+    bool in_assembly = size > 4 && strcasecmp(file + size - 4, ".dll") == 0;
+    if (!in_assembly && !strchr(symbol, ' '))
+        return false;
+    char *module = in_assembly ? strndup(file, size - 4) : NULL;
+    bool managed = method_name_put_symbol(out, symbol, module, symbols->with_signatures);
+    if (!managed && module)
+        buf_printf(out, "%s!%s", module, symbol);
+    free(module);
+    return managed || module;
+}
+
+enum code_origin symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
+                                  struct buf *out, bool *by_time)
 {
     const struct range *method = ranges_find(&symbols->methods, address, time, by_time);
     const struct range *function = ranges_find(&symbols->functions, address, time, by_time);
     if (method && (!function || function->start <= method->start)) {
-        buf_printf(out, "%s!%s", module_of(symbols, method), name_of(symbols, method->name));
-        return;
+        put_method(symbols, method, out);
+        return ORIGIN_MANAGED;
     }
     const struct range *mapping = ranges_find(&symbols->mappings, address, time, by_time);
-    buf_printf(out, "%s!", mapping ? name_of(symbols, mapping->name) : UNKNOWN_MODULE);
-    if (function)
-        demangle_symbol(out, name_of(symbols, function->name), symbols->with_signatures);
+    const char *path = mapping ? name_of(symbols, mapping->name) : "";
+    const char *file = file_name_in(path, "/");
+    const char *symbol = function ? name_of(symbols, function->name) : NULL;
+    if (symbol && put_managed_symbol(symbols, file, symbol, out))
+        return ORIGIN_MANAGED;
+
+    uint64_t own_address = mapping ? address - mapping->start + mapping->owner : address;
+    if (!symbol && mapping && mapping->module != 0)
+        symbol = debug_files_symbol(symbols->debug_files, name_of(symbols, mapping->module - 1),
+                                    path, own_address);
+    bool jitted = strncmp(file, JITTED_CODE_MAPPING, strlen(JITTED_CODE_MAPPING)) == 0;
+    buf_printf(out, "%s!", file[0] && !jitted ? file : UNKNOWN_MODULE);
+    if (symbol)
+        demangle_symbol(out, symbol, symbols->with_signatures);
     else
-        buf_printf(out, "0x%" PRIx64,
-                   mapping ? address - mapping->start + mapping->owner : address);
+        buf_printf(out, "0x%" PRIx64, jitted ? address : own_address);
+    if (strcmp(path, SELFTRACE_MARKER_MODULE) == 0)
+        return ORIGIN_MARKER;
+    return address >= KERNEL_ADDRESSES ? ORIGIN_KERNEL : ORIGIN_NATIVE;
 }
 
 void symbols_release(struct symbols *symbols)

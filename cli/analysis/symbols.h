@@ -1,6 +1,9 @@
-/* What one run's events say about its code, and from that the name of each address. */
+/* What one process's events say about its code, and from that the name of each address. */
 #pragma once
 
+#include "cli/analysis/build_ids.h"
+#include "cli/analysis/debug_files.h"
+#include "cli/analysis/functions.h"
 #include "cli/analysis/known_events.h"
 #include "cli/analysis/ranges.h"
 #include "lib/base/map.h"
@@ -8,8 +11,10 @@
 
 #define UNKNOWN_MODULE "[unknown]"
 
-/* All zeros is an empty one. */
+/* Set the first two members, and zero the rest for an empty one. */
 struct symbols {
+    struct build_ids *build_ids;
+    struct debug_files *debug_files;
     bool with_signatures;
     /* An address has one name throughout, as in the agent's traces, whose chunks each repeat it. */
     bool timeless;
@@ -29,6 +34,6 @@ bool symbols_take_event(struct symbols *symbols, enum event_role role,
 /* Call it after the last event and before the first name. */
 bool symbols_index(struct symbols *symbols);
 /* Appends `module!name`. Sets `*by_time` if another time might give another name. */
-void symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
-                      struct buf *out, bool *by_time);
+enum code_origin symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
+                                  struct buf *out, bool *by_time);
 void symbols_release(struct symbols *symbols);

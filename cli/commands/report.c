@@ -4,14 +4,75 @@
 #include "cli/report/event_list.h"
 #include "cli/trace/operand.h"
 
-enum report {
-    REPORT_SUMMARY,
-    REPORT_TOP,
-    REPORT_EVENTS,
+static bool write_summary(struct report_request *request, struct model *model, struct buf *out,
+                          struct error *error)
+{
+    if (!report_load(request, model, NULL, error))
+        return false;
+    report_summary(model, &request->options, out);
+    return true;
+}
+
+static bool write_top(struct report_request *request, struct model *model, struct buf *out,
+                      struct error *error)
+{
+    if (!report_load(request, model, NULL, error))
+        return false;
+    report_top(model, &request->options, out);
+    return true;
+}
+
+static bool write_events(struct report_request *request, struct model *model, struct buf *out,
+                         struct error *error)
+{
+    if (request->options.list)
+        return event_list_write(model, request->trace, &request->loading, &request->options, stdout,
+                                error);
+    if (!model_load(model, request->trace, &request->loading, error))
+        return false;
+    report_events(model, &request->options, out);
+    return true;
+}
+
+enum {
+    FOR_FUNCTIONS = TAKES_VIEW | TAKES_NUMBER | TAKES_INCLUSIVE,
+    MOST_REPORTS = 32,
 };
 
-static const char *const report_names[] = {"summary", "topN", "events", NULL};
-static report_fn *const reports[] = {report_summary, report_top, report_events};
+static const struct report built_in[] = {
+    {"summary", "The process, its CPU time and hottest functions, and how it ended.", FOR_FUNCTIONS,
+     10, write_summary},
+    /* Five, as in dotnet-trace. */
+    {"topN", "The functions that took the most time.", FOR_FUNCTIONS, 5, write_top},
+    {"events", "Counts of events by name, or with --list each event.", TAKES_LIST | TAKES_EVENT, 0,
+     write_events},
+};
+
+struct reports {
+    const struct report *all[MOST_REPORTS];
+    const char *names[MOST_REPORTS + 1];
+};
+
+static void add_report(struct reports *reports, const struct report *report)
+{
+    size_t i = 0;
+    while (reports->names[i] && strcmp(reports->names[i], report->name) != 0)
+        i++;
+    if (i < MOST_REPORTS) {
+        reports->all[i] = report;
+        reports->names[i] = report->name;
+    }
+}
+
+static void list_reports(struct reports *reports)
+{
+    *reports = (struct reports){0};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        add_report(reports, &built_in[i]);
+    for (const struct report *const *report = view_reports; *report; report++)
+        add_report(reports, *report);
+}
+
 static const char *const later_reports[] = {"gc",         "alloc",  "exceptions", "contention",
                                             "threadpool", "jit",    "startup",    "net",
                                             "wall",       "stalls", NULL};
@@ -19,18 +80,13 @@ static const char *const formats[] = {"text", "json", NULL};
 
 enum {
     FORMAT,
-    PROCESS,
     VIEW,
     NUMBER,
     INCLUSIVE,
     VERBOSE,
     LIST,
     EVENT,
-};
-
-enum {
-    TOP_FUNCTIONS = 5, /* as in dotnet-trace */
-    SUMMARY_FUNCTIONS = 10,
+    SELECTION,
 };
 
 static const struct option_spec options[] = {
@@ -38,18 +94,19 @@ static const struct option_spec options[] = {
                 .kind = OPTION_CHOICE,
                 .choices = formats,
                 .help = "The default is text."},
-    [PROCESS] = OPERAND_PROCESS_OPTION,
     [VIEW] = {.names = {"--view"},
               .kind = OPTION_CHOICE,
+              .value_name = "VIEW",
               .choices = view_names,
-              .help = "What functions are weighed by. The default is cpu, or wall for a trace "
-                      "that has only the runtime's samples."},
+              .help = "What functions are weighed by: cpu, wall, alloc, exceptions, contention, "
+                      "page-faults, another of perf's counters, or tracepoints. The default is "
+                      "cpu, or wall for a trace that has only the runtime's samples."},
     [NUMBER] = {.names = {"-n", "--number"},
                 .kind = OPTION_NUMBER,
                 .value_name = "N",
                 .min = 1,
                 .max = INT32_MAX,
-                .help = "How many functions to show: 5 in topN, 10 in summary."},
+                .help = "How many rows to show: 5 in topN, 10 in summary."},
     [INCLUSIVE] = {.names = {"--inclusive"},
                    .help = "Order functions by their time with that of their callees."},
     [VERBOSE] = {.names = {"-v", "--verbose"},
@@ -59,6 +116,7 @@ static const struct option_spec options[] = {
                .kind = OPTION_TEXT,
                .value_name = "TEXT",
                .help = "For events: only those with TEXT in PROVIDER/NAME, in any letter case."},
+    SELECTION_OPTIONS(SELECTION),
 };
 
 static bool is_among(const char *word, const char *const *names)
@@ -69,36 +127,44 @@ static bool is_among(const char *word, const char *const *names)
 }
 
 /* A word that names a report is one; `./events` is a file. */
-static bool read_operands(const struct arguments *arguments, const char **path, size_t *report,
-                          struct error *error)
+static bool read_operands(const struct arguments *arguments, const struct reports *reports,
+                          const char **path, size_t *report, struct error *error)
 {
     const char *first = arguments->operands.count > 0 ? arguments->operands.items[0] : NULL;
     const char *name = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
     *path = first;
-    *report = REPORT_SUMMARY;
-    if (first && !(name && is_among(name, report_names)) &&
-        (is_among(first, report_names) ||
+    *report = 0;
+    if (first && !(name && is_among(name, reports->names)) &&
+        (is_among(first, reports->names) ||
          (is_among(first, later_reports) && access(first, F_OK)))) {
         *path = name;
         name = first;
     }
-    if (name && is_among(name, later_reports))
-        return error_set(error, "this version has no %s report; it has summary, topN and events",
-                         name);
-    return !name || options_choose(name, report_names, "view", report, error);
+    if (name && !is_among(name, reports->names) && is_among(name, later_reports))
+        return error_set(error, "this version has no %s report", name);
+    return !name || options_choose(name, reports->names, "view", report, error);
 }
 
-static bool check_flags(const struct arguments *arguments, size_t report, struct error *error)
+static bool check_flags(const struct arguments *arguments, const struct reports *reports,
+                        const struct report *report, struct error *error)
 {
-    static const size_t for_events[] = {LIST, EVENT};
-    static const size_t for_functions[] = {VIEW, NUMBER, INCLUSIVE};
-    bool events = report == REPORT_EVENTS;
-    const size_t *foreign = events ? for_functions : for_events;
-    for (size_t i = 0; i < (events ? COUNT_OF(for_functions) : COUNT_OF(for_events)); i++) {
-        const char *const *names = options[foreign[i]].names;
-        if (arguments->options[foreign[i]].given)
-            return error_set(error, "%s goes with %s, not with %s", names[1] ? names[1] : names[0],
-                             events ? "topN and summary" : "events", report_names[report]);
+    static const unsigned needs[SELECTION] = {
+        [VIEW] = TAKES_VIEW, [NUMBER] = TAKES_NUMBER, [INCLUSIVE] = TAKES_INCLUSIVE,
+        [LIST] = TAKES_LIST, [EVENT] = TAKES_EVENT,
+    };
+    for (size_t flag = 0; flag < SELECTION; flag++) {
+        if (!arguments->options[flag].given || (needs[flag] & ~report->flags) == 0)
+            continue;
+        struct buf takers = {0};
+        for (size_t i = 0; reports->names[i]; i++) {
+            if (reports->all[i]->flags & needs[flag])
+                buf_printf(&takers, "%s, ", reports->names[i]);
+        }
+        const char *const *names = options[flag].names;
+        error_set(error, "%s goes with %snot with %s", names[1] ? names[1] : names[0],
+                  buf_text(&takers), report->name);
+        buf_release(&takers);
+        return false;
     }
     return true;
 }
@@ -110,30 +176,29 @@ static size_t terminal_width(void)
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-static bool write_report(struct model *model, const struct trace *trace, size_t report,
+static bool write_report(struct model *model, const struct trace *trace,
+                         const struct report *report, const struct selection *selection,
                          const struct option_value *flags, struct error *error)
 {
     bool verbose = flags[VERBOSE].number;
-    size_t usual_count = report == REPORT_TOP ? TOP_FUNCTIONS : SUMMARY_FUNCTIONS;
-    struct report_options wanted = {
+    struct report_request request = {
+        .trace = trace,
+        .loading = {.with_signatures = verbose, .selection = *selection},
+        .view_given = flags[VIEW].given,
+    };
+    request.options = (struct report_options){
         .json = flags[FORMAT].number != 0,
-        .function_count = flags[NUMBER].given ? flags[NUMBER].number : usual_count,
+        .view = (enum view)flags[VIEW].number,
+        .function_count = flags[NUMBER].given ? flags[NUMBER].number : report->usual_number,
         .inclusive = flags[INCLUSIVE].number,
         .width = verbose ? 0 : terminal_width(),
         .event_name = flags[EVENT].text,
+        .list = flags[LIST].number,
     };
-    if (flags[LIST].number)
-        return event_list_write(model, trace, verbose, &wanted, stdout, error);
-
-    if (!model_load(model, trace, &(struct model_options){.with_signatures = verbose}, error))
-        return false;
-    wanted.view = flags[VIEW].given ? (enum view)flags[VIEW].number : model_default_view(model);
-    if (report != REPORT_EVENTS && !model_check_view(model, wanted.view, error))
-        return error_prefix(error, "%s", trace->path);
     struct buf text = {0};
-    reports[report](model, &wanted, &text);
-    bool ok = !text.failed || error_set(error, "there is not enough memory for the report");
-    if (ok)
+    bool ok = report->write(&request, model, &text, error) &&
+              (!text.failed || error_set(error, "there is not enough memory for the report"));
+    if (ok && text.size > 0)
         fwrite(text.data, 1, text.size, stdout);
     buf_release(&text);
     return ok;
@@ -141,17 +206,22 @@ static bool write_report(struct model *model, const struct trace *trace, size_t 
 
 static int run(const struct arguments *arguments)
 {
+    struct reports reports;
     const char *path;
-    size_t report;
+    size_t chosen;
+    struct selection selection;
     struct error error;
-    if (!read_operands(arguments, &path, &report, &error) ||
-        !check_flags(arguments, report, &error))
+    list_reports(&reports);
+    if (!read_operands(arguments, &reports, &path, &chosen, &error) ||
+        !check_flags(arguments, &reports, reports.all[chosen], &error) ||
+        !selection_read(&selection, &arguments->options[SELECTION], &error))
         return command_fail(EXIT_CODE_USAGE, "report: %s", error.message);
 
     struct trace trace;
     struct model model = {0};
-    int code = operand_open(&trace, path, arguments->options[PROCESS].text);
-    if (code == EXIT_CODE_DONE && !write_report(&model, &trace, report, arguments->options, &error))
+    int code = operand_open(&trace, path, selection.process);
+    if (code == EXIT_CODE_DONE &&
+        !write_report(&model, &trace, reports.all[chosen], &selection, arguments->options, &error))
         code = command_fail(EXIT_CODE_FAILED, "%s", error.message);
     /* Warnings come last, where they are seen. */
     fflush(stdout);

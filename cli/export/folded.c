@@ -53,7 +53,7 @@ bool export_folded(const struct model *model, enum view view, const char *path, 
     if (!ok)
         error_set_system(error, ENOMEM, "cannot fold the stacks");
     for (size_t i = 0; ok && i < model->stacks.weights.count; i++) {
-        uint64_t weight = to_microseconds(model->stacks.weights.items[i].of[view]);
+        uint64_t weight = view_output_weight(view, model->stacks.weights.items[i].of[view]);
         size_t depth;
         const uint32_t *functions = model_stack(model, i, &depth);
         ok = weight == 0 || write_stack(&file, &frames, functions, depth, weight, error);

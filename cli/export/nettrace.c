@@ -96,8 +96,8 @@ bool export_nettrace(const struct trace_run *run, const char *path, struct warni
     struct exporter exporter = {0};
     if (!output_file_open(&exporter.file, path, error))
         return false;
-    bool ok = run->file_count == 1 ? copy_file(&exporter, run, warnings, error)
-                                   : join_files(&exporter, run, warnings, error);
+    bool ok = run->file_count == 1 && !run->redacted ? copy_file(&exporter, run, warnings, error)
+                                                     : join_files(&exporter, run, warnings, error);
     nettrace_writer_free(exporter.writer);
     VEC_RELEASE(&exporter.type_ids);
     return output_file_close(&exporter.file, ok, error);

@@ -33,7 +33,8 @@ static const uint32_t *stack_of(const struct lister *lister, const struct model_
 
 static void put_text(struct lister *lister, const struct model_event *event, struct buf *out)
 {
-    buf_printf(out, "%12.6f %u/", (double)event->time_ns / NS_PER_S, event->raw->process_id);
+    buf_printf(out, "%12.6f %u/", (double)event->time_ns / NS_PER_S,
+               event->process->info.process_id);
     if (has_thread(event))
         buf_printf(out, "%" PRIu64 " ", event->raw->thread_id);
     else
@@ -60,6 +61,19 @@ static void put_text(struct lister *lister, const struct model_event *event, str
     }
 }
 
+/* As a GUID, or null for all zeros. */
+static json_t *activity_json(const uint8_t id[16])
+{
+    static const uint8_t none[16],
+        order[16] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (memcmp(id, none, sizeof none) == 0)
+        return json_null();
+    char text[40], *at = text;
+    for (size_t i = 0; i < sizeof order; i++)
+        at += snprintf(at, 4, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", id[order[i]]);
+    return json_string(text);
+}
+
 static void put_json(const struct lister *lister, const struct model_event *event, struct buf *out)
 {
     json_t *frames = json_array();
@@ -69,11 +83,14 @@ static void put_json(const struct lister *lister, const struct model_event *even
         frames = report_json_append(
             frames, report_json_text(model_function_name(lister->model, stack[depth])));
     json_t *object = json_pack(
-        "{sI so so so so so so so}", "time_us", (json_int_t)(event->time_ns / (int64_t)NS_PER_US),
-        "pid", report_json_number(event->raw->process_id), "thread",
+        "{sI so so so so so so so so so}", "time_us",
+        (json_int_t)(event->time_ns / (int64_t)NS_PER_US), "pid",
+        report_json_number(event->process->info.process_id), "thread",
         has_thread(event) ? report_json_number(event->raw->thread_id) : json_null(), "provider",
         report_json_text(event->kind->provider), "id", report_json_number(event->kind->id), "name",
-        report_json_text(event->kind->name), "fields", payload_json(event), "stack", frames);
+        report_json_text(event->kind->name), "fields", payload_json(event), "stack", frames,
+        "activity_id", activity_json(event->raw->activity_id), "related_activity_id",
+        activity_json(event->raw->related_activity_id));
     report_json_put(out, object, JSON_ENSURE_ASCII);
 }
 
@@ -130,18 +147,21 @@ static bool end_json(struct lister *lister, struct error *error)
     return true;
 }
 
-bool event_list_write(struct model *model, const struct trace *trace, bool with_signatures,
-                      const struct report_options *options, FILE *out, struct error *error)
+bool event_list_write(struct model *model, const struct trace *trace,
+                      const struct model_options *loading, const struct report_options *options,
+                      FILE *out, struct error *error)
 {
     struct lister lister = {
         .model = model,
         .options = options,
         .order = {.out = out, .separator = options->json ? ",\n" : ""},
     };
-    struct model_observer observer = {on_event, on_run_ended, &lister};
+    struct model_observer observer = {
+        .event = on_event, .run_ended = on_run_ended, .context = &lister};
+    struct model_options observed = *loading;
+    observed.observer = &observer;
     bool ok =
-        model_load(model, trace, &(struct model_options){with_signatures, &observer}, error) &&
-        (!options->json || end_json(&lister, error));
+        model_load(model, trace, &observed, error) && (!options->json || end_json(&lister, error));
     time_order_release(&lister.order);
     buf_release(&lister.scratch);
     return ok;

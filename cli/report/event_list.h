@@ -7,5 +7,6 @@
 #include "cli/report/report.h"
 
 /* Loads `model` on the way. Release it either way. */
-bool event_list_write(struct model *model, const struct trace *trace, bool with_signatures,
-                      const struct report_options *options, FILE *out, struct error *error);
+bool event_list_write(struct model *model, const struct trace *trace,
+                      const struct model_options *loading, const struct report_options *options,
+                      FILE *out, struct error *error);

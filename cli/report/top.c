@@ -12,11 +12,6 @@ enum {
     WIDEST_PADDING = 100, /* in a pipe, a longer name moves only its own figures */
 };
 
-static const char *const view_meanings[VIEW_COUNT] = {
-    [VIEW_CPU] = "CPU time",
-    [VIEW_WALL] = "thread time, running or waiting",
-};
-
 static size_t names_width(const struct ranking *ranking, size_t rank_width, size_t line_width)
 {
     size_t width = NARROWEST_NAMES;
@@ -61,8 +56,9 @@ void top_put_text(const struct model *model, const struct report_options *option
     } else {
         put_table(&ranking, options->width, out);
         buf_printf(out, "View %s: 100%% is ", view_names[options->view]);
-        text_put_duration(out, ranking.total);
-        buf_printf(out, " of %s.\n", view_meanings[options->view]);
+        view_put_weight(out, options->view, ranking.total);
+        buf_printf(out, " %s%s.\n", view_infos[options->view].unit == UNIT_COUNT ? "" : "of ",
+                   view_infos[options->view].meaning);
     }
     ranking_release(&ranking);
 }
@@ -72,6 +68,17 @@ static double rounded_percent(const struct ranking *ranking, uint64_t weight)
     return round(ranking_percent(ranking, weight) * 100) / 100;
 }
 
+/* The field's name ends in the view's unit. */
+static json_t *with_weight(json_t *object, const char *name, enum view view, uint64_t weight)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%s_%s", name, view_json_unit(view));
+    if (json_object_set_new(object, key, report_json_number(view_output_weight(view, weight))) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 json_t *top_json(const struct model *model, const struct report_options *options)
 {
     struct ranking ranking;
@@ -79,18 +86,18 @@ json_t *top_json(const struct model *model, const struct report_options *options
         ranking_init(&ranking, model, options->view, options->inclusive, options->function_count);
     json_t *functions = ok ? json_array() : NULL;
     VEC_FOREACH (function, &ranking.functions) {
-        functions = report_json_append(
-            functions,
-            json_pack("{so so so sf sf}", "name", report_json_text(function->name), "inclusive_us",
-                      report_json_microseconds(function->inclusive), "exclusive_us",
-                      report_json_microseconds(function->exclusive), "inclusive_percent",
+        json_t *row =
+            json_pack("{so sf sf}", "name", report_json_text(function->name), "inclusive_percent",
                       rounded_percent(&ranking, function->inclusive), "exclusive_percent",
-                      rounded_percent(&ranking, function->exclusive)));
+                      rounded_percent(&ranking, function->exclusive));
+        row = with_weight(row, "inclusive", options->view, function->inclusive);
+        row = with_weight(row, "exclusive", options->view, function->exclusive);
+        functions = report_json_append(functions, row);
     }
     ranking_release(&ranking);
-    return json_pack("{ss ss so so}", "view", view_names[options->view], "sorted_by",
-                     options->inclusive ? "inclusive" : "exclusive", "total_us",
-                     report_json_microseconds(ranking.total), "functions", functions);
+    json_t *top = json_pack("{ss ss so}", "view", view_names[options->view], "sorted_by",
+                            options->inclusive ? "inclusive" : "exclusive", "functions", functions);
+    return with_weight(top, "total", options->view, ranking.total);
 }
 
 void report_top(const struct model *model, const struct report_options *options, struct buf *out)

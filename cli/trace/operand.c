@@ -10,11 +10,9 @@ static int open_runs(struct trace *trace, const char *path, const char *process,
     if (trace->runs.count == 0)
         return command_fail(EXIT_CODE_FAILED, "%s holds no chunks (*" CHUNK_NAME_SUFFIX ")%s", path,
                             advice);
-    if (!process)
+    /* A plain file's processes are known only once it is read. */
+    if (!process || trace->files.items[0].name.sequence == 0)
         return EXIT_CODE_DONE;
-    if (trace->files.items[0].name.sequence == 0)
-        return command_fail(EXIT_CODE_USAGE, "--process chooses among chunks, and %s is not one",
-                            path);
     trace_keep_process(trace, process);
     if (trace->runs.count == 0)
         return command_fail(EXIT_CODE_FAILED,

@@ -4,8 +4,12 @@
 #include <stdio.h>
 
 #include "cli/trace/stream.h"
+#include "lib/base/clock.h"
 #include "lib/base/utf16.h"
 #include "lib/nettrace/selftrace_events.h"
+
+/* Two runs whose ticks and UTC times agree this well are of one boot of one machine. */
+#define SAME_CLOCK_NS 1e9
 
 static void read_text(struct cursor *payload, char *to, size_t size)
 {
@@ -32,6 +36,13 @@ void run_info_take_chunk_event(struct run_info *info, const struct nettrace_even
     read_text(&payload, info->program, sizeof info->program);
     info->flags = cursor_u32(&payload);
     info->sample_rate = cursor_u32(&payload);
+
+    /* A merged file gives a substitute to the second of two runs with one PID. */
+    char text[CHUNK_NAME_SIZE + sizeof "_000001" CHUNK_NAME_SUFFIX];
+    struct chunk_name name;
+    snprintf(text, sizeof text, "%s_000001" CHUNK_NAME_SUFFIX, info->run_id);
+    if (chunk_name_parse(&name, text))
+        info->process_id = name.process_id;
 }
 
 static bool on_header(void *info, const struct nettrace_header *header, struct error *error)
@@ -55,4 +66,29 @@ bool run_info_read(struct run_info *info, const struct trace_run *run, struct er
     struct trace_sink sink = {{.header = on_header, .event = on_first_event}, .context = info};
     enum trace_outcome outcome = trace_stream_run(run, &sink, NULL, error);
     return outcome == TRACE_FAILED ? error->code == ECANCELED : outcome != TRACE_UNREADABLE;
+}
+
+int64_t run_info_ns_between(const struct run_info *from, const struct run_info *to)
+{
+    const double limit = 0x1p61;
+    double by_utc = ((double)to->start_unix_ms - (double)from->start_unix_ms) * NS_PER_MS;
+    by_utc = MAX(-limit, MIN(by_utc, limit));
+    int64_t by_ticks = (int64_t)(to->start_ticks - from->start_ticks);
+    double apart = (double)by_ticks - by_utc;
+    return apart > -SAME_CLOCK_NS && apart < SAME_CLOCK_NS ? by_ticks : (int64_t)by_utc;
+}
+
+bool run_info_origin(struct run_info *origin, const struct trace *trace)
+{
+    bool found = false;
+    for (size_t i = 0; trace->runs.count > 1 && i < trace->runs.count; i++) {
+        struct run_info info;
+        struct error ignored;
+        if (run_info_read(&info, &trace->runs.items[i], &ignored) &&
+            (!found || run_info_ns_between(origin, &info) < 0)) {
+            *origin = info;
+            found = true;
+        }
+    }
+    return found;
 }

@@ -19,5 +19,9 @@ struct run_info {
 
 /* Reads no more than the run's first event. */
 bool run_info_read(struct run_info *info, const struct trace_run *run, struct error *error);
+/* The run that began first, of those in the trace. False where there is only one. */
+bool run_info_origin(struct run_info *origin, const struct trace *trace);
+/* From one start to another: by ticks, or by UTC where the runs had different clocks. */
+int64_t run_info_ns_between(const struct run_info *from, const struct run_info *to);
 void run_info_take_header(struct run_info *info, const struct nettrace_header *header);
 void run_info_take_chunk_event(struct run_info *info, const struct nettrace_event *event);

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/export/redact.h"
+
 #define SIGNATURE_BYTES 32 /* the reader is past these only once it has read the header */
 
 struct stream {
@@ -11,7 +13,44 @@ struct stream {
     struct nettrace_reader *reader;
     struct buf unsure; /* bytes that are not yet part of a whole item */
     bool sink_failed;
+    struct redactor redactor;
 };
+
+static bool redact_header(void *context, const struct nettrace_header *header, struct error *error)
+{
+    struct stream *stream = context;
+    const struct trace_sink *sink = stream->sink;
+    redactor_start_file(&stream->redactor, header);
+    return !sink->callbacks.header || sink->callbacks.header(sink->context, header, error);
+}
+
+static bool redact_event(void *context, const struct nettrace_event *event, struct error *error)
+{
+    struct stream *stream = context;
+    const struct trace_sink *sink = stream->sink;
+    struct nettrace_event safe = *event;
+    safe.thread_name = NULL;
+    if (!redactor_apply(&stream->redactor, &safe))
+        return error_set_system(error, ENOMEM, "cannot redact an event");
+    return !sink->callbacks.event || sink->callbacks.event(sink->context, &safe, error);
+}
+
+static void pass_lost(void *context, uint64_t count)
+{
+    const struct trace_sink *sink = ((const struct stream *)context)->sink;
+    if (sink->callbacks.lost)
+        sink->callbacks.lost(sink->context, count);
+}
+
+static void pass_sequence_point(void *context, uint64_t timestamp)
+{
+    const struct trace_sink *sink = ((const struct stream *)context)->sink;
+    if (sink->callbacks.sequence_point)
+        sink->callbacks.sequence_point(sink->context, timestamp);
+}
+
+static const struct nettrace_callbacks redacting = {redact_header, redact_event, pass_lost,
+                                                    pass_sequence_point};
 
 static bool has_header(const struct stream *stream)
 {
@@ -68,10 +107,11 @@ static bool read_file(struct stream *stream, const struct trace_file *file, stru
 }
 
 static enum trace_outcome stream_file(const struct trace_file *file, const struct trace_sink *sink,
-                                      struct error *error)
+                                      bool redacted, struct error *error)
 {
     struct stream stream = {.sink = sink};
-    stream.reader = nettrace_reader_new(&sink->callbacks, sink->context);
+    stream.reader = redacted ? nettrace_reader_new(&redacting, &stream)
+                             : nettrace_reader_new(&sink->callbacks, sink->context);
     if (!stream.reader) {
         error_set_system(error, ENOMEM, "cannot read %s", file->path);
         return TRACE_FAILED;
@@ -85,6 +125,7 @@ static enum trace_outcome stream_file(const struct trace_file *file, const struc
             outcome = has_header(&stream) ? TRACE_PARTIAL : TRACE_UNREADABLE;
     }
     nettrace_reader_free(stream.reader);
+    redactor_release(&stream.redactor);
     buf_release(&stream.unsure);
     return outcome;
 }
@@ -101,7 +142,7 @@ enum trace_outcome trace_stream_run(const struct trace_run *run, const struct tr
             warnings_add(warnings, "%s: %u chunk%s missing before this one", file->path, missing,
                          missing == 1 ? " is" : "s are");
 
-        enum trace_outcome outcome = stream_file(file, sink, error);
+        enum trace_outcome outcome = stream_file(file, sink, run->redacted, error);
         if (outcome == TRACE_FAILED)
             return outcome;
         if (outcome == TRACE_PARTIAL)

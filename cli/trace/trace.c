@@ -99,7 +99,7 @@ static bool group_runs(struct trace *trace)
     VEC_FOREACH (file, &trace->files) {
         if (trace->runs.count > 0 && compare_runs(&file[-1].name, &file->name) == 0)
             trace->runs.items[trace->runs.count - 1].file_count++;
-        else if (!VEC_PUSH(&trace->runs, (struct trace_run){file, 1}))
+        else if (!VEC_PUSH(&trace->runs, (struct trace_run){.files = file, .file_count = 1}))
             return false;
     }
     return true;
@@ -139,6 +139,7 @@ void trace_keep_process(struct trace *trace, const char *process)
             trace->runs.items[kept++] = *run;
     }
     trace->runs.count = kept;
+    trace->process_picked = true;
 }
 
 /* Of runs that began in the same second, the one that was written last. */

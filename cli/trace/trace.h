@@ -18,11 +18,13 @@ struct trace_file {
 struct trace_run {
     const struct trace_file *files;
     size_t file_count;
+    bool redacted; /* its events are made safe to share as they are read */
 };
 
 struct trace {
     char *path; /* the file or the folder */
     bool is_folder;
+    bool process_picked; /* by trace_keep_process */
     VEC(struct trace_file) files;
     VEC(struct trace_run) runs; /* the oldest first, to the second */
 };

@@ -103,7 +103,7 @@ def test_library_code_is_named_with_its_assembly(shapes):
     frames = shapes.through("Shapes.JsonAndLinq").frames
     assert any(frame.startswith("System.Text.Json!System.Text.Json.") for frame in frames)
     assert not [frame for frame in frames
-                if "!System.Collections.Generic.List`1" in frame
+                if "!System.Collections.Generic.List<" in frame
                 and not frame.startswith("System.Private.CoreLib!")]
 
 

@@ -102,7 +102,7 @@ def test_the_runtimes_samples_weigh_the_time_to_the_threads_next(box, pointer_si
     assert box.report("summary", trace=trace)["view"] == "wall"
     assert box.folded(trace) == {("Shop!Shop.Cart.Add",): 7000, ("Shop!Shop.Cart.Wait",): 10_000}
     assert box.folded(trace, "--view", "cpu", "--verbose") == {
-        ("Shop!Shop.Cart.Add(int32)",): 3000, ("Shop!Shop.Cart.Add()",): 4000}
+        ("Shop!Shop.Cart.Add(int)",): 3000, ("Shop!Shop.Cart.Add()",): 4000}
 
 
 def test_a_reused_address_is_named_by_time_whatever_the_files_order(box):
@@ -191,6 +191,7 @@ def test_the_list_is_in_time_order_with_stacks_leaf_first(box):
     events = box.report("events", "--list", "--event", "gc/stop", trace=trace)["events"]
     assert [event["time_us"] for event in events] == [-1000, 1000, 3000]
     assert events[0] == {
+        "activity_id": None, "related_activity_id": None,
         "time_us": -1000, "pid": 42, "thread": 9, "provider": RUNTIME, "id": 2, "name": "GC/Stop",
         "fields": {"Count": 1, "Depth": 0, "ClrInstanceID": 0},
         "stack": ["S!Shop.Cart.Leaf", "S!Shop.Cart.Root"]}
@@ -280,9 +281,9 @@ def test_a_trace_can_come_through_a_pipe(box):
     ("report traces topM", 2, "topN"),
     ("report traces gc", 2, "no gc report"),
     ("report traces topN --list", 2, "--list goes with events"),
-    ("report traces events -n 3", 2, "--number goes with topN"),
+    ("report traces events -n 3", 2, "--number goes with summary, topN"),
     ("report traces topN -n 0", 2, "-n"),
-    ("report traces --view wall", 1, "dotnet-sampled-thread-time"),
+    ("report traces --view wall", 1, "--profile thread-time"),
     ("convert traces", 2, "--format"),
     ("convert traces --format Speedscope", 2, "cannot write speedscope"),
     ("convert traces --format nettrace --view cpu", 2, "--format folded"),

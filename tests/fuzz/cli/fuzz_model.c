@@ -50,7 +50,8 @@ static void run_list(const struct trace *trace, const struct report_options *opt
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    bool ok = event_list_write(&model, trace, true, options, out, &error);
+    bool ok = event_list_write(&model, trace, &(struct model_options){.with_signatures = true},
+                               options, out, &error);
     fclose(out);
     if (ok)
         check_output(text, size, options->json);
@@ -68,7 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* As a run of two chunks, so that they are joined as well. */
     const struct trace_file files[] = {{.path = path, .name.sequence = 1, .is_regular = true},
                                        {.path = path, .name.sequence = 2, .is_regular = true}};
-    struct trace_run run = {files, 1 + (size % 4 == 0)};
+    struct trace_run run = {.files = files, .file_count = 1 + (size % 4 == 0)};
     struct trace trace = {.path = path, .runs = {&run, 1, 1}};
     struct report_options options = {
         .json = size % 3 == 0, .function_count = 10, .width = size % 2 * 70};
