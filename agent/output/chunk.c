@@ -38,7 +38,13 @@ static const struct definition definitions[OWN_TYPE_COUNT] = {
                    FIELDS({DEFINITION_U64, "ProcessCpuMicroseconds"},
                           {DEFINITION_U64, "AgentCpuMicroseconds"},
                           {DEFINITION_U64, "LateEvents"})},
+    [OWN_THREAD_STATE] = {SELFTRACE(SELFTRACE_EVENT_THREAD_STATE, "ThreadState"),
+                          FIELDS({DEFINITION_U32, "State"}, {DEFINITION_STRING, "Call"})},
+    [OWN_PERF_SAMPLE] = {SELFTRACE(SELFTRACE_EVENT_PERF_SAMPLE, "PerfSample"),
+                         FIELDS({DEFINITION_STRING, "Event"}, {DEFINITION_U64, "Count"},
+                                {DEFINITION_U64, "Address"})},
     [OWN_CPU] = {"Universal.Events", "cpu", .event_id = 1},
+    [OWN_CSWITCH] = {"Universal.Events", "cswitch", .event_id = 2},
     [OWN_THREAD_SAMPLE] = {"Microsoft-DotNETCore-SampleProfiler", .event_id = 0, .level = 5},
     [OWN_PROCESS] = {UNIVERSAL_SYSTEM, "ExistingProcess", .event_id = 0},
     [OWN_MAPPING] = {UNIVERSAL_SYSTEM, "ProcessMapping", .event_id = 3},
@@ -128,6 +134,15 @@ void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t ti
 void chunk_write(struct chunk *chunk, enum own_type type)
 {
     chunk_write_for_thread(chunk, type, chunk->time, SELFTRACE_NO_THREAD, 0);
+}
+
+void chunk_write_thread_sample(struct chunk *chunk, uint64_t thread_id, uint32_t stack_id,
+                               bool on_cpu)
+{
+    const uint32_t external = 1;
+    const uint32_t managed = 2;
+    buf_put_u32(&chunk->payload, on_cpu ? managed : external);
+    chunk_write_for_thread(chunk, OWN_THREAD_SAMPLE, chunk->time, thread_id, stack_id);
 }
 
 void chunk_put_utf8(struct chunk *chunk, const char *text)

@@ -10,7 +10,10 @@ enum own_type {
     OWN_THREAD_NAME,
     OWN_END,
     OWN_USAGE,
+    OWN_THREAD_STATE,
+    OWN_PERF_SAMPLE,
     OWN_CPU,
+    OWN_CSWITCH,
     OWN_THREAD_SAMPLE,
     OWN_PROCESS,
     OWN_MAPPING,
@@ -46,6 +49,9 @@ void chunk_drop(struct chunk *chunk);
 void chunk_write(struct chunk *chunk, enum own_type type);
 void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t time,
                             uint64_t thread_id, uint32_t stack_id);
+/* At the chunk's time. dotnet-trace charges it with the time until the thread's next one. */
+void chunk_write_thread_sample(struct chunk *chunk, uint64_t thread_id, uint32_t stack_id,
+                               bool on_cpu);
 /* Appends a string of the Universal providers to `payload`: a 16-bit length and UTF-8. */
 void chunk_put_utf8(struct chunk *chunk, const char *text);
 /* Appends NUL-terminated UTF-16. Both cut a long text, since readers take 64 KiB an event. */

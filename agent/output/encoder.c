@@ -23,6 +23,8 @@ bool encoder_init(struct encoder *encoder, const struct output_options *options)
     encoder->part_size = MAX(MIN(encoder->part_size, encoder->size_limit / 4), MIN_PART_SIZE);
     encoder->chunk.time = options->start_time;
     encoder->relay.sampling = settings->cpu_sampling;
+    encoder->timeline.has_states = settings->thread_time;
+    encoder->timeline.keeps_stacks = settings->thread_time || settings->perf_events.count > 0;
     encoder->program = strdup(options->program);
     encoder->sink = writer_thread_add_sink(options);
     return encoder->program && encoder->sink;
@@ -80,6 +82,7 @@ static bool begin_chunk(struct encoder *encoder)
     encoder->sent_size = 0;
     names_forget(&encoder->names);
     write_preamble(encoder, sample_rate);
+    timeline_begin_chunk(&encoder->timeline, &encoder->chunk, &encoder->names);
     return true;
 }
 
@@ -159,7 +162,7 @@ static void send_or_rotate(struct encoder *encoder, bool wrote_counts)
     nettrace_writer_flush(encoder->chunk.writer);
     bool rotate = rotation_is_due(encoder);
     if (rotate) {
-        timeline_end_bursts(&encoder->timeline, &encoder->chunk, &encoder->names);
+        timeline_end_chunk(&encoder->timeline, &encoder->chunk, &encoder->names);
         if (!wrote_counts)
             write_counts(encoder);
         nettrace_writer_finish(encoder->chunk.writer);
@@ -202,6 +205,7 @@ void encoder_flush(struct encoder *encoder, uint64_t time)
     if (!have_chunk(encoder))
         return;
     timeline_advance(&encoder->timeline, &encoder->chunk, &encoder->names, time);
+    timeline_flush(&encoder->timeline, &encoder->chunk, &encoder->names);
     write_counts(encoder);
     send_or_rotate(encoder, true);
 }
@@ -212,7 +216,7 @@ void encoder_finish(struct encoder *encoder, uint64_t time, const char *how, int
     if (!have_chunk(encoder))
         return;
     timeline_advance(&encoder->timeline, chunk, &encoder->names, time);
-    timeline_end_bursts(&encoder->timeline, chunk, &encoder->names);
+    timeline_end_chunk(&encoder->timeline, chunk, &encoder->names);
     write_counts(encoder);
     chunk_put_utf16(chunk, how);
     buf_put_u32(&chunk->payload, (uint32_t)code);

@@ -20,12 +20,32 @@ static const char *const marker_names[SELFTRACE_MARKER_COUNT] = {
     [SELFTRACE_MARKER_UNKNOWN_CODE] = "[unknown code]",
 };
 
+void function_ids_release(struct function_ids *ids)
+{
+    VEC_RELEASE(ids);
+}
+
+void function_ids_copy(struct function_ids *ids, const struct function_ids *from)
+{
+    ids->count = 0;
+    if (from->count == 0 || !VEC_RESERVE(ids, from->count))
+        return;
+    memcpy(ids->items, from->items, from->count * sizeof *ids->items);
+    ids->count = from->count;
+}
+
+bool function_ids_equal(const struct function_ids *a, const struct function_ids *b)
+{
+    return a->count == b->count &&
+           (a->count == 0 || memcmp(a->items, b->items, a->count * sizeof *a->items) == 0);
+}
+
 void names_release(struct names *names)
 {
     map_release(&names->functions);
     map_release(&names->native_modules);
     map_release(&names->managed_modules);
-    VEC_RELEASE(&names->ids);
+    function_ids_release(&names->ids);
 }
 
 void names_forget(struct names *names)
@@ -175,12 +195,13 @@ static bool write_name(struct names *names, struct chunk *chunk, uint64_t id)
     return true;
 }
 
-uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint64_t *addresses,
-                           uint32_t count, struct stack_origin origin)
+void names_identify(struct names *names, struct chunk *chunk, const uint64_t *addresses,
+                    uint32_t count, struct stack_origin origin)
 {
+    names->ids.count = 0;
     if (!VEC_RESERVE(&names->ids, count)) {
         nettrace_writer_output(chunk->writer)->failed = true;
-        return 0;
+        return;
     }
     for (uint32_t i = 0; i < count; i++) {
         uint64_t address = addresses[i] - (origin.return_addresses ? 1 : 0);
@@ -191,7 +212,22 @@ uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint6
         }
         names->ids.items[i] = id;
     }
-    return nettrace_writer_stack(chunk->writer, names->ids.items, count);
+    names->ids.count = count;
+}
+
+uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint64_t *addresses,
+                           uint32_t count, struct stack_origin origin)
+{
+    names_identify(names, chunk, addresses, count, origin);
+    return nettrace_writer_stack(chunk->writer, names->ids.items, (uint32_t)names->ids.count);
+}
+
+uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct function_ids *ids)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (!write_name(names, chunk, ids->items[i]))
+            return names_write_marker(names, chunk, SELFTRACE_MARKER_UNKNOWN_CODE);
+    return nettrace_writer_stack(chunk->writer, ids->items, (uint32_t)ids->count);
 }
 
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker)

@@ -18,21 +18,41 @@ struct output_options {
     void (*chunk_closed)(const char *path, uint64_t size);
 };
 
+enum sample_kind {
+    SAMPLE_CPU,
+    SAMPLE_THREAD_STATE, /* `time` is when it begins; only a blocked thread has frames */
+    SAMPLE_PERF,
+};
+
 struct sample {
     uint64_t time;
-    uint64_t weight_ns; /* the CPU time that it stands for */
+    union {
+        uint64_t weight_ns;  /* SAMPLE_CPU: the CPU time that it stands for */
+        uint64_t stack_time; /* SAMPLE_THREAD_STATE: when the frames were seen */
+        uint64_t count;      /* SAMPLE_PERF: the occurrences that it stands for */
+    };
     uint32_t thread_id;
     uint32_t label; /* 0: none */
     uint32_t epoch; /* for code_map_identify */
     uint32_t frame_count;
     const uint64_t *frames; /* as in agent/unwind/walk.h; a marker's address may be among them */
+    const char *what;       /* the call or the perf event; it outlives the output */
+    uint64_t address;       /* of a fault */
+    uint8_t kind;           /* enum sample_kind */
+    uint8_t state;          /* enum selftrace_thread_state */
+    bool waking;            /* a ready thread is still in the wait that it woke from */
 };
+
+static inline uint64_t sample_stack_time(const struct sample *sample)
+{
+    return sample->kind == SAMPLE_THREAD_STATE ? sample->stack_time : sample->time;
+}
 
 struct output;
 
 /*
- * Touches no file. Nothing is written until there is a sample other than a lone [unsampled] frame,
- * or an event, unless `flags` has SELFTRACE_CHUNK_DOTNET or SELFTRACE_CHUNK_COLLECTED.
+ * Touches no file. Nothing is written until there is a sample other than a lone [unsampled] CPU
+ * frame, or an event, unless `flags` has SELFTRACE_CHUNK_DOTNET or SELFTRACE_CHUNK_COLLECTED.
  */
 struct output *output_open(const struct output_options *options, struct error *error);
 /* These copy what they are given, in any order of time. */

@@ -3,7 +3,8 @@
  *
  * dotnet-trace charges a ThreadSample with the time until its thread's next one. So each sample
  * keeps its thread busy for the CPU time that it stands for, and when that has run out, an (idle)
- * sample takes the rest. All zeros is an empty timeline.
+ * sample takes the rest. With thread time, the thread's states do that instead. All zeros is an
+ * empty timeline.
  */
 #pragma once
 
@@ -19,6 +20,10 @@ struct timeline {
     struct heap busy;      /* each busy thread, no later than its burst ends */
     uint64_t remainder_ns; /* of the samples' weights, which are written in whole units */
     uint64_t remainder_us;
+    bool has_states;      /* the trace has thread time */
+    bool keeps_stacks;    /* of each thread's latest CPU sample, for thread time or perf events */
+    uint64_t switched_in; /* for struct state_writer */
+    uint64_t settled_at;
 };
 
 void timeline_release(struct timeline *timeline);
@@ -28,8 +33,12 @@ void timeline_name_thread(struct timeline *timeline, struct chunk *chunk, uint64
 /* Ends the bursts that run out before `time`, and moves the chunk on to it. */
 void timeline_advance(struct timeline *timeline, struct chunk *chunk, struct names *names,
                       uint64_t time);
-/* Ends every burst now, as a chunk closes. */
-void timeline_end_bursts(struct timeline *timeline, struct chunk *chunk, struct names *names);
+/* Repeats each thread's state, as a chunk opens. */
+void timeline_begin_chunk(struct timeline *timeline, struct chunk *chunk, struct names *names);
+/* With each flush: lets Microsoft's tools see the long waits, should the chunk be cut short. */
+void timeline_flush(struct timeline *timeline, struct chunk *chunk, struct names *names);
+/* Ends every burst and wait now, as a chunk closes. */
+void timeline_end_chunk(struct timeline *timeline, struct chunk *chunk, struct names *names);
 void timeline_write_sample(struct timeline *timeline, struct chunk *chunk, struct names *names,
                            const struct sample *sample);
 /* Before a runtime event. `starts_burst`: dotnet-trace would charge it the sleep that follows. */

@@ -8,22 +8,19 @@
 #define LONGEST_WAIT_NS (500 * NS_PER_MS)
 
 struct waiting_walk {
-    struct ring_record *record;
+    struct sample sample; /* owns its frames */
+    struct walk walk;
     struct walk_rest *rest;
 };
 
+static struct drain_options options;
+static struct drain_result result;
 static VEC(struct waiting_walk) waiting;
 static size_t waiting_memory;
 /* The sample in hand, with room for the deepest stack and a marker. */
 static VEC(uint64_t) frames;
 
-static size_t memory_of(const struct waiting_walk *walk)
-{
-    return ring_record_size(walk->record->walk.frame_count) + walk_rest_size(walk->rest);
-}
-
-static void deliver(const struct drain_options *options, const struct ring_record *record,
-                    const struct walk *walk)
+static void deliver(struct sample sample, const struct walk *walk)
 {
     uint32_t count = walk->frame_count;
     if (walk->end == WALK_TRUNCATED)
@@ -32,85 +29,93 @@ static void deliver(const struct drain_options *options, const struct ring_recor
         frames.items[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_STACK);
     else if (walk->end != WALK_ROOT)
         frames.items[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_BROKEN);
-    options->deliver(&(struct sample){
-        .time = record->time,
-        .weight_ns = record->weight_ns,
-        .thread_id = record->thread_id,
-        .epoch = walk->epoch,
-        .frame_count = count,
-        .frames = frames.items,
-    });
+    sample.epoch = walk->epoch;
+    sample.frame_count = count;
+    sample.frames = frames.items;
+    options.deliver(&sample);
+    result.delivered++;
 }
 
 /* Keeps the walk in hand, and owns `rest` if it succeeds. */
-static bool keep_waiting(const struct ring_record *record, const struct walk *walk,
+static bool keep_waiting(const struct sample *sample, const struct walk *walk,
                          struct walk_rest *rest)
 {
-    struct waiting_walk kept = {.record = malloc(ring_record_size(walk->frame_count)),
-                                .rest = rest};
-    if (!kept.record || !VEC_PUSH(&waiting, kept)) {
-        free(kept.record);
+    size_t size = walk->frame_count * sizeof *frames.items;
+    uint64_t *copy = malloc(size);
+    struct waiting_walk kept = {*sample, *walk, rest};
+    kept.sample.frames = copy;
+    if (!copy || !VEC_PUSH(&waiting, kept)) {
+        free(copy);
         return false;
     }
-    *kept.record = *record;
-    kept.record->walk = *walk;
-    memcpy(kept.record->frames, frames.items, walk->frame_count * sizeof *frames.items);
-    waiting_memory += memory_of(&kept);
+    memcpy(copy, frames.items, size);
+    waiting_memory += sizeof kept + size + walk_rest_size(rest);
     return true;
 }
 
-static void take_record(const struct drain_options *options, const struct ring_record *record,
-                        struct walk_rest *rest, struct drain_result *result)
+void drain_add(const struct sample *sample, const struct walk *so_far, struct walk_rest *rest)
 {
-    struct walk walk = record->walk;
-    uint32_t depth = sampler_shared.max_depth;
-    depth = MAX(depth, walk.frame_count);
+    struct walk walk = *so_far;
+    uint32_t depth = MAX(options.max_depth, walk.frame_count);
     if (!VEC_RESERVE(&frames, (size_t)depth + 1)) {
-        result->dropped++;
-        if (rest)
-            walk_rest_free(rest);
+        result.dropped++;
+        walk_rest_free(rest);
         return;
     }
-    memcpy(frames.items, record->frames, walk.frame_count * sizeof *frames.items);
+    memcpy(frames.items, sample->frames, walk.frame_count * sizeof *frames.items);
     if (rest) {
-        bool last_try = options->last || record->time + LONGEST_WAIT_NS < options->now ||
-                        waiting_memory > options->memory_limit;
-        walk_finish(&walk, rest, frames.items, depth, record->time, last_try);
-        if (walk.end == WALK_DEFERRED && !last_try && keep_waiting(record, &walk, rest)) {
-            result->oldest_waiting = MIN(result->oldest_waiting, record->time);
+        uint64_t time = sample_stack_time(sample);
+        bool last_try = options.last || time + LONGEST_WAIT_NS < options.now ||
+                        waiting_memory > options.memory_limit;
+        walk_finish(&walk, rest, frames.items, depth, time, last_try);
+        if (walk.end == WALK_DEFERRED && !last_try && keep_waiting(sample, &walk, rest))
             return;
-        }
         walk_rest_free(rest);
     }
-    deliver(options, record, &walk);
-    result->delivered++;
+    deliver(*sample, &walk);
 }
 
-static void retry_waiting(const struct drain_options *options, struct drain_result *result)
+static void retry_waiting(void)
 {
     __typeof__(waiting) before = waiting;
     waiting = (__typeof__(waiting)){0};
     waiting_memory = 0;
-    VEC_FOREACH (walk, &before) {
-        take_record(options, walk->record, walk->rest, result);
-        free(walk->record);
+    VEC_FOREACH (kept, &before) {
+        drain_add(&kept->sample, &kept->walk, kept->rest);
+        free((void *)kept->sample.frames);
     }
     VEC_RELEASE(&before);
 }
 
-struct drain_result drain_samples(const struct drain_options *options)
+static void empty_ring(struct ring *ring)
 {
-    struct drain_result result = {.dropped = atomic_exchange(&sampler_shared.dropped, 0),
-                                  .oldest_waiting = UINT64_MAX};
-    retry_waiting(options, &result);
-    for (uint32_t i = 0, count = sampler_shared.slot_count; i < count; i++) {
-        struct ring *ring = &thread_slot(i)->ring;
-        for (const struct ring_record *record; (record = ring_peek(ring));) {
-            bool deferred = record->walk.end == WALK_DEFERRED;
-            take_record(options, record, deferred ? walk_rest_take(record->walk.ticket) : NULL,
-                        &result);
-            ring_consume(ring, record);
-        }
+    for (const struct ring_record *record; (record = ring_peek(ring));) {
+        struct sample sample = {.time = record->time,
+                                .weight_ns = record->weight_ns,
+                                .thread_id = record->thread_id,
+                                .frames = record->frames};
+        bool deferred = record->walk.end == WALK_DEFERRED;
+        drain_add(&sample, &record->walk, deferred ? walk_rest_take(record->walk.ticket) : NULL);
+        ring_consume(ring, record);
     }
-    return result;
+}
+
+void drain_configure(const struct drain_options *new_options)
+{
+    options = *new_options;
+}
+
+struct drain_result drain_samples(void)
+{
+    retry_waiting();
+    for (uint32_t i = 0, count = sampler_shared.slot_count; i < count; i++)
+        empty_ring(&thread_slot(i)->ring);
+
+    struct drain_result taken = result;
+    result = (struct drain_result){0};
+    taken.dropped += atomic_exchange(&sampler_shared.dropped, 0);
+    taken.oldest_waiting = UINT64_MAX;
+    VEC_FOREACH (kept, &waiting)
+        taken.oldest_waiting = MIN(taken.oldest_waiting, kept->sample.time);
+    return taken;
 }

@@ -1,19 +1,30 @@
-/* Empties the threads' rings and finishes their walks. For the collector only. */
+/* Empties the threads' rings, and finishes walks from there and elsewhere. For the collector only.
+ */
 #pragma once
 
 #include "agent/output/output.h"
+#include "agent/unwind/walk.h"
 
 struct drain_options {
     uint64_t now;
+    uint32_t max_depth;
     size_t memory_limit; /* for walks that wait until the runtime has announced their code */
     bool last;           /* nothing may be left waiting */
     void (*deliver)(const struct sample *sample);
 };
 
+/* The counts are since the last one. */
 struct drain_result {
     size_t delivered;
     uint64_t dropped;
     uint64_t oldest_waiting; /* a sample's time, or UINT64_MAX */
 };
 
-struct drain_result drain_samples(const struct drain_options *options);
+/* Before the other calls, and again when time has passed. */
+void drain_configure(const struct drain_options *options);
+struct drain_result drain_samples(void);
+/*
+ * Delivers a sample, now or when its walk can be finished. `walk` says how many frames it has so
+ * far. Takes over `rest`, which may be NULL.
+ */
+void drain_add(const struct sample *sample, const struct walk *walk, struct walk_rest *rest);

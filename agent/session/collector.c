@@ -79,7 +79,7 @@ static bool open_sources(void)
         sessions_pause(&bell, 0);
     }
     if (!user_events_open(&error))
-        notes_add(LOG_LEVEL_INFO, "user_events", "%s", error.message);
+        notes_add(LOG_LEVEL_WARN, "user_events", "%s", error.message);
     return own_descriptors;
 }
 
@@ -129,6 +129,16 @@ static uint64_t trace(bool own_descriptors)
     return MIN(next, clock_now() + NS_PER_S);
 }
 
+/* Polls the threads until a round is due at `deadline`, or the bell asks for one. */
+static void await_round(uint64_t deadline)
+{
+    for (;;) {
+        uint64_t poll = phase == PHASE_TRACING ? sessions_poll() : UINT64_MAX;
+        if (bell_wait(&bell, MIN(poll, deadline)) || poll >= deadline)
+            return;
+    }
+}
+
 static void collect(void *unused)
 {
     (void)unused;
@@ -137,7 +147,7 @@ static void collect(void *unused)
     /* A program that ends at once need not wait for a round. */
     uint64_t next = clock_now() + 10 * NS_PER_MS;
     for (;;) {
-        bell_wait(&bell, next);
+        await_round(next);
         next = UINT64_MAX;
         if (phase == PHASE_FINISH_WANTED) {
             finish_traces();

@@ -61,8 +61,7 @@ void session_start(struct session *session, const struct host *host, uint64_t no
 
 void session_take_sample(struct session *session, const struct sample *sample)
 {
-    if (!session->settings.cpu_sampling || sample->time < session->start_at ||
-        sample->time > session->stopped_at)
+    if (sample->time < session->start_at || sample->time > session->stopped_at)
         return;
     if (sample->frame_count <= session->settings.max_depth + 1) {
         output_sample(session->output, sample);
@@ -136,8 +135,7 @@ void session_stop(struct session *session, const char *how, int code, uint64_t n
     session->stopped_at = now;
     struct cpu_account account = cpu_account_read();
     session_account(session, &account, now);
-    feed_stop(&session->events);
-    feed_stop(&session->published);
+    session_stop_events(session);
 }
 
 void session_close(struct session *session)

@@ -7,6 +7,7 @@
 #include "agent/sampler/drain.h"
 #include "agent/sampler/registry.h"
 #include "agent/sampler/thread_names.h"
+#include "agent/sampler/thread_time.h"
 #include "agent/session/budget.h"
 #include "agent/session/notes.h"
 #include "agent/session/reclaim.h"
@@ -32,6 +33,53 @@ static uint64_t next_account;
 static bool is_open(const struct session *session)
 {
     return session->state == SESSION_RUNNING || session->state == SESSION_STOPPING;
+}
+
+static void tell_thread_name(uint32_t thread_id, const char *name)
+{
+    VEC_FOREACH (item, &sessions)
+        if (is_open(*item))
+            output_thread_name((*item)->output, thread_id, name);
+}
+
+static bool wants_sample(const struct settings *settings, const struct sample *sample)
+{
+    return sample->kind == SAMPLE_CPU ? settings->cpu_sampling : settings->thread_time;
+}
+
+static void deliver_sample(const struct sample *sample)
+{
+    thread_names_see(sample->thread_id, round_time, tell_thread_name);
+    if (sample->kind == SAMPLE_CPU)
+        user_events_sample(sample);
+    VEC_FOREACH (item, &sessions)
+        if (is_open(*item) && wants_sample(&(*item)->settings, sample))
+            session_take_sample(*item, sample);
+}
+
+/* Before anything that walks a stack. */
+static void prepare_walks(uint64_t now, bool last)
+{
+    struct drain_options options = {.now = now, .last = last, .deliver = deliver_sample};
+    VEC_FOREACH (item, &sessions) {
+        if (is_open(*item)) {
+            options.max_depth = MAX(options.max_depth, (*item)->settings.max_depth);
+            options.memory_limit = MAX(options.memory_limit, budget_walks(&(*item)->settings));
+        }
+    }
+    round_time = now;
+    drain_configure(&options);
+}
+
+/* When a session has started or stopped at `now`: each must get the states of all threads. */
+static void restart_thread_time(uint64_t now)
+{
+    uint32_t rate = 0;
+    VEC_FOREACH (item, &sessions)
+        if ((*item)->state == SESSION_RUNNING && (*item)->settings.thread_time)
+            rate = MAX(rate, (*item)->settings.rate);
+    prepare_walks(now, false);
+    thread_time_restart(rate ? NS_PER_S / rate : 0, now);
 }
 
 /* The sources run at the highest rate and depth that any session wants. */
@@ -70,24 +118,10 @@ static void start_and_stop(uint64_t now)
             changed = true;
         }
     }
-    if (changed)
+    if (changed) {
         tune_sources();
-}
-
-static void tell_thread_name(uint32_t thread_id, const char *name)
-{
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item))
-            output_thread_name((*item)->output, thread_id, name);
-}
-
-static void deliver_sample(const struct sample *sample)
-{
-    thread_names_see(sample->thread_id, round_time, tell_thread_name);
-    user_events_sample(sample);
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item))
-            session_take_sample(*item, sample);
+        restart_thread_time(now);
+    }
 }
 
 /* Returns whether any stream is still open. */
@@ -105,13 +139,9 @@ static bool pump_streams(void)
 
 static struct drain_result drain(uint64_t now, bool last)
 {
-    struct drain_options options = {.now = now, .last = last, .deliver = deliver_sample};
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item))
-            options.memory_limit = MAX(options.memory_limit, budget_walks(&(*item)->settings));
-    round_time = now;
+    prepare_walks(now, last);
     unwind_refresh(now);
-    struct drain_result result = drain_samples(&options);
+    struct drain_result result = drain_samples();
     VEC_FOREACH (item, &sessions)
         if (result.dropped && is_open(*item) && (*item)->settings.cpu_sampling)
             session_count_loss(*item, "sample_buffer_full", "samples", result.dropped);
@@ -171,6 +201,7 @@ uint64_t sessions_run_round(void)
         take_account(clock_now());
 
     uint64_t lag = streaming ? RUNTIME_LAG_NS : SAMPLE_LAG_NS;
+    lag = MAX(lag, thread_time_lag());
     uint64_t horizon = MIN(now - MIN(lag, now), drained.oldest_waiting);
     bool busy = drained.delivered > 0 || drained.oldest_waiting != UINT64_MAX;
     uint64_t next = streaming ? now + QUIET_ROUND_NS : UINT64_MAX;
@@ -187,6 +218,13 @@ uint64_t sessions_run_round(void)
     }
     reclaim_run();
     return next;
+}
+
+uint64_t sessions_poll(void)
+{
+    uint64_t now = clock_now();
+    prepare_walks(now, false);
+    return thread_time_poll(now);
 }
 
 void sessions_set_host(const struct host *new_host)
@@ -233,6 +271,7 @@ void sessions_finish(const char *how, int code, struct bell *bell, uint64_t dead
     VEC_FOREACH (item, &sessions)
         if ((*item)->state == SESSION_RUNNING)
             session_stop(*item, how, code, now);
+    restart_thread_time(now);
     await_streams(bell, deadline);
     names_feed_abandon();
     drain(clock_now(), true);

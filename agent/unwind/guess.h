@@ -11,6 +11,22 @@ struct guess {
 
 /* For the walker's frame, in a walk that was taken at `time` and `epoch`. */
 struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epoch);
+struct frame_size {
+    uint64_t least; /* from its stack pointer up to its frame pointer */
+    bool fixed;     /* nothing like alloca was found */
+};
+
+struct frame_size guess_frame_size(const struct walker *walker, uint64_t time, uint32_t epoch);
+
+enum call_site {
+    CALL_SITE_NONE,
+    CALL_SITE_ELSEWHERE, /* of another function, which may have left by a tail call */
+    CALL_SITE_POSSIBLE,
+};
+
+/* What the instruction before `return_address` calls, as seen from the code at `callee`. */
+enum call_site guess_call_site(uint64_t return_address, uint64_t callee, uint64_t time,
+                               uint32_t epoch);
 /* Whether the code at `offset` ends a signal handler. */
 bool guess_is_signal_return(const struct image *image, uint64_t offset);
 /* Whether the code at `offset` is a direct jump, and where to. */

@@ -8,6 +8,7 @@ enum {
     BEFORE = 8,
     AFTER = 16,
     PROLOG_SEARCH = 4096,
+    FRAME_SETUP = 48,     /* the stack pointer has been lowered this soon after rbp was set */
     ENTRY_CODE = 80,      /* the dynamic loader's entry point calls constructors within this */
     LARGEST_LEAF = 16384, /* how far above its entry a function without a frame is believed */
 };
@@ -18,6 +19,10 @@ enum {
 #define PUSH_FP "\x55"
 #define SET_FP "\x48\x89\xe5"
 #define SET_FP_OTHERWISE "\x48\x8b\xec"
+#define LOWER_SP "\x48\x83\xec"
+#define LOWER_SP_FAR "\x48\x81\xec"
+#define ALIGN_SP "\x48\x83\xe4"
+#define SP_FROM_FP "\x48\x89\xec"
 #define POP_FP "\x5d"
 #define RETURN "\xc3"
 #define BOUND_PREFIX "\xf2"
@@ -245,6 +250,88 @@ struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epo
             return (struct guess){step, image != NULL};
     }
     return guess_from_stack(&sample, &here);
+}
+
+/* From just after the frame pointer is set. Pushes among other instructions are missed. */
+static uint64_t size_of_setup(const uint8_t *at)
+{
+    const uint8_t *end = at + FRAME_SETUP;
+    uint64_t size = 0;
+    for (; at < end && (at[*at == 0x41] & 0xf8) == 0x50; at += *at == 0x41 ? 2 : 1)
+        size += 8;
+    for (; at < end && !STARTS(at, CALL); at++) {
+        int32_t far;
+        memcpy(&far, at + sizeof LOWER_SP_FAR - 1, sizeof far);
+        if (STARTS(at, LOWER_SP) && at[3] <= INT8_MAX)
+            return size + at[3];
+        if (STARTS(at, LOWER_SP_FAR) && far > 0)
+            return size + (uint64_t)far;
+    }
+    return size;
+}
+
+/* `sub` or `mov` from a register other than rbp to rsp, or `and` of rsp with a constant. */
+static bool moves_sp_freely(const uint8_t *at)
+{
+    bool from_register = (at[0] & 0xfb) == 0x48 && (at[1] == 0x29 || at[1] == 0x89) &&
+                         (at[2] & 0xc7) == 0xc4 && !STARTS(at, SP_FROM_FP);
+    return from_register || STARTS(at, ALIGN_SP);
+}
+
+struct frame_size guess_frame_size(const struct walker *walker, uint64_t time, uint32_t epoch)
+{
+    struct frame_size frame = {0};
+    struct module_place place;
+    struct fde fde;
+    enum module_answer answer =
+        modules_find(registers_address(&walker->registers), time, epoch, &place);
+    if ((answer != MODULE_LOADED && answer != MODULE_UNLOADED) ||
+        eh_frame_find(place.image, place.offset, &fde) != FDE_FOUND)
+        return frame;
+    /* What lies beyond the frame's own address has not run, as a rule. */
+    uint8_t bytes[PROLOG_SEARCH + FRAME_SETUP + AFTER];
+    size_t size = MIN(place.offset - fde.start, (uint64_t)PROLOG_SEARCH);
+    memset(bytes + size, 0, FRAME_SETUP + AFTER);
+    if (!image_read(place.image, fde.start, bytes, size))
+        return frame;
+    size_t at = 0;
+    while (at < size && !sets_fp(bytes + at))
+        at++;
+    if (at == size)
+        return frame;
+    frame.least = size_of_setup(bytes + at + sizeof SET_FP - 1);
+    while (at < size && !moves_sp_freely(bytes + at))
+        at++;
+    frame.fixed = at == size;
+    return frame;
+}
+
+enum call_site guess_call_site(uint64_t return_address, uint64_t callee, uint64_t time,
+                               uint32_t epoch)
+{
+    struct sample sample = {NULL, time, epoch};
+    struct code caller;
+    if (!code_init(&caller, &sample, return_address))
+        return CALL_SITE_NONE;
+    const uint8_t *end = caller.bytes + BEFORE;
+    if (STARTS(end, SIGNAL_RETURN))
+        return CALL_SITE_POSSIBLE;
+    int32_t distance;
+    memcpy(&distance, end - sizeof distance, sizeof distance);
+    struct code target;
+    if (!FOLLOWS(end, CALL) ||
+        !code_init(&target, &sample, return_address + (uint64_t)(int64_t)distance))
+        return follows_indirect_call(end) ? CALL_SITE_POSSIBLE : CALL_SITE_NONE;
+
+    const uint8_t *at = first_instruction(&target);
+    uint64_t reach = LARGEST_LEAF;
+    struct fde fde;
+    if (target.place.image &&
+        eh_frame_find(target.place.image, target.place.offset, &fde) == FDE_FOUND)
+        reach = fde.end - target.place.offset;
+    return STARTS(at, JUMP_THROUGH_TABLE) || STARTS(at, JUMP) || callee - target.address <= reach
+               ? CALL_SITE_POSSIBLE
+               : CALL_SITE_ELSEWHERE;
 }
 
 bool guess_is_signal_return(const struct image *image, uint64_t offset)

@@ -10,6 +10,8 @@ struct walk_rest {
     struct registers registers;
     uint32_t size;
     uint32_t piece_count;
+    bool cut;                 /* the stack goes on beyond the copy */
+    bool lacks_frame_pointer; /* where that register is 0, it has to be searched for */
     struct stack_piece pieces[];
 };
 

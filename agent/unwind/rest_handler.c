@@ -149,6 +149,7 @@ uint32_t rest_save(const struct walker *walker)
     stack_copy(&rest->registers, (uintptr_t)&walker->registers, sizeof rest->registers);
     rest->size = (uint32_t)head;
     rest->piece_count = 0;
+    rest->cut = rest->lacks_frame_pointer = false;
     add_piece(rest, signal.low, signal.size);
     add_piece(rest, plan.near.low, plan.near.size);
     uintptr_t record = plan.first_record;

@@ -137,6 +137,11 @@ static inline bool step_over_signal(struct registers *registers, struct stack_vi
     return true;
 }
 
+static inline bool step_needs_frame_pointer(struct step step)
+{
+    return (step.kind == STEP_CALLER || step.kind == STEP_FAULT) && step.base == REGISTER_FP;
+}
+
 static inline bool step_find_cfa(struct step step, const struct registers *registers,
                                  struct stack_view *stack, uint64_t *cfa)
 {

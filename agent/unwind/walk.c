@@ -14,6 +14,16 @@
 
 #define LOADER_NAME "libselftrace.so"
 #define TIDY_INTERVAL (2 * NS_PER_S)
+enum {
+    FRAME_SEARCH = 128 * 1024, /* how much a frame may have grown by alloca or stackalloc */
+    FRAME_PROOF = 4,           /* callers in a row that vouch for a frame pointer */
+};
+
+enum verdict {
+    VERDICT_NO,
+    VERDICT_YES,
+    VERDICT_LATER, /* the runtime may yet announce one of the callers */
+};
 
 struct attempt {
     struct walker walker;
@@ -111,6 +121,62 @@ static struct step find_step(const struct attempt *attempt)
     return learned.step;
 }
 
+/* Whether a walk with this frame pointer leads through call sites whose rules all fit. */
+static enum verdict try_frame_pointer(struct attempt trial, struct step step, uint64_t candidate,
+                                      bool expected)
+{
+    struct walker *walker = &trial.walker;
+    uint64_t frames[FRAME_PROOF + 1];
+    walker->frames = frames;
+    walker->count = 1;
+    walker->capacity = COUNT_OF(frames);
+    walker->registers.value[REGISTER_FP] = candidate;
+    for (unsigned i = 0; i < FRAME_PROOF; i++) {
+        if (step.kind == STEP_UNKNOWN && !trial.last)
+            return VERDICT_LATER;
+        uint64_t callee = registers_address(&walker->registers);
+        enum walk_end end = walker_advance(walker, step);
+        if (end != WALK_DEFERRED || step.kind != STEP_CALLER)
+            return end == WALK_BROKEN ? VERDICT_NO : VERDICT_YES;
+        enum call_site site =
+            guess_call_site(walker->registers.value[REGISTER_PC], callee, trial.time, trial.epoch);
+        if (site == CALL_SITE_NONE || (i == 0 && !expected && site == CALL_SITE_ELSEWHERE))
+            return VERDICT_NO;
+        step = find_step(&trial);
+    }
+    return VERDICT_YES;
+}
+
+/*
+ * For a blocked thread, whose callees may not have saved the register. The search starts where the
+ * prolog puts it, since the locals below that hold the return addresses of calls long past.
+ */
+static enum verdict find_frame_pointer(struct attempt *attempt, struct step step)
+{
+    struct walker *walker = &attempt->walker;
+    struct frame_size frame = guess_frame_size(walker, attempt->time, attempt->epoch);
+    uint64_t first = walker->registers.value[REGISTER_SP] + frame.least;
+    for (uint64_t at = first, word;
+         at < first + FRAME_SEARCH && stack_view_read(&walker->stack, at, &word);
+         at += sizeof word) {
+        enum verdict verdict = try_frame_pointer(*attempt, step, at, frame.fixed && at == first);
+        if (verdict == VERDICT_YES)
+            walker->registers.value[REGISTER_FP] = at;
+        if (verdict != VERDICT_NO)
+            return verdict;
+    }
+    return VERDICT_NO;
+}
+
+/* Whether the caller's frame lies beyond a copy that was cut short. */
+static bool ran_out_of_copy(const struct walk_rest *rest, const struct registers *registers,
+                            struct step step)
+{
+    const struct stack_piece *copy = &rest->pieces[0];
+    return rest->cut && step.kind == STEP_CALLER &&
+           registers->value[step.base] + (uint64_t)(int64_t)step.offset > copy->low + copy->size;
+}
+
 void walk_finish(struct walk *walk, struct walk_rest *rest, uint64_t *frames, uint32_t capacity,
                  uint64_t time, bool last_try)
 {
@@ -134,7 +200,12 @@ void walk_finish(struct walk *walk, struct walk_rest *rest, uint64_t *frames, ui
         struct step step = find_step(&attempt);
         if (step.kind == STEP_UNKNOWN && !last_try)
             break;
-        end = walker_advance(&attempt.walker, step);
+        const struct registers *registers = &attempt.walker.registers;
+        if (rest->lacks_frame_pointer && registers->value[REGISTER_FP] == 0 &&
+            step_needs_frame_pointer(step) && find_frame_pointer(&attempt, step) == VERDICT_LATER)
+            break;
+        end = ran_out_of_copy(rest, registers, step) ? WALK_TRUNCATED
+                                                     : walker_advance(&attempt.walker, step);
     }
     rest->registers = attempt.walker.registers;
     walk->frame_count = attempt.walker.count;

@@ -54,6 +54,7 @@ struct walk_rest;
 /* Frees a ticket, and moves what it held to the heap. NULL without memory. */
 struct walk_rest *walk_rest_take(uint32_t ticket);
 size_t walk_rest_size(const struct walk_rest *rest);
+/* Takes NULL too. */
 void walk_rest_free(struct walk_rest *rest);
 /*
  * Appends frames to a deferred walk that was taken at `time`. It stays WALK_DEFERRED, to be tried

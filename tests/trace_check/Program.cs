@@ -4,10 +4,12 @@
 //   ids       {"PROVIDER/ID": count}, likewise
 //   frames    every "module!name" on any event's stack; a frame with no name is "module!?"
 //   stacks    {"PROVIDER/NAME": {"root;...;leaf": count}}
+//   threadTime  {"root;...;leaf": milliseconds}, as PerfView's Thread Time view, given cswitch events
 using System.Text.Json;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Etlx;
 using Microsoft.Diagnostics.Tracing.Parsers.Clr;
+using Microsoft.Diagnostics.Tracing.Stacks;
 
 if (args.Length != 1)
 {
@@ -42,14 +44,37 @@ foreach (TraceEvent e in log.Events)
         Count(stacks[name], string.Join(';', stack));
     }
 }
+Dictionary<string, double> threadTime =
+    events.ContainsKey("Universal.Events/cswitch") ? ThreadTimeOf(log) : [];
 File.Delete(indexed);
 
 int lost = Math.Max(source.EventsLost, log.EventsLost);
-Console.WriteLine(JsonSerializer.Serialize(new { lost, events, ids, frames, stacks }));
+Console.WriteLine(JsonSerializer.Serialize(new { lost, events, ids, frames, stacks, threadTime }));
 return 0;
 
 static void Count(Dictionary<string, int> counts, string key) =>
     counts[key] = counts.GetValueOrDefault(key) + 1;
+
+static Dictionary<string, double> ThreadTimeOf(TraceLog log)
+{
+    using var symbols = new Microsoft.Diagnostics.Symbols.SymbolReader(TextWriter.Null, "");
+    var samples = new MutableTraceEventStackSource(log);
+#pragma warning disable CS0618 // marked obsolete to say that it is experimental
+    new ThreadTimeStackComputer(log, symbols).GenerateThreadTimeStacks(samples);
+#pragma warning restore CS0618
+    Dictionary<string, double> times = [];
+    samples.ForEach(sample =>
+    {
+        List<string> names = [];
+        for (var at = sample.StackIndex; at != StackSourceCallStackIndex.Invalid; at = samples.GetCallerIndex(at))
+        {
+            names.Insert(0, samples.GetFrameName(samples.GetFrameIndex(at), false));
+        }
+        string stack = string.Join(';', names);
+        times[stack] = times.GetValueOrDefault(stack) + sample.Metric;
+    });
+    return times;
+}
 
 static List<string> FramesOf(TraceCallStack? leaf)
 {

@@ -1,0 +1,97 @@
+#include "agent/sampler/task_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+
+enum {
+    PATH_SIZE = 64,
+    LINE_SIZE = 256
+};
+
+static const char *path_of(char path[PATH_SIZE], pid_t tid, const char *name)
+{
+    snprintf(path, PATH_SIZE, "/proc/self/task/%d/%s", tid, name);
+    return path;
+}
+
+/* One read, since each one makes the kernel look at the thread again. */
+static bool read_line(pid_t tid, const char *name, char line[LINE_SIZE])
+{
+    char path[PATH_SIZE];
+    int fd = open(path_of(path, tid, name), O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, line, LINE_SIZE - 1);
+    int code = size < 0 ? errno : ENODATA;
+    close(fd);
+    line[size > 0 ? size : 0] = '\0';
+    errno = code;
+    return size > 0;
+}
+
+/* Returns how many it found. */
+static size_t parse_numbers(const char *text, uint64_t *numbers, size_t capacity)
+{
+    size_t count = 0;
+    for (char *end; count < capacity; text = end, count++) {
+        numbers[count] = strtoull(text, &end, 0);
+        if (end == text)
+            break;
+    }
+    return count;
+}
+
+enum task_activity task_parse_activity(const char *text, struct task_wait *wait)
+{
+    if (strncmp(text, "running", strlen("running")) == 0)
+        return TASK_RUNNABLE;
+    /* The call, its arguments unless it is -1, the stack pointer and the program counter. */
+    uint64_t numbers[3 + SYSTEM_CALL_ARGUMENTS];
+    size_t count = parse_numbers(text, numbers, COUNT_OF(numbers));
+    if (count != 3 && count != COUNT_OF(numbers)) {
+        errno = ENODATA;
+        return TASK_UNKNOWN;
+    }
+    *wait = (struct task_wait){.call = (long)numbers[0],
+                               .registers = {.sp = numbers[count - 2], .pc = numbers[count - 1]}};
+    memcpy(wait->registers.arguments, numbers + 1, (count - 3) * sizeof *numbers);
+    return TASK_BLOCKED;
+}
+
+enum task_activity task_read_activity(pid_t tid, struct task_wait *wait)
+{
+    char line[LINE_SIZE];
+    return read_line(tid, "syscall", line) ? task_parse_activity(line, wait) : TASK_UNKNOWN;
+}
+
+bool task_read_schedule(pid_t tid, struct task_schedule *schedule)
+{
+    char line[LINE_SIZE];
+    uint64_t numbers[3];
+    if (!read_line(tid, "schedstat", line) || parse_numbers(line, numbers, 3) != 3)
+        return false;
+    *schedule = (struct task_schedule){.ready_ns = numbers[1], .turns = numbers[2]};
+    return true;
+}
+
+static bool find_number(const char *text, const char *key, uint64_t *number)
+{
+    const char *line = strstr(text, key);
+    return line && parse_numbers(line + strlen(key), number, 1) == 1;
+}
+
+bool task_read_switches(pid_t tid, struct task_switches *switches)
+{
+    static struct buf status;
+    char path[PATH_SIZE];
+    struct error error;
+    buf_clear(&status);
+    return file_read(path_of(path, tid, "status"), 1 << 20, &status, &error) &&
+           find_number(buf_text(&status), "\nvoluntary_ctxt_switches:", &switches->sleeps) &&
+           find_number(buf_text(&status), "\nnonvoluntary_ctxt_switches:", &switches->preemptions);
+}

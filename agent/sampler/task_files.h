@@ -1,0 +1,34 @@
+/* What /proc tells of a thread, without disturbing it. A failure leaves its cause in errno. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/unwind/outside.h"
+
+enum task_activity {
+    TASK_UNKNOWN,
+    TASK_RUNNABLE, /* on a CPU, or waiting for one */
+    TASK_BLOCKED,
+};
+
+struct task_wait {
+    long call; /* the system call's number, or -1 outside one */
+    struct blocked_registers registers;
+};
+
+struct task_schedule {
+    uint64_t ready_ns; /* a wait for a CPU is added when it is over */
+    uint64_t turns;    /* on a CPU */
+};
+
+/* How its turns have ended. */
+struct task_switches {
+    uint64_t sleeps;
+    uint64_t preemptions;
+};
+
+enum task_activity task_read_activity(pid_t tid, struct task_wait *wait);
+/* For the text of a `syscall` file. */
+enum task_activity task_parse_activity(const char *text, struct task_wait *wait);
+bool task_read_schedule(pid_t tid, struct task_schedule *schedule);
+bool task_read_switches(pid_t tid, struct task_switches *switches);

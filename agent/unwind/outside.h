@@ -1,0 +1,36 @@
+/*
+ * Starts walks that no signal handler took: of a blocked thread, or of a copy that the kernel made.
+ * For the collector, which goes on with walk_finish.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "agent/unwind/walk.h"
+
+enum {
+    SYSTEM_CALL_ARGUMENTS = 6
+};
+
+/* All that /proc tells of a blocked thread's registers. */
+struct blocked_registers {
+    uint64_t sp;
+    uint64_t pc;
+    uint64_t arguments[SYSTEM_CALL_ARGUMENTS];
+};
+
+struct walk_start {
+    struct walk walk; /* WALK_DEFERRED where there is a `rest` */
+    uint64_t leaf;    /* its one frame so far */
+    struct walk_rest *rest;
+};
+
+/* Copies the stack, which is only right if the thread has not run by the time this returns. */
+struct walk_start walk_start_blocked(const struct blocked_registers *registers,
+                                     struct stack_bounds bounds);
+
+/* The registers that a perf sample must hold, as for sample_regs_user. */
+uint64_t walk_perf_register_mask(void);
+/* `stack` is a copy from the stack pointer up; `cut` says that the stack goes on beyond it. */
+struct walk_start walk_start_perf(const uint64_t *registers, const void *stack, size_t size,
+                                  bool cut);

@@ -1,0 +1,98 @@
+#include "agent/unwind/outside.h"
+
+#include <asm/perf_regs.h>
+#include <stdlib.h>
+
+#include "agent/unwind/module_changes.h"
+#include "agent/unwind/rest.h"
+#include "agent/unwind/safe_read.h"
+#include "lib/base/macros.h"
+
+#define LARGEST_COPY ((size_t)1024 * 1024)
+
+/* In the order of their bits, which is their order in a sample. */
+static const struct {
+    uint8_t perf;
+    uint8_t ours;
+} perf_registers[] = {
+    {PERF_REG_X86_AX, REG_RAX},  {PERF_REG_X86_BX, REG_RBX},  {PERF_REG_X86_CX, REG_RCX},
+    {PERF_REG_X86_DX, REG_RDX},  {PERF_REG_X86_SI, REG_RSI},  {PERF_REG_X86_DI, REG_RDI},
+    {PERF_REG_X86_BP, REG_RBP},  {PERF_REG_X86_SP, REG_RSP},  {PERF_REG_X86_IP, REG_RIP},
+    {PERF_REG_X86_R8, REG_R8},   {PERF_REG_X86_R9, REG_R9},   {PERF_REG_X86_R10, REG_R10},
+    {PERF_REG_X86_R11, REG_R11}, {PERF_REG_X86_R12, REG_R12}, {PERF_REG_X86_R13, REG_R13},
+    {PERF_REG_X86_R14, REG_R14}, {PERF_REG_X86_R15, REG_R15},
+};
+
+static const uint8_t argument_registers[SYSTEM_CALL_ARGUMENTS] = {REG_RDI, REG_RSI, REG_RDX,
+                                                                  REG_R10, REG_R8,  REG_R9};
+
+static struct walk_start start_at(uint64_t pc, enum walk_end end)
+{
+    module_changes.sampled = true;
+    return (struct walk_start){
+        .walk = {.frame_count = 1, .epoch = (uint32_t)module_changes.epoch, .end = end},
+        .leaf = pc,
+    };
+}
+
+/* With room for `size` bytes from the stack pointer up. NULL without memory. */
+static struct walk_rest *new_rest(const struct registers *registers, size_t size, bool cut)
+{
+    const size_t head = sizeof(struct walk_rest) + sizeof(struct stack_piece);
+    struct walk_rest *rest = size >= sizeof(uint64_t) ? malloc(head + size) : NULL;
+    if (!rest)
+        return NULL;
+    *rest = (struct walk_rest){
+        .registers = *registers, .size = (uint32_t)(head + size), .piece_count = 1, .cut = cut};
+    rest->pieces[0] = (struct stack_piece){registers->value[REGISTER_SP], size, head};
+    return rest;
+}
+
+static void *copy_in(struct walk_rest *rest)
+{
+    return (uint8_t *)rest + rest->pieces[0].place;
+}
+
+struct walk_start walk_start_blocked(const struct blocked_registers *blocked,
+                                     struct stack_bounds bounds)
+{
+    if (blocked->sp < bounds.low || blocked->sp >= bounds.high)
+        return start_at(blocked->pc, WALK_UNKNOWN_STACK);
+    struct walk_start start = start_at(blocked->pc, WALK_DEFERRED);
+    struct registers registers = {
+        .value = {[REGISTER_SP] = blocked->sp, [REGISTER_PC] = blocked->pc}, .interrupted = true};
+    for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
+        registers.value[argument_registers[i]] = blocked->arguments[i];
+
+    size_t used = bounds.high - blocked->sp;
+    size_t size = MIN(used, LARGEST_COPY);
+    start.rest = new_rest(&registers, size, size < used);
+    if (start.rest && safe_read(blocked->sp, copy_in(start.rest), size)) {
+        start.rest->lacks_frame_pointer = true;
+        return start;
+    }
+    free(start.rest);
+    return start_at(blocked->pc, WALK_BROKEN);
+}
+
+uint64_t walk_perf_register_mask(void)
+{
+    uint64_t mask = 0;
+    for (size_t i = 0; i < COUNT_OF(perf_registers); i++)
+        mask |= UINT64_C(1) << perf_registers[i].perf;
+    return mask;
+}
+
+struct walk_start walk_start_perf(const uint64_t *values, const void *stack, size_t size, bool cut)
+{
+    struct registers registers = {.interrupted = true};
+    for (size_t i = 0; i < COUNT_OF(perf_registers); i++)
+        registers.value[perf_registers[i].ours] = values[i];
+    struct walk_rest *rest = new_rest(&registers, size, cut);
+    struct walk_start start =
+        start_at(registers.value[REGISTER_PC], rest ? WALK_DEFERRED : WALK_BROKEN);
+    if (rest)
+        memcpy(copy_in(rest), stack, size);
+    start.rest = rest;
+    return start;
+}
