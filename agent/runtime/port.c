@@ -105,6 +105,28 @@ static void send_command(struct buf *command)
     buf_release(command);
 }
 
+/* A session that writes to tracepoints outlives its connection, and never closes that. */
+static bool needs_stop_command(const struct stream *stream)
+{
+    return stream->open_device && stream->fd >= 0;
+}
+
+/* Those that still have events to send come first. */
+static struct stream *next_to_stop(void)
+{
+    struct stream *stream;
+    struct stream *later = NULL;
+    cds_list_for_each_entry_rcu (stream, &streams, link) {
+        if (stream->state != STREAM_OPEN || stream->stop_sent)
+            continue;
+        if (needs_stop_command(stream) && (stream->stop_wanted || stream->abandon_wanted))
+            later = stream;
+        else if (stream->stop_wanted)
+            return stream;
+    }
+    return later;
+}
+
 static void give_next_command(void)
 {
     struct buf command = {0};
@@ -123,13 +145,15 @@ static void give_next_command(void)
         send_command(&command);
         return;
     }
-    cds_list_for_each_entry_rcu (stream, &streams, link) {
-        if (stream->state == STREAM_OPEN && stream->stop_wanted && !stream->stop_sent) {
-            stream->stop_sent = true;
-            ipc_write_stop_tracing(&command, stream->session_id);
-            send_command(&command);
-            return;
-        }
+    stream = next_to_stop();
+    if (!stream)
+        return;
+    stream->stop_sent = true;
+    ipc_write_stop_tracing(&command, stream->session_id);
+    send_command(&command);
+    if (stream->open_device) {
+        stream_close(stream);
+        bell_ring(port.collector);
     }
 }
 
@@ -144,7 +168,7 @@ static void watch_stream(struct poll_set *set, struct stream *stream)
 {
     if (stream->state == STREAM_CLOSED)
         return;
-    if (stream->abandon_wanted)
+    if (stream->abandon_wanted && !needs_stop_command(stream))
         stream_close(stream);
     else if (stream->fd >= 0 && !stream_has_room(stream, clock_now()))
         set->timeout_ms = 100;

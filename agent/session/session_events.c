@@ -166,11 +166,25 @@ void session_pump_events(struct session *session)
         tap_close(&session->tap);
         stacks_stay_managed(&stream->obstacle);
     }
+    /* Before a pause, which takes the port away. */
+    if (stream && stream->stop_wanted)
+        feed_abandon(&session->published);
     tap_pump(&session->tap);
     if (!feed_pump(&session->events, &error))
         events_failed(&error);
     if (!feed_pump(&session->published, &error))
         publishing_failed(&error);
+}
+
+void session_stop_events(struct session *session)
+{
+    const struct stream *stream = session->events.stream;
+    /* A tap has each event as it is raised, so there is no rest to wait for. */
+    if (session->tap.channel != 0 && stream && stream->state == STREAM_OPEN &&
+        !stream->streams_instead)
+        feed_abandon(&session->events);
+    feed_stop(&session->events);
+    feed_abandon(&session->published);
 }
 
 void session_end_events(struct session *session)

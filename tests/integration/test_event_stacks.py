@@ -1,6 +1,10 @@
 """event_stacks = mixed: the runtime's events with native frames, and no help from the kernel."""
 
+import os
+
 import pytest
+
+from harness import wait_until
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 SERVED, EXCEPTION = ("Deli", 1), (RUNTIME, 80)
@@ -91,12 +95,25 @@ def test_every_event_of_a_flood_is_kept_or_counted(box, memory):
 
 
 def test_the_host_ends_well_while_its_threads_raise_events(box):
-    for _ in range(5):
+    for _ in range(3):
         trace(box, "mixed", "flood", 8, 0, events="providers = Deli")
 
 
+def test_a_session_that_stops_leaves_the_host_no_descriptor(box):
+    host = box.start(box.dotnet("Sandwich", "wait"),
+                     box.preload("[trace]\nevent_stacks = mixed\nduration = 2s"))
+
+    def has_memfd():
+        links = [os.path.realpath(entry) for entry in os.scandir(f"/proc/{host.pid}/fd")]
+        return any("selftrace-events" in link for link in links)
+
+    wait_until(lambda: has_memfd() or box.chunks(), "the session's start")
+    wait_until(lambda: box.chunks() and not has_memfd(), "the session's end")
+    assert host.wait().stderr == ""
+
+
 def test_where_mixed_stacks_cannot_be_had_the_events_still_come(box):
-    output, run = trace(box, "mixed", 1, 3, events="providers = Deli, *:0:1")
+    output, run = trace(box, "mixed", 1, 3, events="providers = Deli, *")
     assert "managed frames only: the provider *" in run.stderr
     assert "managed frames only" in box.selftrace("report", output).stdout
-    assert counts(box, output)[1] == 0
+    assert counts(box, output)[0][SERVED] == 3

@@ -81,6 +81,13 @@ TEST(perf_events_take_the_names_that_perf_has)
     assert_refused("[trace]\nperf_events = cycles/period=0/", "out of range");
 }
 
+TEST(network_providers_bring_activity_ids)
+{
+    assert_gives("[trace]\nproviders = system.net.http",
+                 "providers = system.net.http:0x0:4, " ACTIVITY_IDS);
+    assert_gives("[trace]\nproviders = System.Net", "providers = System.Net:0x0:4");
+}
+
 TEST(choices_are_checked)
 {
     assert_gives("[trace]\nevent_stacks = Mixed", "event_stacks = mixed");
@@ -140,6 +147,7 @@ int main(void)
         cmocka_unit_test(profiles_providers_and_clrevents_add_up),
         cmocka_unit_test(a_trace_has_one_source_of_samples),
         cmocka_unit_test(perf_events_take_the_names_that_perf_has),
+        cmocka_unit_test(network_providers_bring_activity_ids),
         cmocka_unit_test(choices_are_checked),
         cmocka_unit_test(every_built_in_profile_loads_and_survives_the_normal_form),
         cmocka_unit_test(a_profile_of_the_users_own_is_built_from_others),

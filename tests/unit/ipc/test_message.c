@@ -1,3 +1,4 @@
+#include "lib/ipc/user_event.h"
 #include "tests/unit/unit.h"
 
 #include "lib/ipc/message.h"
@@ -54,6 +55,24 @@ TEST(a_refusal_has_its_code_and_other_bytes_are_malformed)
     assert_int_equal(ipc_read_tracing_reply(other, sizeof other, &reply), IPC_MALFORMED);
 }
 
+TEST(a_user_event_is_read_whole_or_not_at_all)
+{
+    static const char record[] = "\1\7\0"
+                                 "\4\0\x18\0"
+                                 "\x18\0\3\0"
+                                 "\1\2\0\0\0de\3related activity"
+                                 "pay";
+    struct ipc_user_event event;
+    assert_true(ipc_read_user_event(record, sizeof record - 1, &event));
+    assert_int_equal(event.definition.left, 2);
+    assert_memory_equal(event.related_activity_id, "related activity", 16);
+    assert_memory_equal(event.activity_id, (uint8_t[16]){0}, 16);
+    assert_int_equal(event.payload.left, 3);
+    assert_memory_equal(event.payload.at, "pay", 3);
+    for (size_t size = 0; size < sizeof record - 1; size++)
+        assert_false(ipc_read_user_event(record, size, &event));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -61,6 +80,7 @@ int main(void)
         cmocka_unit_test(a_request_too_long_for_its_size_field_is_refused),
         cmocka_unit_test(a_reply_is_incomplete_until_its_last_byte),
         cmocka_unit_test(a_refusal_has_its_code_and_other_bytes_are_malformed),
+        cmocka_unit_test(a_user_event_is_read_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
