@@ -12,8 +12,8 @@ HEADER = "pid,processName,supportsCollectLinux"
 
 
 def settings_given(box, *flags):
-    text = box.selftrace("collect-linux", *flags, "--", "sh", "-c", 'cat "$SELFTRACE_CONFIG"').stdout
-    return dict(re.findall(r"^(\w+) = ?(.*)$", text, re.MULTILINE))
+    run = box.selftrace("collect-linux", *flags, "--", "sh", "-c", 'cat "$SELFTRACE_CONFIG"')
+    return dict(re.findall(r"^(\w+) = ?(.*)$", run.stdout, re.MULTILINE))
 
 
 def test_the_default_is_cpu_samples_and_common_events_with_mixed_stacks(box):
