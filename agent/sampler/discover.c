@@ -71,13 +71,14 @@ static int by_anchor(const void *left, const void *right)
 
 static void find_bounds(found_threads *found)
 {
-    FILE *maps = fopen("/proc/thread-self/maps", "re");
-    if (!maps)
-        return;
+    /* Not with stdio: exit seeks every open FILE, and the host's descriptors are not ours. */
+    struct buf maps = {0};
+    struct error error;
+    const char *line =
+        file_read("/proc/thread-self/maps", 1 << 26, &maps, &error) ? buf_text(&maps) : "";
     qsort(found->items, found->count, sizeof *found->items, by_anchor);
-    char *line = NULL;
-    size_t capacity = 0;
-    for (size_t next = 0; next < found->count && getline(&line, &capacity, maps) > 0;) {
+    for (size_t next = 0; next < found->count && strchr(line, '\n');
+         line = strchr(line, '\n') + 1) {
         char *dash;
         uintptr_t start = strtoull(line, &dash, 16);
         uintptr_t end = strtoull(dash + 1, NULL, 16);
@@ -85,8 +86,7 @@ static void find_bounds(found_threads *found)
             if (found->items[next].anchor >= start)
                 found->items[next].bounds = (struct stack_bounds){start, found->items[next].anchor};
     }
-    free(line);
-    fclose(maps);
+    buf_release(&maps);
 }
 
 static bool list_new_threads(found_threads *found, struct error *error)

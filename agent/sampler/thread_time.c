@@ -63,7 +63,7 @@ static void note_failure(const char *topic, const char *missing, const char *fil
         remedy = "the process is not dumpable, as after a change of user or with file "
                  "capabilities; prctl(PR_SET_DUMPABLE, 1) allows it";
     notes_add(LOG_LEVEL_WARN, topic, "%s: cannot read /proc/self/task/TID/%s: %s; %s", missing,
-              file, strerror(code), remedy);
+              file, error_text(code), remedy);
 }
 
 static void read_schedule(pid_t tid, struct reading *reading)

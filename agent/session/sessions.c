@@ -1,5 +1,6 @@
 #include "agent/session/sessions.h"
 
+#include "agent/kernel/perf.h"
 #include "agent/kernel/user_events.h"
 #include "agent/runtime/names_feed.h"
 #include "agent/runtime/port.h"
@@ -12,6 +13,7 @@
 #include "agent/session/notes.h"
 #include "agent/session/reclaim.h"
 #include "lib/base/clock.h"
+#include "lib/base/map.h"
 
 #define BUSY_ROUND_NS (100 * NS_PER_MS)
 #define QUIET_ROUND_NS (400 * NS_PER_MS)
@@ -29,6 +31,7 @@ static VEC(struct session *) sessions;
 static struct host host;
 static uint64_t round_time;
 static uint64_t next_account;
+static bool perf_is_due; /* to be started, which only the collector may do */
 
 static bool is_open(const struct session *session)
 {
@@ -44,7 +47,12 @@ static void tell_thread_name(uint32_t thread_id, const char *name)
 
 static bool wants_sample(const struct settings *settings, const struct sample *sample)
 {
-    return sample->kind == SAMPLE_CPU ? settings->cpu_sampling : settings->thread_time;
+    if (sample->kind != SAMPLE_PERF)
+        return sample->kind == SAMPLE_CPU ? settings->cpu_sampling : settings->thread_time;
+    VEC_FOREACH (event, &settings->perf_events)
+        if (strcmp(event->name, sample->what) == 0)
+            return true;
+    return false;
 }
 
 static void deliver_sample(const struct sample *sample)
@@ -71,8 +79,33 @@ static void prepare_walks(uint64_t now, bool last)
     drain_configure(&options);
 }
 
-/* When a session has started or stopped at `now`: each must get the states of all threads. */
-static void restart_thread_time(uint64_t now)
+/* An event that several sessions want has the period of the first. */
+static void start_perf(bool own_descriptors)
+{
+    VEC(const struct perf_event_setting *) events = {0};
+    struct map names = {0};
+    size_t memory = 0;
+    VEC_FOREACH (item, &sessions) {
+        VEC_FOREACH (event, &(*item)->settings.perf_events) {
+            bool added;
+            if ((*item)->state == SESSION_RUNNING &&
+                map_add(&names, event->name, strlen(event->name), &added) && added &&
+                VEC_PUSH(&events, event))
+                memory = MAX(memory, budget_perf(&(*item)->settings));
+        }
+    }
+    if (events.count > 0 && own_descriptors)
+        perf_start(events.items, events.count, memory);
+    else if (events.count > 0)
+        notes_add(LOG_LEVEL_WARN, "perf",
+                  "perf events are off: they need descriptors that the host cannot close; allow "
+                  "close_range in the seccomp profile");
+    map_release(&names);
+    VEC_RELEASE(&events);
+}
+
+/* When a session has started or stopped at `now`: each gets all states, and its own counts. */
+static void restart_polls(uint64_t now)
 {
     uint32_t rate = 0;
     VEC_FOREACH (item, &sessions)
@@ -80,6 +113,8 @@ static void restart_thread_time(uint64_t now)
             rate = MAX(rate, (*item)->settings.rate);
     prepare_walks(now, false);
     thread_time_restart(rate ? NS_PER_S / rate : 0, now);
+    perf_stop(now);
+    perf_is_due = true;
 }
 
 /* The sources run at the highest rate and depth that any session wants. */
@@ -120,7 +155,7 @@ static void start_and_stop(uint64_t now)
     }
     if (changed) {
         tune_sources();
-        restart_thread_time(now);
+        restart_polls(now);
     }
 }
 
@@ -142,9 +177,13 @@ static struct drain_result drain(uint64_t now, bool last)
     prepare_walks(now, last);
     unwind_refresh(now);
     struct drain_result result = drain_samples();
-    VEC_FOREACH (item, &sessions)
+    uint64_t perf_lost = perf_take_lost();
+    VEC_FOREACH (item, &sessions) {
         if (result.dropped && is_open(*item) && (*item)->settings.cpu_sampling)
             session_count_loss(*item, "sample_buffer_full", "samples", result.dropped);
+        if (perf_lost && is_open(*item) && (*item)->settings.perf_events.count > 0)
+            session_count_loss(*item, "perf_buffer_full", "samples", perf_lost);
+    }
     return result;
 }
 
@@ -160,7 +199,7 @@ static void look_after_threads(void)
     if (registry_failure())
         notes_add(LOG_LEVEL_WARN, "timers",
                   "some threads are not sampled: cannot make a CPU timer: %s; check `ulimit -i`",
-                  strerror(registry_failure()));
+                  error_text(registry_failure()));
 }
 
 static void take_account(uint64_t now)
@@ -220,11 +259,16 @@ uint64_t sessions_run_round(void)
     return next;
 }
 
-uint64_t sessions_poll(void)
+uint64_t sessions_poll(bool own_descriptors)
 {
+    if (perf_is_due)
+        start_perf(own_descriptors);
+    perf_is_due = false;
     uint64_t now = clock_now();
     prepare_walks(now, false);
-    return thread_time_poll(now);
+    uint64_t threads_due = thread_time_poll(now);
+    uint64_t perf_due = perf_poll(now);
+    return MIN(threads_due, perf_due);
 }
 
 void sessions_set_host(const struct host *new_host)
@@ -271,7 +315,7 @@ void sessions_finish(const char *how, int code, struct bell *bell, uint64_t dead
     VEC_FOREACH (item, &sessions)
         if ((*item)->state == SESSION_RUNNING)
             session_stop(*item, how, code, now);
-    restart_thread_time(now);
+    restart_polls(now);
     await_streams(bell, deadline);
     names_feed_abandon();
     drain(clock_now(), true);
@@ -291,6 +335,10 @@ void sessions_carry_on(void)
 
 void sessions_pause(struct bell *bell, uint64_t deadline)
 {
+    uint64_t now = clock_now();
+    prepare_walks(now, false);
+    perf_stop(now);
+    perf_is_due = true;
     if (!port_has_met_runtime()) {
         names_feed_abandon();
     } else if (names_feed_pump()) {

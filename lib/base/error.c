@@ -11,6 +11,12 @@ static void append_cause(struct error *error, const char *cause)
              (int)(sizeof error->message - used), cause);
 }
 
+const char *error_text(int code)
+{
+    const char *text = strerrordesc_np(code);
+    return text ? text : "Unknown error";
+}
+
 bool error_set(struct error *error, const char *format, ...)
 {
     va_list arguments;
@@ -28,7 +34,7 @@ bool error_set_system(struct error *error, int code, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->code = code;
-    append_cause(error, strerror(code));
+    append_cause(error, error_text(code));
     return false;
 }
 

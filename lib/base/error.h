@@ -10,6 +10,9 @@ struct error {
     char message[768]; /* the place, the cause and what to do next; no final newline */
 };
 
+/* As strerror, but it takes no lock of the locale, which a forked child would inherit. */
+const char *error_text(int code);
+
 /* All three return false, so that a caller can write `return error_set(...)`. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends ": " and the text of the errno value `code`. */
