@@ -2,6 +2,7 @@
 tests/soak --kills N kills N traced programs, and fails if a trace lacks over two seconds.
 
 Both run a copy of the build in SELFTRACE_BUILD (by default `build`), which tests/run makes.
+The service takes further settings from SELFTRACE_ variables.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """The sample service, traced and untraced side by side, under load and with threads churning."""
 
+import os
 import re
 import subprocess
 import time
@@ -14,7 +15,8 @@ from soaking.workspace import TIMEOUT, Failure, Workspace, first_line_with, need
 READINGS = 60
 MAX_DISK_MB = 2
 SETTINGS = {"SELFTRACE_STORAGE_CHUNK_DURATION": "2s",
-            "SELFTRACE_STORAGE_MAX_DISK": f"{MAX_DISK_MB}M"}
+            "SELFTRACE_STORAGE_MAX_DISK": f"{MAX_DISK_MB}M",
+            **{name: value for name, value in os.environ.items() if name.startswith("SELFTRACE_")}}
 # A small young generation, so that the managed heap has its final size within seconds.
 RUNTIME = {"DOTNET_gcServer": "0", "DOTNET_GCgen0size": "400000"}
 ALLOWED_GROWTH = {"added_mb": 4, "host_fds": 4, "agent_fds": 2, "threads": 8, "timers": 8,
