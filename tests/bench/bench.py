@@ -15,7 +15,7 @@ from turns import FULL, QUICK
 PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
          "service": service.speed, "agent": service.agent_cpu, "walk": service.walk,
          "memory": service.memory, "disk": service.disk, "start": start.start,
-         "events": volume.events, "reports": volume.reports}
+         "events": volume.events, "stall": volume.stall, "reports": volume.reports}
 
 
 def main() -> None:

@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from peers import (DOTNET, DOTNET_TRACE, SELFTRACE, WORKLOADS, Peer, Running, dotnet_trace, ours,
-                   report)
+from peers import (BUILD, DOTNET, DOTNET_TRACE, LOADER, SELFTRACE, UNTRACED, WORKLOADS, Peer,
+                   Running, dotnet_trace, ours, report)
 from table import Table
 from turns import Effort
 
@@ -35,6 +36,22 @@ def events(table: Table, _: list[Peer], __: Effort) -> None:
     table.add("Events a second without loss, 32 MB buffer",
               {FLOODED[0].name: f"{theirs:,.0f}", FLOODED[1].name: f"{own:,.0f}"})
     table.target("Best lossless rate, against dotnet-trace's", own / theirs, "×", at_least=0.5)
+
+
+def seconds_to_die(peer: Peer) -> float:
+    with Running(peer, [*WORKLOADS, "flood", "1e12"]) as run:
+        time.sleep(2.5)
+        start = time.perf_counter()
+        run.finish(signal.SIGTERM)
+        return time.perf_counter() - start
+
+
+def stall(table: Table, _: list[Peer], __: Effort) -> None:
+    stalled = ours("", LD_PRELOAD=f"{LOADER} {BUILD}/tests/libhost_stalled_disk.so",
+                   SELFTRACE_PROVIDERS="Bench-Flood")
+    table.target("Delay of a SIGTERM in a flood while the disk is stalled, worst of 3",
+                 max(seconds_to_die(stalled) for _ in range(3)) - seconds_to_die(UNTRACED), " s",
+                 at_most=1)
 
 
 def record(size: int, to: Path) -> int:
