@@ -7,7 +7,10 @@
 #include "lib/base/clock.h"
 #include "loader/bridge.h"
 
-/* A thread's first sample comes at its first tick, so that short threads are seen too. */
+/*
+ * A thread's first sample comes at its first tick, so that short threads are seen too. The first
+ * thread waits a whole period, so that a short program gets no signal and leaves no file.
+ */
 #define FIRST_EXPIRY_NS (100 * NS_PER_US)
 
 /* The kernel's MAKE_THREAD_CPUCLOCK(tid, CPUCLOCK_SCHED). */
@@ -30,7 +33,7 @@ int cpu_timer_create(struct sampled_thread *thread)
         ._sigev_un._tid = thread->tid,
     };
     thread->held_at_cpu = thread->skipped_cpu = thread->sampled_cpu = 0;
-    thread->remaining_ns = FIRST_EXPIRY_NS;
+    thread->remaining_ns = thread->tid == getpid() ? UINT64_MAX : FIRST_EXPIRY_NS;
     return syscall(SYS_timer_create, thread_clock(thread->tid), &event, &thread->timer) ? errno : 0;
 }
 
