@@ -32,6 +32,12 @@ static inline size_t budget_walks(const struct settings *settings)
     return settings->max_memory / 16;
 }
 
+/* The kernel's buffers for perf events, which come on top of the other parts. */
+static inline size_t budget_perf(const struct settings *settings)
+{
+    return settings->max_memory / 8;
+}
+
 /* Each of the two streams has two queues, one filling while the other is parsed. */
 static inline size_t budget_queue(const struct settings *settings)
 {

@@ -129,11 +129,11 @@ static uint64_t trace(bool own_descriptors)
     return MIN(next, clock_now() + NS_PER_S);
 }
 
-/* Polls the threads until a round is due at `deadline`, or the bell asks for one. */
-static void await_round(uint64_t deadline)
+/* Polls until a round is due at `deadline`, or the bell asks for one. */
+static void await_round(uint64_t deadline, bool own_descriptors)
 {
     for (;;) {
-        uint64_t poll = phase == PHASE_TRACING ? sessions_poll() : UINT64_MAX;
+        uint64_t poll = phase == PHASE_TRACING ? sessions_poll(own_descriptors) : UINT64_MAX;
         if (bell_wait(&bell, MIN(poll, deadline)) || poll >= deadline)
             return;
     }
@@ -147,7 +147,7 @@ static void collect(void *unused)
     /* A program that ends at once need not wait for a round. */
     uint64_t next = clock_now() + 10 * NS_PER_MS;
     for (;;) {
-        await_round(next);
+        await_round(next, own_descriptors);
         next = UINT64_MAX;
         if (phase == PHASE_FINISH_WANTED) {
             finish_traces();

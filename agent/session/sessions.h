@@ -13,7 +13,7 @@ bool sessions_add(struct settings *settings);
 /* Moves all that has arrived one step on. Returns when the next round is due. */
 uint64_t sessions_run_round(void);
 /* What cannot wait for a round. Returns when it is next due, or UINT64_MAX. */
-uint64_t sessions_poll(void);
+uint64_t sessions_poll(bool own_descriptors);
 /* Stops the sessions as their duration would. */
 void sessions_stop(void);
 

@@ -2,6 +2,7 @@
 
 #include "agent/unwind/eh_frame.h"
 #include "agent/unwind/guess.h"
+#include "agent/unwind/kernel_symbols.h"
 #include "agent/unwind/libc_names.h"
 #include "agent/unwind/managed.h"
 #include "agent/unwind/modules.h"
@@ -93,6 +94,10 @@ uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch)
     if (address >= SELFTRACE_MARKER_BASE &&
         address < SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_COUNT))
         return address;
+    if (is_kernel_address(address)) {
+        uint64_t in_kernel = kernel_symbols_identify(address);
+        return in_kernel ? in_kernel : UNKNOWN_CODE;
+    }
     struct module_place place;
     enum module_answer answer = modules_find(address, time, epoch, &place);
     uint64_t id = 0;
@@ -105,6 +110,8 @@ uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch)
 
 bool code_map_describe(uint64_t id, struct code_name *name)
 {
+    if (is_kernel_address(id))
+        return kernel_symbols_describe(id, name);
     struct module_place place;
     if (!modules_find_id(id, &place))
         return managed_describe(id, name);
