@@ -12,8 +12,9 @@
 enum treatment {
     DROP,
     KEEP,
-    KEEP_FILE_NAME,  /* a path loses its folders */
-    KEEP_IF_NO_PATH, /* text of which a path may be a part */
+    KEEP_FILE_NAME,   /* a path loses its folders */
+    KEEP_IF_ONE_WORD, /* a program's name, and not its command line */
+    KEEP_IF_NO_PATH,  /* text of which a path may be a part */
 };
 
 /* Providers and events are globs, and fields are whole words. The first match holds. */
@@ -31,7 +32,8 @@ static const struct safe_text {
     {"Microsoft-DotNETCore-EventPipe", "*", KEEP, "OSInformation ArchInformation"},
     {"Universal.System", "ProcessSymbol", KEEP, "Name"},
     {"Universal.System", "*", KEEP_FILE_NAME, "FileName"},
-    {"Universal.System", "*", KEEP_IF_NO_PATH, "Name SymbolMetadata"},
+    {"Universal.System", "*", KEEP_IF_NO_PATH, "SymbolMetadata"},
+    {"Universal.System", "*", KEEP_IF_ONE_WORD, "Name"},
     {SELFTRACE_PROVIDER, "*", KEEP, "AgentVersion RunId Program Cause Unit Topic How Call Event"},
     {"System.Runtime", "EventCounters", KEEP, "Name DisplayName DisplayUnits CounterType Series"},
     {"System.Net.Http", "*", KEEP, "scheme"},
@@ -82,7 +84,9 @@ static const char *safe_part(const char *text, enum treatment treatment)
         file_name = ++at;
     if (treatment == KEEP_FILE_NAME)
         return file_name;
-    return !text[0] || (treatment == KEEP_IF_NO_PATH && file_name == text) ? text : REDACTED_TEXT;
+    bool may_keep =
+        treatment == KEEP_IF_NO_PATH || (treatment == KEEP_IF_ONE_WORD && !strchr(text, ' '));
+    return !text[0] || (may_keep && file_name == text) ? text : REDACTED_TEXT;
 }
 
 /* Arrays of small numbers are how bytes travel, and those may be text too. */
@@ -164,6 +168,12 @@ bool redactor_apply(struct redactor *redactor, struct nettrace_event *event)
         return false;
     size_t count;
     rewriting.open[0].next = event_kind_fields(rewriting.kind, event->type, &count);
+    if (count == 0 && strcmp(rewriting.kind->provider, "Universal.Events") == 0) {
+        /* Its events have no description, and each starts with this. */
+        static const struct nettrace_field value = {.name = "Value", .kind = NETTRACE_VARUINT};
+        rewriting.open[0].next = &value;
+        count = 1;
+    }
     redactor->visitor.visit = visit;
     redactor->visitor.context = &rewriting;
     buf_clear(rewriting.out);
