@@ -1,7 +1,8 @@
-/* One process's garbage collections. Times are since the start of its trace. */
+/* One process's garbage collections. */
 #pragma once
 
 #include "cli/analysis/model.h"
+#include "cli/analysis/window.h"
 
 enum gc_space {
     GC_GEN0,
@@ -20,6 +21,7 @@ enum gc_type {
 };
 
 enum gc_reason {
+    GC_FOR_SMALL_OBJECT = 0,
     GC_FOR_LARGE_OBJECT = 4,
     GC_FOR_LARGE_OBJECT_SPACE = 6,
 };
@@ -69,11 +71,13 @@ struct gc_log {
     uint64_t pause_ns;
 
     VEC(struct gc_mark) marks; /* events, until they can be put in order */
+    struct map suspending;     /* the threads that have stopped the others for a collection */
 };
 
 /* These two are false without memory. The first takes any event of the runtime's provider. */
 bool gc_log_take(struct gc_log *log, const struct model_event *event);
-bool gc_log_finish(struct gc_log *log);
+/* Keeps the collections that began in the window, with all their pauses. */
+bool gc_log_finish(struct gc_log *log, struct window window);
 void gc_log_release(struct gc_log *log);
 
 /* snake_case words, as in JSON. */

@@ -1,4 +1,4 @@
-/* The methods that one process compiled. Times are since the start of its trace. */
+/* The methods that one process compiled. */
 #pragma once
 
 #include "cli/analysis/model.h"

@@ -1,7 +1,10 @@
+#include "cli/report/summary.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "cli/report/events.h"
+#include "cli/report/finding_list.h"
 #include "cli/report/json.h"
 #include "cli/report/top.h"
 #include "cli/trace/text.h"
@@ -259,3 +262,45 @@ void report_summary(const struct model *model, const struct report_options *opti
     top_put_text(model, options, out);
     put_events(model, out);
 }
+
+static void put_with_findings(const struct analyses *analyses, const struct report_request *request,
+                              struct buf *out)
+{
+    const struct report_options *options = &request->options;
+    if (!options->json) {
+        report_summary(analyses->model, options, out);
+        finding_list_put(analyses, request->trace->path, options->width, out);
+        return;
+    }
+    json_t *summary = summary_json(analyses->model, options);
+    out->failed |=
+        json_object_update_new(summary, finding_list_json(analyses, request->trace->path)) != 0;
+    report_json_finish(out, summary, analyses->model);
+}
+
+static bool write_summary(struct report_request *request, struct model *model, struct buf *out,
+                          struct error *error)
+{
+    bool is_pipe = !request->trace->runs.items[0].files[0].is_regular;
+    struct analyses analyses;
+    analyses_init(&analyses, model, ANALYSIS_FINDINGS);
+    bool ok = report_load(request, model, is_pipe ? NULL : &analyses.observer, error) &&
+              analyses_finish(&analyses, error);
+    if (ok && is_pipe) {
+        report_summary(model, &request->options, out);
+        if (!request->options.json)
+            buf_put_text(out, "\nFindings need a file, since a pipe can be read only once.\n");
+    } else if (ok) {
+        put_with_findings(&analyses, request, out);
+    }
+    analyses_release(&analyses);
+    return ok;
+}
+
+const struct report summary_report = {
+    .name = "summary",
+    .help = "The process, its hottest functions, and findings: what is wrong.",
+    .flags = TAKES_VIEW | TAKES_NUMBER | TAKES_INCLUSIVE,
+    .usual_number = 10,
+    .write = write_summary,
+};

@@ -1,3 +1,162 @@
-#include "cli/report/report.h"
+#include "cli/report/views.h"
 
-const struct report *const view_reports[] = {NULL};
+#include "cli/report/events.h"
+#include "cli/report/json.h"
+#include "cli/report/summary.h"
+
+#define USUAL_ROWS 10
+
+static void fill_sheet(const struct view_report *view, const struct process_analysis *process,
+                       struct sheet *sheet)
+{
+    sheet_line(sheet, "Process");
+    sheet_figure(sheet, "program", "#", AS_TEXT(process_name(process->process)));
+    sheet_figure(sheet, "pid", "PID #", AS_COUNT(process->process->info.process_id));
+    sheet_figure(sheet, "duration_us", "over #", AS_DURATION(window_length(process->window)));
+    view->fill(sheet, process);
+    sheet_release(sheet);
+}
+
+json_t *view_json(const struct view_report *view, const struct analyses *analyses,
+                  const struct report_options *options)
+{
+    struct buf status = {0};
+    json_t *processes = json_array();
+    VEC_FOREACH (process, &analyses->processes) {
+        if (!(process->recorded & view->analysis))
+            continue;
+        json_t *object = json_object();
+        if (object)
+            fill_sheet(view, process,
+                       &(struct sheet){analyses->model, options, &status, .object = object});
+        processes = report_json_append(processes, object);
+    }
+    if (!status.failed)
+        return json_pack("{so}", "processes", processes);
+    json_decref(processes);
+    return NULL;
+}
+
+void view_put_text(const struct view_report *view, const struct analyses *analyses,
+                   const struct report_options *options, struct buf *out)
+{
+    size_t start = out->size;
+    VEC_FOREACH (process, &analyses->processes) {
+        if (!(process->recorded & view->analysis))
+            continue;
+        buf_put_text(out, out->size > start ? "\n\n" : "");
+        fill_sheet(view, process, &(struct sheet){analyses->model, options, out, .object = NULL});
+    }
+}
+
+static bool check_recorded(const struct view_report *view, const struct analyses *analyses,
+                           const struct report_request *request, struct error *error)
+{
+    bool chosen = !analyses->chosen_text;
+    VEC_FOREACH (process, &analyses->processes)
+        chosen |= process->startup.end == END_CHOSEN_EVENT;
+    if (!analyses_recorded(analyses, view->analysis))
+        return error_set(error, "%s: the trace has no %s; record with --profile %s",
+                         request->trace->path, view->events, view->profile);
+    return chosen || error_set(error,
+                               "%s: no event in the first 10 minutes has '%s' in its name; "
+                               "the events report lists the names",
+                               request->trace->path, analyses->chosen_text);
+}
+
+static bool write_view(const struct view_report *view, struct report_request *request,
+                       struct model *model, struct buf *out, struct error *error)
+{
+    const struct selection *selection = &request->loading.selection;
+    if (view->analysis == ANALYSIS_STARTUP && (selection->thread || selection->from_ns > 0))
+        return error_set(error, "startup follows the main thread from its start, so it takes "
+                                "neither --from nor --thread");
+    struct analyses analyses;
+    analyses_init(&analyses, model, view->analysis);
+    analyses.is_chosen = events_match;
+    analyses.chosen_text = request->options.event_name;
+    struct model_options loading = request->loading;
+    loading.observer = &analyses.observer;
+    bool ok = model_load(model, request->trace, &loading, error) &&
+              analyses_finish(&analyses, error) && check_recorded(view, &analyses, request, error);
+    if (ok && view->analysis == ANALYSIS_GC && selection->thread)
+        warnings_add(&model->warnings, "a collection stops every thread, so gc ignores --thread");
+    if (ok && request->options.json)
+        report_json_finish(out, view_json(view, &analyses, &request->options), model);
+    else if (ok)
+        view_put_text(view, &analyses, &request->options, out);
+    analyses_release(&analyses);
+    return ok;
+}
+
+enum {
+    GC,
+    ALLOC,
+    EXCEPTIONS,
+    CONTENTION,
+    THREADPOOL,
+    JIT,
+    STARTUP,
+    NET,
+};
+
+#define WRITER(index)                                                                              \
+    static bool write_##index(struct report_request *request, struct model *model,                 \
+                              struct buf *out, struct error *error)                                \
+    {                                                                                              \
+        return write_view(&runtime_views[index], request, model, out, error);                      \
+    }
+
+WRITER(GC)
+WRITER(ALLOC)
+WRITER(EXCEPTIONS)
+WRITER(CONTENTION)
+WRITER(THREADPOOL)
+WRITER(JIT)
+WRITER(STARTUP)
+WRITER(NET)
+
+#define ROWS (TAKES_NUMBER | TAKES_LIST)
+
+/* clang-format off */
+const struct view_report runtime_views[] = {
+    [GC] = {{"gc", "Collections: their pauses, reasons and sizes, and the heap's growth.",
+             ROWS, USUAL_ROWS, write_GC},
+            ANALYSIS_GC, view_gc, "garbage collections", "gc-collect"},
+    [ALLOC] = {{"alloc", "Allocated bytes by type, method and stack; large objects apart.",
+                ROWS, USUAL_ROWS, write_ALLOC},
+               ANALYSIS_ALLOC, view_alloc, "allocation samples", "alloc"},
+    [EXCEPTIONS] = {{"exceptions", "Exceptions by type, message, method and stack.",
+                     ROWS, USUAL_ROWS, write_EXCEPTIONS},
+                    ANALYSIS_EXCEPTIONS, view_exceptions, "exceptions", "exceptions"},
+    [CONTENTION] = {{"contention", "Waits for locks by lock, holder, method and stack.",
+                     ROWS, USUAL_ROWS, write_CONTENTION},
+                    ANALYSIS_CONTENTION, view_contention, "waits for locks", "contention"},
+    [THREADPOOL] = {{"threadpool", "The pool's threads and queue, and what blocks its workers.",
+                     ROWS, USUAL_ROWS, write_THREADPOOL},
+                    ANALYSIS_THREADPOOL, view_threadpool, "thread pool events", "threadpool"},
+    [JIT] = {{"jit", "Compiled methods by tier, and the slowest to compile.",
+              ROWS, USUAL_ROWS, write_JIT},
+             ANALYSIS_JIT, view_jit, "JIT events", "startup"},
+    [STARTUP] = {{"startup", "Where the time went from exec to Main, and on to --event.",
+                  ROWS | TAKES_EVENT, USUAL_ROWS, write_STARTUP},
+                 ANALYSIS_STARTUP, view_startup, "start of a .NET runtime", "startup"},
+    [NET] = {{"net", "HTTP requests with their DNS, connect and TLS time; SQL commands.",
+              ROWS, USUAL_ROWS, write_NET},
+             ANALYSIS_NET, view_net, "network or database events", "net,database"},
+    {.fill = NULL},
+};
+/* clang-format on */
+
+const struct report *const view_reports[] = {
+    &summary_report,
+    &runtime_views[GC].report,
+    &runtime_views[ALLOC].report,
+    &runtime_views[EXCEPTIONS].report,
+    &runtime_views[CONTENTION].report,
+    &runtime_views[THREADPOOL].report,
+    &runtime_views[JIT].report,
+    &runtime_views[STARTUP].report,
+    &runtime_views[NET].report,
+    NULL,
+};

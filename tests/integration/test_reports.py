@@ -279,7 +279,7 @@ def test_a_trace_can_come_through_a_pipe(box):
     ("report home", 1, "holds no chunks"),
     ("report", 1, "record a trace first"),
     ("report traces topM", 2, "topN"),
-    ("report traces gc", 2, "no gc report"),
+    ("report traces stalls", 2, "no stalls report"),
     ("report traces topN --list", 2, "--list goes with events"),
     ("report traces events -n 3", 2, "--number goes with summary, topN"),
     ("report traces topN -n 0", 2, "-n"),

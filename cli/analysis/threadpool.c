@@ -1,0 +1,231 @@
+#include "cli/analysis/threadpool.h"
+
+#include "cli/analysis/clr.h"
+
+enum {
+    ADJUSTED_FOR_STARVATION = 6,
+    ADJUSTED_FOR_BLOCKING = 8,
+};
+
+/* A starved pool adds a thread about once a second, and more slowly when the CPUs are busy. */
+#define LONGEST_GAP_IN_A_ROW_NS (5 * NS_PER_S)
+
+struct pool_wait {
+    int64_t start_ns;
+    uint32_t stack;
+    uint32_t ended_by; /* an event's id; 0 while the thread does not wait */
+    bool selected;
+};
+
+static bool add_reading(struct thread_pool *pool, const struct model_event *event,
+                        enum pool_change change, uint32_t value)
+{
+    return VEC_PUSH(&pool->readings, (struct pool_reading){event->time_ns, change, value});
+}
+
+static bool take_adjustment(struct thread_pool *pool, const struct model_event *event)
+{
+    struct cursor payload = clr_payload(event);
+    cursor_take(&payload, sizeof(double));
+    uint32_t goal = cursor_u32(&payload);
+    uint32_t reason = cursor_u32(&payload);
+    enum pool_change change = POOL_TUNING;
+    if (reason == ADJUSTED_FOR_STARVATION)
+        change = POOL_STARVATION;
+    else if (reason == ADJUSTED_FOR_BLOCKING)
+        change = POOL_BLOCKING;
+    return payload.failed || add_reading(pool, event, change, goal);
+}
+
+static bool take_workers(struct thread_pool *pool, const struct model_event *event)
+{
+    struct cursor payload = clr_payload(event);
+    uint32_t workers = cursor_u32(&payload);
+    if (payload.failed || !event->selected)
+        return true;
+    pool->has_workers = true;
+    pool->most_workers = MAX(pool->most_workers, workers);
+    pool->workers_started += event->kind->id == CLR_WORKER_START;
+    return event->kind->id == CLR_WORKER_WAIT || add_reading(pool, event, POOL_WORKERS, workers);
+}
+
+static bool end_wait(struct thread_pool *pool, struct pool_wait *wait, int64_t time_ns)
+{
+    wait->ended_by = 0;
+    return !wait->selected || breakdown_add(&pool->blocked, wait->stack, "", "",
+                                            time_between(wait->start_ns, time_ns));
+}
+
+/* A wait for a lock may hold a wait for a handle. Only the outer one counts. */
+static bool take_wait(struct thread_pool *pool, const struct model_event *event, uint32_t ended_by)
+{
+    bool added;
+    const struct map_entry *entry = VEC_RESERVE(&pool->waits, 1)
+                                        ? map_add_u64(&pool->waiting, event->raw->thread_id, &added)
+                                        : NULL;
+    if (!entry)
+        return false;
+    if (added)
+        pool->waits.items[pool->waits.count++] = (struct pool_wait){0};
+    struct pool_wait *wait = &pool->waits.items[map_index(&pool->waiting, entry)];
+    pool->has_waits |= ended_by == CLR_WAIT_STOP;
+    if (ended_by == 0)
+        return wait->ended_by != event->kind->id || end_wait(pool, wait, event->time_ns);
+    if (wait->ended_by == 0 || wait->ended_by == ended_by)
+        *wait = (struct pool_wait){event->time_ns, event->stack, ended_by, event->selected};
+    return true;
+}
+
+bool thread_pool_take(struct thread_pool *pool, const struct model_event *event)
+{
+    switch (event->kind->id) {
+    case CLR_WORKER_START:
+    case CLR_WORKER_STOP:
+    case CLR_WORKER_WAIT:
+        return take_workers(pool, event);
+    case CLR_WORKER_ADJUSTMENT:
+        return take_adjustment(pool, event);
+    case CLR_WAIT_START:
+        return take_wait(pool, event, CLR_WAIT_STOP);
+    case CLR_CONTENTION_START:
+        return take_wait(pool, event, CLR_CONTENTION_STOP);
+    case CLR_WAIT_STOP:
+    case CLR_CONTENTION_STOP:
+        return take_wait(pool, event, 0);
+    default:
+        return true;
+    }
+}
+
+bool thread_pool_take_counter(struct thread_pool *pool, const struct model_event *event,
+                              const struct event_values *values)
+{
+    double length = event_values_number(values, "Mean");
+    if (strcmp(event_values_text(values, "Name"), "threadpool-queue-length") != 0 ||
+        !(length >= 0 && length <= UINT32_MAX))
+        return true;
+    return add_reading(pool, event, POOL_QUEUE, (uint32_t)length);
+}
+
+/* The runtime's sampler does not tell a thread's state, but the top of its stack often does. */
+static bool is_blocked(const struct model *model, const struct model_sample *sample)
+{
+    if (sample->state != THREAD_UNKNOWN)
+        return sample->state == THREAD_BLOCKED;
+    size_t depth;
+    const uint32_t *functions = model_stack(model, sample->stack, &depth);
+    const char *leaf = depth > 0 ? model_function_name(model, functions[depth - 1]) : "";
+    return strstr(leaf, "!System.Threading.") && (strstr(leaf, ".Wait") || strstr(leaf, ".Sleep"));
+}
+
+bool thread_pool_take_sample(struct thread_pool *pool, const struct model *model,
+                             const struct model_sample *sample)
+{
+    pool->blocked_is_sampled = true;
+    return !is_blocked(model, sample) ||
+           breakdown_add(&pool->sampled, sample->stack, "", "", sample->weight);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct pool_reading *a = left;
+    const struct pool_reading *b = right;
+    return ORDER_OF(a->time_ns, b->time_ns);
+}
+
+struct streak {
+    int64_t start_ns;
+    int64_t last_ns;
+    uint64_t count;
+};
+
+static uint64_t streak_extend(struct streak *streak, int64_t time_ns)
+{
+    if (streak->count++ == 0)
+        streak->start_ns = time_ns;
+    streak->last_ns = time_ns;
+    return time_between(streak->start_ns, time_ns);
+}
+
+static void count_raise(struct thread_pool *pool, struct streak *raises,
+                        const struct pool_reading *reading)
+{
+    pool->starvation_raises += reading->change == POOL_STARVATION;
+    pool->blocking_raises += reading->change == POOL_BLOCKING;
+    if (time_between(raises->last_ns, reading->time_ns) > LONGEST_GAP_IN_A_ROW_NS)
+        raises->count = 0;
+    uint64_t ns = streak_extend(raises, reading->time_ns);
+    if (raises->count > pool->raises_in_a_row) {
+        pool->raises_in_a_row = raises->count;
+        pool->raising_ns = ns;
+    }
+}
+
+static void count_queue(struct thread_pool *pool, struct streak *backlog,
+                        const struct pool_reading *reading)
+{
+    pool->has_queue = true;
+    pool->longest_queue = MAX(pool->longest_queue, reading->value);
+    if (reading->value < POOL_BACKLOG_ITEMS) {
+        backlog->count = 0;
+        return;
+    }
+    uint64_t ns = streak_extend(backlog, reading->time_ns);
+    pool->backlog_ns = MAX(pool->backlog_ns, ns);
+}
+
+static void replay_readings(struct thread_pool *pool, struct window window)
+{
+    struct streak raises = {0};
+    struct streak backlog = {0};
+    uint32_t goal = 0;
+    size_t kept = 0;
+    VEC_SORT(&pool->readings, earliest_first);
+    VEC_FOREACH (reading, &pool->readings) {
+        /* The pool gives the same reason when it takes those threads away again. */
+        if (reading->change == POOL_BLOCKING && reading->value <= goal)
+            reading->change = POOL_TUNING;
+        if (reading->change != POOL_QUEUE && reading->change != POOL_WORKERS)
+            goal = reading->value;
+        if (!window_holds(window, reading->time_ns))
+            continue;
+        if (reading->change == POOL_QUEUE)
+            count_queue(pool, &backlog, reading);
+        else if (reading->change == POOL_STARVATION || reading->change == POOL_BLOCKING)
+            count_raise(pool, &raises, reading);
+        pool->readings.items[kept++] = *reading;
+    }
+    pool->readings.count = kept;
+}
+
+static bool runs_a_work_item(const struct model *model, uint32_t stack)
+{
+    return stack_mentions(model, stack, "!System.Threading.ThreadPoolWorkQueue.Dispatch");
+}
+
+bool thread_pool_finish(struct thread_pool *pool, const struct model *model, struct window window,
+                        bool lost_events)
+{
+    replay_readings(pool, window);
+    VEC_FOREACH (wait, &pool->waits) {
+        if (wait->ended_by != 0 && !lost_events && !end_wait(pool, wait, window.to_ns))
+            return false;
+    }
+    /* Samples also see sleeps and blocking I/O, which raise no event. */
+    if (pool->blocked_is_sampled) {
+        breakdown_release(&pool->blocked);
+        pool->blocked = pool->sampled;
+        pool->sampled = (struct breakdown){0};
+    }
+    breakdown_keep(&pool->blocked, model, runs_a_work_item);
+    return true;
+}
+
+void thread_pool_release(struct thread_pool *pool)
+{
+    VEC_RELEASE(&pool->readings);
+    VEC_RELEASE(&pool->waits);
+    breakdown_release(&pool->blocked);
+    breakdown_release(&pool->sampled);
+    map_release(&pool->waiting);
+}

@@ -1,0 +1,24 @@
+/* A breakdown as a table of its heaviest groups. */
+#pragma once
+
+#include "cli/analysis/breakdown.h"
+#include "cli/analysis/window.h"
+#include "cli/report/sheet.h"
+
+enum breakdown_unit {
+    BREAKDOWN_OF_BYTES,
+    BREAKDOWN_OF_EVENTS,
+    BREAKDOWN_OF_WAITS, /* each with its length */
+    BREAKDOWN_OF_TIME,
+};
+
+struct breakdown_table {
+    const struct breakdown *breakdown;
+    enum breakdown_unit unit;
+    struct window window;
+    struct column name;   /* all zeros where the breakdown has none */
+    struct column detail; /* the same */
+};
+
+void breakdown_table_put(struct sheet *sheet, const struct breakdown_table *table,
+                         enum breakdown_key by, const char *key, const char *title);

@@ -1,0 +1,16 @@
+/* Percentiles of durations. All zeros is an empty one. */
+#pragma once
+
+#include "cli/report/sheet.h"
+
+struct spread {
+    VEC(uint64_t) values;
+    uint64_t sum;
+    bool sorted;
+};
+
+/* Running out of memory makes the sheet fail. */
+void spread_add(struct spread *spread, struct sheet *sheet, uint64_t ns);
+/* By nearest rank, so it is always one of the values. Unknown where there are none. */
+struct cell spread_percentile(struct spread *spread, size_t percent);
+void spread_release(struct spread *spread);

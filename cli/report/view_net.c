@@ -1,0 +1,172 @@
+#include "cli/report/spread.h"
+#include "cli/report/views.h"
+
+#define FIRST_ERROR_STATUS 400
+
+struct operations {
+    VEC(const struct net_operation *) all;
+};
+
+/* Operations of one kind, or of one kind, target and status. */
+struct group {
+    const struct net_operation *first;
+    uint64_t count;
+    uint64_t failed;
+    uint64_t total_ns;
+    struct cell p50, p99, longest;
+};
+
+static int by_target(const void *left, const void *right)
+{
+    const struct net_operation *a = *(const struct net_operation *const *)left;
+    const struct net_operation *b = *(const struct net_operation *const *)right;
+    if (a->kind != b->kind)
+        return ORDER_OF(a->kind, b->kind);
+    return a->target != b->target ? ORDER_OF(a->target, b->target) : ORDER_OF(a->status, b->status);
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    return ORDER_OF(net_duration(*(const struct net_operation *const *)right),
+                    net_duration(*(const struct net_operation *const *)left));
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    return ORDER_OF(((const struct group *)right)->total_ns,
+                    ((const struct group *)left)->total_ns);
+}
+
+static struct cell status_of(const struct net_operation *operation)
+{
+    return known_if(operation->status > 0, AS_COUNT((uint64_t)operation->status));
+}
+
+/* Takes the operations from `*next` that belong together; they are sorted by_target. */
+static struct group take_group(struct sheet *sheet, const struct operations *sorted, size_t *next,
+                               bool whole_kind)
+{
+    const struct net_operation *const *first = &sorted->all.items[*next];
+    struct group group = {.first = *first};
+    struct spread times = {0};
+    for (; *next < sorted->all.count; ++*next) {
+        const struct net_operation *const *operation = &sorted->all.items[*next];
+        if (whole_kind ? (*operation)->kind != (*first)->kind : by_target(operation, first) != 0)
+            break;
+        group.count++;
+        group.failed += (*operation)->failed || (*operation)->status >= FIRST_ERROR_STATUS;
+        spread_add(&times, sheet, net_duration(*operation));
+    }
+    group.total_ns = times.sum;
+    group.p50 = spread_percentile(&times, 50);
+    group.p99 = spread_percentile(&times, 99);
+    group.longest = spread_percentile(&times, 100);
+    spread_release(&times);
+    return group;
+}
+
+static void put_kinds(struct sheet *sheet, const struct operations *sorted)
+{
+    static const struct column columns[] = {
+        {"kind", "Kind"},     {"count", "Count"}, {"failed", "Failed"},      {"time_us", "Time"},
+        {"p50_us", "Median"}, {"p99_us", "p99"},  {"longest_us", "Longest"},
+    };
+    sheet_table(sheet, "kinds", "By kind", columns, COUNT_OF(columns));
+    for (size_t next = 0; next < sorted->all.count;) {
+        struct group group = take_group(sheet, sorted, &next, true);
+        sheet_row(sheet,
+                  (struct cell[]){AS_TEXT(net_kind_name(group.first->kind)), AS_COUNT(group.count),
+                                  AS_COUNT(group.failed), AS_DURATION(group.total_ns), group.p50,
+                                  group.p99, group.longest});
+    }
+    sheet_end_table(sheet, 0);
+}
+
+static void put_targets(struct sheet *sheet, const struct net_log *log,
+                        const struct operations *sorted)
+{
+    static const struct column columns[] = {
+        {"kind", "Kind"},     {"count", "Count"},   {"failed", NULL},
+        {"time_us", "Time"},  {"p50_us", "Median"}, {"p99_us", NULL},
+        {"longest_us", NULL}, {"status", "Status"}, {"target", "Target"},
+    };
+    VEC(struct group) groups = {0};
+    for (size_t next = 0; next < sorted->all.count;) {
+        struct group group = take_group(sheet, sorted, &next, false);
+        sheet->out->failed |= !VEC_PUSH(&groups, group);
+    }
+    VEC_SORT(&groups, heaviest_first);
+    sheet_table(sheet, "targets", "By target", columns, COUNT_OF(columns));
+    for (size_t i = 0; i < sheet_rows_wanted(sheet, groups.count); i++) {
+        const struct group *group = &groups.items[i];
+        sheet_row(sheet, (struct cell[]){AS_TEXT(net_kind_name(group->first->kind)),
+                                         AS_COUNT(group->count), AS_COUNT(group->failed),
+                                         AS_DURATION(group->total_ns), group->p50, group->p99,
+                                         group->longest, status_of(group->first),
+                                         AS_TEXT(net_log_target(log, group->first))});
+    }
+    sheet_end_table(sheet, groups.count);
+    VEC_RELEASE(&groups);
+}
+
+static struct cell step_of(const struct net_operation *request, enum net_kind step)
+{
+    uint64_t ns = request->step_ns[step - NET_DNS];
+    return known_if(ns > 0, AS_DURATION(ns));
+}
+
+static void put_slowest(struct sheet *sheet, const struct net_log *log,
+                        const struct operations *slowest, enum net_kind kind, const char *key,
+                        const char *title)
+{
+    bool sent = kind == NET_HTTP_CLIENT;
+    const struct column columns[] = {
+        {"start_us", "At"},
+        {"time_us", "Time"},
+        {"failed", sent ? NULL : "Failed"},
+        sent ? (struct column){"status", "Status"} : (struct column){0},
+        sent ? (struct column){"dns_us", "DNS"} : (struct column){0},
+        sent ? (struct column){"connect_us", "Connect"} : (struct column){0},
+        sent ? (struct column){"tls_us", "TLS"} : (struct column){0},
+        {"target", "Target"},
+    };
+    size_t total = 0;
+    sheet_table(sheet, key, title, columns, COUNT_OF(columns));
+    VEC_FOREACH (item, &slowest->all) {
+        const struct net_operation *request = *item;
+        if (request->kind != kind || total++ >= sheet_rows_wanted(sheet, SIZE_MAX))
+            continue;
+        sheet_row(sheet, (struct cell[]){
+                             AS_MOMENT(request->start_ns), AS_DURATION(net_duration(request)),
+                             AS_FLAG(request->failed), status_of(request),
+                             step_of(request, NET_DNS), step_of(request, NET_CONNECT),
+                             step_of(request, NET_TLS), AS_TEXT(net_log_target(log, request))});
+    }
+    sheet_end_table(sheet, total);
+}
+
+void view_net(struct sheet *sheet, const struct process_analysis *process)
+{
+    const struct net_log *log = &process->net;
+    sheet_line(sheet, "Operations");
+    sheet_figure(sheet, "count", "#", AS_COUNT(log->operations.count));
+    sheet_figure(sheet, "unfinished", log->unfinished ? "and # that never ended" : NULL,
+                 AS_COUNT(log->unfinished));
+    sheet_figure(sheet, "unpaired", log->unpaired ? "and # that cannot be timed" : NULL,
+                 AS_COUNT(log->unpaired));
+
+    struct operations sorted = {0};
+    VEC_FOREACH (operation, &log->operations)
+        sheet->out->failed |= !VEC_PUSH(&sorted.all, operation);
+    VEC_SORT(&sorted.all, by_target);
+    put_kinds(sheet, &sorted);
+    put_targets(sheet, log, &sorted);
+    VEC_SORT(&sorted.all, slowest_first);
+    put_slowest(sheet, log, &sorted, NET_HTTP_CLIENT, "requests_sent", "Slowest requests sent");
+    put_slowest(sheet, log, &sorted, NET_HTTP_SERVER, "requests_served", "Slowest requests served");
+    put_slowest(sheet, log, &sorted, NET_SQL, "sql_commands", "Slowest SQL commands");
+    VEC_RELEASE(&sorted.all);
+    if (log->unpaired > 0)
+        sheet_remark(sheet,
+                     "The profile net records the activity ids that tie a start to its end.");
+}

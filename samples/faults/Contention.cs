@@ -1,0 +1,32 @@
+using System.Runtime.CompilerServices;
+
+namespace Faults;
+
+// Every thread needs one lock, and holds it while it waits for a slow disk.
+static class Contention
+{
+    static readonly object Ledger = new();
+
+    public static void Run()
+    {
+        Thread[] clerks = [.. Enumerable.Range(0, 6).Select(_ => new Thread(Serve))];
+        Array.ForEach(clerks, clerk => clerk.Start());
+        Array.ForEach(clerks, clerk => clerk.Join());
+    }
+
+    static void Serve()
+    {
+        for (int i = 0; i < 8; i++)
+        {
+            PostEntry();
+            Thread.Sleep(1);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void PostEntry()
+    {
+        lock (Ledger)
+            Thread.Sleep(20);
+    }
+}

@@ -1,0 +1,26 @@
+using System.Runtime.CompilerServices;
+
+namespace Faults;
+
+// Parse with a catch, where TryParse would do.
+static class Exceptions
+{
+    public static void Run()
+    {
+        for (int i = 0; i < 3_000; i++)
+            Work.Latest = ReadQuantity(i % 3 == 0 ? "none" : "n/a");
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static int ReadQuantity(string text)
+    {
+        try
+        {
+            return int.Parse(text);
+        }
+        catch (FormatException)
+        {
+            return 0;
+        }
+    }
+}

@@ -1,0 +1,23 @@
+using System.Runtime.CompilerServices;
+
+namespace Faults;
+
+// Sessions live just long enough to be copied from one generation to the next.
+static class GcTime
+{
+    sealed record Session(int Id, Session? Previous);
+
+    public static void Run()
+    {
+        var recent = new Session[400_000];
+        while (GC.GetTotalPauseDuration() < TimeSpan.FromSeconds(1))
+            RenewSessions(recent);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void RenewSessions(Session[] recent)
+    {
+        for (int i = 0; i < recent.Length; i++)
+            recent[i] = new Session(i, new Session(-i, null));
+    }
+}

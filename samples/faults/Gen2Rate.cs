@@ -1,0 +1,23 @@
+using System.Runtime.CompilerServices;
+
+namespace Faults;
+
+// Each batch ends with a full collection that nothing needed.
+static class Gen2Rate
+{
+    public static void Run()
+    {
+        for (int i = 0; i < 10; i++)
+        {
+            Thread.Sleep(10);
+            TidyUp();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void TidyUp()
+    {
+        GC.Collect();
+        Work.Latest = null;
+    }
+}
