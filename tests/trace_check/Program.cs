@@ -5,12 +5,18 @@
 //   frames    every "module!name" on any event's stack; a frame with no name is "module!?"
 //   stacks    {"PROVIDER/NAME": {"root;...;leaf": count}}
 //   threadTime  {"root;...;leaf": milliseconds}, as PerfView's Thread Time view, given cswitch events
+// With --runtime after the file, it prints what RuntimeFigures.cs gives instead.
 using System.Text.Json;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Etlx;
 using Microsoft.Diagnostics.Tracing.Parsers.Clr;
 using Microsoft.Diagnostics.Tracing.Stacks;
 
+if (args is [string file, "--runtime"])
+{
+    Console.WriteLine(JsonSerializer.Serialize(RuntimeFigures.Of(file)));
+    return 0;
+}
 if (args.Length != 1)
 {
     Console.Error.WriteLine("usage: TraceCheck FILE.nettrace");
