@@ -17,6 +17,7 @@ static struct drain_options options;
 static struct drain_result result;
 static VEC(struct waiting_walk) waiting;
 static size_t waiting_memory;
+static uint64_t newest_hurried;
 /* The sample in hand, with room for the deepest stack and a marker. */
 static VEC(uint64_t) frames;
 
@@ -67,6 +68,8 @@ void drain_add(const struct sample *sample, const struct walk *so_far, struct wa
         uint64_t time = sample_stack_time(sample);
         bool last_try = options.last || time + LONGEST_WAIT_NS < options.now ||
                         waiting_memory > options.memory_limit;
+        if (last_try && sample->kind == SAMPLE_THREAD_STATE)
+            newest_hurried = MAX(newest_hurried, time);
         walk_finish(&walk, rest, frames.items, depth, time, last_try);
         if (walk.end == WALK_DEFERRED && !last_try && keep_waiting(sample, &walk, rest))
             return;
@@ -98,6 +101,11 @@ static void empty_ring(struct ring *ring)
         drain_add(&sample, &record->walk, deferred ? walk_rest_take(record->walk.ticket) : NULL);
         ring_consume(ring, record);
     }
+}
+
+uint64_t drain_newest_hurried(void)
+{
+    return newest_hurried;
 }
 
 void drain_configure(const struct drain_options *new_options)

@@ -23,6 +23,8 @@ struct drain_result {
 /* Before the other calls, and again when time has passed. */
 void drain_configure(const struct drain_options *options);
 struct drain_result drain_samples(void);
+/* When the newest blocked stack was seen whose walk could not wait for the runtime; or 0. */
+uint64_t drain_newest_hurried(void);
 /*
  * Delivers a sample, now or when its walk can be finished. `walk` says how many frames it has so
  * far. Takes over `rest`, which may be NULL.

@@ -18,6 +18,8 @@
 #define LONGEST_UNSEEN_NS (60 * NS_PER_MS)
 /* A longer lag would put more than two seconds at the mercy of a SIGKILL. */
 #define LONGEST_LAG_NS (700 * NS_PER_MS)
+/* A stack that came before its methods' names is walked once more, if the wait lasts this long. */
+#define SECOND_WALK_NS (2 * NS_PER_S)
 /* Sleepers take turns, so that together they cost one read of a clock in this time. */
 #define SLEEPER_TURN_NS (250 * NS_PER_US)
 enum {
@@ -31,6 +33,7 @@ struct watched {
     uint32_t generation;
     uint64_t due;         /* of the next look at a sleeper */
     uint64_t sampled_cpu; /* a change says that it has run */
+    bool walked_twice;
     struct ledger ledger;
 };
 
@@ -160,12 +163,16 @@ static bool check(struct watched *thread, const struct sampled_thread *slot, uin
     struct ledger *ledger = &thread->ledger;
     thread->sampled_cpu = slot->sampled_cpu;
     uint64_t cpu = thread_cpu_time(thread->tid);
-    if (ledger->last.blocked && cpu == ledger->last.cpu_ns) {
+    bool still = ledger->last.blocked && cpu == ledger->last.cpu_ns;
+    if (still) {
         ledger_see_still(ledger, now);
         uint64_t age = now - MIN(ledger->last.time, now);
         thread->due = now + MIN(age / AGE_DIVISOR, sleeper_gap);
-        return true;
+        if (thread->walked_twice || age < SECOND_WALK_NS ||
+            ledger->last.time > drain_newest_hurried())
+            return true;
     }
+    thread->walked_twice = still;
     struct sighting sighting;
     if (!look_at(thread, slot->bounds, cpu, &sighting))
         return false;
