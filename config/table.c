@@ -80,7 +80,7 @@ const struct setting setting_table[SETTING_COUNT] = {
      "The cap on events in memory. Half of it is the runtime's buffer.",
      SETTING_SIZE, FIELD(max_memory), .min = 4 * MIB, .max = TIB},
 
-    {"user_events", "publish", "SELFTRACE_USER_EVENTS_PUBLISH", {"--user-events"}, "WHAT", "off",
+    {"user_events", "publish", "SELFTRACE_USER_EVENTS_PUBLISH", {"--user-events"}, "WHAT", "agent",
      "What also goes to the kernel's user_events, for ftrace and perf: off, agent for the "
      "agent's own events, or all for the runtime's too.",
      SETTING_CHOICE, FIELD(publish), .choices = publish},

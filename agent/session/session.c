@@ -24,9 +24,6 @@ void session_init(struct session *session, uint32_t id, struct settings *setting
         .stop_at = settings->duration_ns ? start_at + settings->duration_ns : UINT64_MAX,
     };
     *settings = (struct settings){0};
-    if (session->settings.publish != PUBLISH_OFF &&
-        !user_events_choose_device(session->settings.user_events_device))
-        session->settings.publish = PUBLISH_OFF;
 }
 
 void session_start(struct session *session, const struct host *host, uint64_t now)

@@ -37,6 +37,7 @@ struct session {
     struct feed events;
     struct tap tap;        /* open for mixed stacks; `events` then only holds the session open */
     struct feed published; /* the runtime's session that writes to the kernel's user_events */
+    bool device_refused;
     bool announced;        /* its start, to user_events */
     uint64_t newest_event; /* the time of the last one since the previous round, or 0 */
 

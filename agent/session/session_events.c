@@ -126,12 +126,19 @@ static void start_recording(struct session *session)
         events_failed(&error);
 }
 
+static bool choose_device(const struct settings *settings, struct error *error)
+{
+    return user_events_choose_device(settings->user_events_device) ||
+           error_set(error, "out of memory");
+}
+
 static void start_publishing(struct session *session)
 {
     struct error error;
     struct stream_options options = {.open_device = user_events_open_device};
     feed_abandon(&session->published);
     if (!check_tracepoints(&session->settings, &error) ||
+        !choose_device(&session->settings, &error) ||
         !start_feed(session, &session->published, options, &error))
         publishing_failed(&error);
 }
@@ -146,21 +153,27 @@ void session_start_events(struct session *session)
         start_publishing(session);
 }
 
-/* The first session starts before the collector, which holds the device. */
-static void announce(struct session *session)
+/* The first session starts before the collector, which holds the device and drops it to pause. */
+static void keep_publishing(struct session *session)
 {
+    const struct settings *settings = &session->settings;
     struct error error;
-    session->announced = true;
-    if (!user_events_open(&error))
-        notes_add(LOG_LEVEL_WARN, "user_events", "%s", error.message);
-    user_events_session_start(session->id, session->settings.output);
+    if (!choose_device(settings, &error) || !user_events_open(&error)) {
+        /* Most kernels have none, which is news only to a user who asked for more. */
+        bool asked = settings->publish == PUBLISH_ALL || *settings->user_events_device;
+        notes_add(asked ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "user_events", "%s", error.message);
+        session->device_refused = true;
+    } else if (!session->announced) {
+        session->announced = true;
+        user_events_session_start(session->id, settings->output);
+    }
 }
 
 void session_pump_events(struct session *session)
 {
     struct error error;
-    if (session->settings.publish != PUBLISH_OFF && !session->announced)
-        announce(session);
+    if (session->settings.publish != PUBLISH_OFF && !session->device_refused)
+        keep_publishing(session);
     const struct stream *stream = session->events.stream;
     if (session->tap.channel != 0 && stream && stream->streams_instead) {
         tap_close(&session->tap);

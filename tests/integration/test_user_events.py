@@ -1,5 +1,6 @@
 """[user_events] against a stand-in for the kernel's device. tests/kernel/run has a real one."""
 
+import os
 import struct
 
 import pytest
@@ -29,7 +30,7 @@ def test_the_agents_events_reach_the_device(box):
                for record in records["selftrace_sample"]) > 0.1e9
 
 
-def test_nothing_is_published_unless_it_is_asked_for(box):
+def test_off_publishes_nothing(box):
     assert publish(box, box.native("spin", 0.05), "off") == {}
 
 
@@ -43,6 +44,13 @@ def test_the_runtimes_events_go_to_the_device_and_to_the_trace(box, stacks):
         "selftrace_dotnet_Microsoft_Windows_DotNETRuntime"]].count((1, 80)) == 5
     assert [row["count"] for row in box.report("events")["events"]
             if row["provider"] == "Deli"] == [5]
+
+
+@pytest.mark.skipif(os.path.exists("/sys/kernel/tracing/user_events_data"),
+                    reason="this kernel may grant user_events")
+def test_by_default_a_refusal_is_only_noted_in_the_trace(box):
+    assert box.traced(box.native("spin", 0.1)).stderr == ""
+    assert "user_events: cannot open /sys/kernel" in box.selftrace("report", box.output).stdout
 
 
 def test_a_missing_device_costs_one_line_and_not_the_trace(box):
