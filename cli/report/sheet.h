@@ -44,7 +44,7 @@ struct cell {
 
 static inline struct cell known_if(bool known, struct cell cell)
 {
-    return known ? cell : (struct cell){CELL_UNKNOWN};
+    return known ? cell : (struct cell){.kind = CELL_UNKNOWN};
 }
 
 struct column {

@@ -31,8 +31,8 @@ static void put_readings(struct sheet *sheet, const struct thread_pool *pool)
         {"time_us", "At"}, {"workers", "Workers"}, {"queue", "Queue"}, {"raises", "Raises so far"}};
     size_t total = pool->readings.count;
     size_t count = sheet->object ? total : sheet_rows_wanted(sheet, total);
-    struct cell workers = {CELL_UNKNOWN};
-    struct cell queue = {CELL_UNKNOWN};
+    struct cell workers = {.kind = CELL_UNKNOWN};
+    struct cell queue = {.kind = CELL_UNKNOWN};
     uint64_t raises = 0;
     sheet_table(sheet, "timeline", "Over time", columns, COUNT_OF(columns));
     for (size_t i = 0; i < total; i++) {
