@@ -1,15 +1,20 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+find_package(ZLIB REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+
+file(GLOB page_files CONFIGURE_DEPENDS html/*.js html/*.css html/*.html html/embed.cmake)
+add_custom_command(OUTPUT template.c DEPENDS ${page_files} VERBATIM COMMAND ${CMAKE_COMMAND}
+  -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/template.c -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed.cmake)
 
 # Everything but main.c is a library, so that the tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_library(st_cli STATIC ${sources})
+add_library(st_cli STATIC ${sources} template.c)
 target_include_directories(st_cli SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(st_cli PUBLIC
-  st_config st_ipc st_nettrace lz4 PkgConfig::JANSSON PkgConfig::LIBELF ${IBERTY_LIBRARY} m)
+  st_config st_ipc st_nettrace lz4 PkgConfig::JANSSON ZLIB::ZLIB PkgConfig::LIBELF ${IBERTY_LIBRARY} m)
 
 add_executable(selftrace main.c)
 target_link_libraries(selftrace PRIVATE st_cli)

@@ -4,8 +4,8 @@
 #include "config/words.h"
 
 static const struct command *const commands[] = {
-    &command_collect, &command_collect_linux, &command_report,
-    &command_convert, &command_config,        &command_list_profiles,
+    &command_collect, &command_collect_linux, &command_report,        &command_convert,
+    &command_diff,    &command_config,        &command_list_profiles,
 };
 
 /* Commands of the dotnet tools that users will try. */
@@ -25,9 +25,11 @@ static void print_help(FILE *out)
         "\nExamples:\n"
         "  selftrace collect -o run.nettrace -- dotnet Api.dll\n"
         "  selftrace report run.nettrace topN\n"
-        "  selftrace convert run.nettrace --format folded\n"
+        "  selftrace convert run.nettrace --format html\n"
+        "  selftrace diff before.nettrace after.nettrace --fail-on 'cpu>10%'\n"
         "  LD_PRELOAD=/opt/selftrace/lib/libselftrace.so SELFTRACE_CONFIG=prod.ini dotnet Api.dll\n"
-        "\nExit codes: 0 done, 1 failed, 2 bad usage or settings. collect gives its program's.\n",
+        "\nExit codes: 0 done, 1 failed, 2 bad usage or settings, 3 a rule of --fail-on failed.\n"
+        "collect gives its program's.\n",
         out);
 }
 

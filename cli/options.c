@@ -123,6 +123,8 @@ static bool parse_flag(struct arguments *arguments, const struct syntax *syntax,
         return VEC_PUSH(&arguments->settings,
                         (struct setting_flag){match.setting, match.name, value}) ||
                error_set(error, "out of memory");
+    if (match.option->kind == OPTION_LIST && !VEC_PUSH(&arguments->list, value))
+        return error_set(error, "out of memory");
     return set_option(match.option, value, &arguments->options[match.option - syntax->options],
                       error) ||
            error_prefix(error, "%s", match.name);
@@ -173,6 +175,7 @@ bool arguments_parse(struct arguments *arguments, const struct syntax *syntax, c
 void arguments_release(struct arguments *arguments)
 {
     VEC_RELEASE(&arguments->operands);
+    VEC_RELEASE(&arguments->list);
     VEC_RELEASE(&arguments->settings);
 }
 

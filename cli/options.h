@@ -16,6 +16,7 @@ enum option_kind {
     OPTION_TEXT,
     OPTION_NUMBER,  /* from `min` to `max` */
     OPTION_CHOICE,  /* `number` is the index in `choices` */
+    OPTION_LIST,    /* text that may be repeated; a command has at most one such flag */
     OPTION_REFUSED, /* `help` is the reason, and follows the flag's name: "is not available ..." */
 };
 
@@ -47,6 +48,7 @@ struct option_value {
 struct arguments {
     struct option_value options[OPTIONS_MAX]; /* in the order of the syntax's options */
     VEC(const char *) operands;
+    VEC(const char *) list; /* the values of the OPTION_LIST flag */
     VEC(struct setting_flag) settings;
     char **program; /* ends with NULL; NULL where there is no `--` */
     bool wants_help;

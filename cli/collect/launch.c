@@ -91,9 +91,10 @@ static void gather(struct collection *collection)
 {
     const char *chunks = collection->workspace.chunks, *program = collection->launch->words[0];
     workspace_end_sessions(&collection->workspace);
-    collection->outcome = collection->destination.is_folder
-                              ? results_count(&collection->destination)
-                              : results_write(chunks, &collection->destination);
+    collection->outcome =
+        collection->destination.is_folder
+            ? results_count(&collection->destination)
+            : results_write(chunks, &collection->destination, collection->launch->format);
     if (collection->outcome == RESULTS_FAILED)
         command_say(
             "the chunks are kept in %s; `selftrace report` and `selftrace convert` read them",
@@ -115,6 +116,10 @@ static int trace_program(struct collection *collection)
     if (launch->folder_only_flag && !collection->destination.is_folder)
         return command_fail(EXIT_CODE_USAGE, "collect: %s needs a folder of chunks: add -o FOLDER/",
                             launch->folder_only_flag);
+    if (launch->format != FORMAT_NETTRACE &&
+        (collection->destination.is_folder || collection->destination.is_device))
+        return command_fail(EXIT_CODE_USAGE, "collect: --format %s needs -o to name a file",
+                            format_names[launch->format]);
     if (!prepare(collection, &error))
         return command_fail(EXIT_CODE_COLLECT_FAILED, "%s", error.message);
     say_what_may_surprise(collection);

@@ -44,7 +44,7 @@ static const struct trace_run *choose_main(struct trace *trace)
     return best;
 }
 
-static bool write_run(const struct trace_run *run, struct buf *path)
+static bool write_run(const struct trace_run *run, struct buf *path, enum format format)
 {
     const struct chunk_name *name = &run->files[0].name;
     struct warnings warnings = {0};
@@ -57,29 +57,34 @@ static bool write_run(const struct trace_run *run, struct buf *path)
         command_say("wrote %s (%s, process %u)", buf_text(path), name->program, name->process_id);
     else
         command_say("%s", error.message);
+    /* The trace is safe by now, so this failure neither keeps the chunks nor hides CMD's status. */
+    if (ok && !export_beside(buf_text(path), format, &error))
+        command_say("warning: there is no %s file: %s", format_names[format], error.message);
     return ok;
 }
 
-static bool write_runs(struct trace *trace, const struct destination *destination)
+static bool write_runs(struct trace *trace, const struct destination *destination,
+                       enum format format)
 {
     const struct trace_run *main_run = choose_main(trace);
     struct buf main_file = {0}, other_file = {0};
     destination_main_file(destination, main_run->files[0].name.program, &main_file);
-    bool ok = write_run(main_run, &main_file);
+    bool ok = write_run(main_run, &main_file, format);
     VEC_FOREACH (run, &trace->runs) {
         if (run == main_run)
             continue;
         buf_clear(&other_file);
         destination_other_file(destination, buf_text(&main_file), run->files[0].name.program,
                                run->files[0].name.process_id, &other_file);
-        ok &= write_run(run, &other_file);
+        ok &= write_run(run, &other_file, format);
     }
     buf_release(&main_file);
     buf_release(&other_file);
     return ok;
 }
 
-enum results_outcome results_write(const char *chunks, const struct destination *destination)
+enum results_outcome results_write(const char *chunks, const struct destination *destination,
+                                   enum format format)
 {
     struct trace trace;
     struct error error;
@@ -88,7 +93,7 @@ enum results_outcome results_write(const char *chunks, const struct destination 
         command_say("%s", error.message);
     else if (trace.runs.count == 0)
         outcome = RESULTS_NONE;
-    else if (write_runs(&trace, destination))
+    else if (write_runs(&trace, destination, format))
         outcome = RESULTS_WRITTEN;
     trace_release(&trace);
     return outcome;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/collect/destination.h"
+#include "cli/export/export.h"
 
 enum results_outcome {
     RESULTS_WRITTEN,
@@ -10,6 +11,7 @@ enum results_outcome {
 };
 
 /* Says on stderr what it wrote, and what it could not. */
-enum results_outcome results_write(const char *chunks, const struct destination *destination);
+enum results_outcome results_write(const char *chunks, const struct destination *destination,
+                                   enum format format);
 /* For a destination that is a folder, which the agent has filled itself. */
 enum results_outcome results_count(const struct destination *destination);

@@ -18,16 +18,15 @@ enum {
     FLAGS_NOT_YET "; start the program with `selftrace collect -- CMD`, or with LD_PRELOAD"
 #define NO_STOPPING_EVENT FLAGS_NOT_YET "; use --duration"
 
-/* The first of each is the one that works. The real tool takes the numbers too. */
-static const char *const formats[] = {"nettrace", "speedscope", "chromium", NULL};
+/* Only the first works. The real tool takes the numbers too. */
 static const char *const buffering_modes[] = {"drop", "block", "0", "1", NULL};
 
 /* clang-format off */
 static const struct option_spec options[] = {
     [OUTPUT] = FLAGS_OUTPUT_OPTION,
     [CONFIG] = FLAGS_CONFIG_OPTION,
-    [FORMAT] = {{"--format"}, OPTION_CHOICE, "nettrace", .choices = formats,
-        .help = "The format of the file. `selftrace convert` gives others."},
+    [FORMAT] = {{"--format"}, OPTION_CHOICE, "FORMAT", .choices = format_names,
+        .help = "Beside the nettrace file, also write speedscope, chromium, pprof, folded or html."},
     [BUFFER_SIZE] = {{"--buffersize"}, OPTION_NUMBER, "MB", .min = 1, .max = 512 * 1024,
         .help = "The runtime's event buffer. It sets max_memory to twice as much."},
     [BUFFERING_MODE] = {{"--buffering-mode"}, OPTION_CHOICE, "drop", .choices = buffering_modes,
@@ -53,10 +52,6 @@ static const struct option_spec options[] = {
 static bool check(const struct arguments *arguments, struct error *error)
 {
     const struct option_value *given = arguments->options;
-    if (given[FORMAT].number != 0)
-        return error_set(error,
-                         "--format %s " FLAGS_NOT_YET "; `dotnet-trace convert` reads our nettrace",
-                         formats[given[FORMAT].number]);
     if (given[BUFFERING_MODE].number % 2 != 0)
         return error_set(error, "--buffering-mode block is refused: a traced program never waits "
                                 "for its trace; raise --buffersize");
@@ -78,6 +73,7 @@ static int launch(const struct arguments *arguments, struct settings *settings)
     struct launch launch = {
         .words = arguments->program,
         .output = given[OUTPUT].text,
+        .format = (enum format)given[FORMAT].number,
         .silences_program = !given[SHOW_CHILD_IO].number,
         .shows_progress = !(given[SHOW_CHILD_IO].given && given[SHOW_CHILD_IO].number),
         .folder_only_flag = flags_find_folder_only(arguments),

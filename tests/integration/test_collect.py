@@ -261,7 +261,7 @@ def test_a_static_command_is_explained_and_what_it_starts_is_traced(box):
     ("-n MyApp", "-n is not available in this version"),
     ("--dport diag.sock", "--dport is not available in this version"),
     ("--stopping-event-provider-name A", "--stopping-event-provider-name is not available"),
-    ("--format Speedscope", "--format speedscope is not available"),
+    ("--format Speedscope -o traces/", "--format speedscope needs"),
     ("--buffering-mode Block", "never waits"),
     ("--resume-runtime:false", "nothing else could resume it"),
     ("--dsrouter ios", "Linux processes only"),

@@ -6,7 +6,7 @@ import pytest
 
 from harness import REPO
 
-COMMANDS = ["collect", "report", "convert", "config", "list-profiles"]
+COMMANDS = ["collect", "report", "convert", "diff", "config", "list-profiles"]
 
 
 def test_the_version_is_printed(box):

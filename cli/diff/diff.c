@@ -1,0 +1,145 @@
+#include "cli/diff/diff.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define UNEQUAL_DURATION_RATIO 2
+
+static bool out_of_memory(struct error *error)
+{
+    return error_set_system(error, ENOMEM, "cannot compare the traces");
+}
+
+bool diff_has(const struct diff *diff, size_t measure)
+{
+    return side_has(&diff->sides[SIDE_A], measure) && side_has(&diff->sides[SIDE_B], measure);
+}
+
+/* The first that both have, where A's own default is not one. */
+enum view diff_default_view(const struct diff *diff)
+{
+    enum view usual = model_default_view(&diff->sides[SIDE_A].model);
+    for (enum view view = 0; view < VIEW_COUNT && !diff_has(diff, usual); view++) {
+        if (diff_has(diff, view))
+            return view;
+    }
+    return usual;
+}
+
+static bool require(const struct diff *diff, size_t measure, struct error *error)
+{
+    for (const struct side *side = diff->sides; side < diff->sides + SIDE_COUNT; side++) {
+        if (!side_has(side, measure))
+            return error_set(error, "%s did not record %s; %s does", side->trace.path,
+                             measure_name(measure),
+                             measure == MEASURE_GC_PAUSE ? "--profile gc-collect"
+                                                         : view_infos[measure].recorded_by);
+    }
+    return true;
+}
+
+static bool find_culprit(const struct diff *diff, struct gate *gate)
+{
+    struct comparison comparison;
+    function_changes changes = {0};
+    bool ok = comparison_init(&comparison, diff->sides, (enum view)gate->rule.measure) &&
+              comparison_rank(&comparison, RECKON_BLAMED, &changes);
+    for (size_t i = 0; ok && !gate->culprit && i < changes.count; i++) {
+        if (change_growth(&changes.items[i].change) > 0) {
+            gate->culprit_change = changes.items[i].change;
+            gate->culprit = strdup(changes.items[i].name);
+            ok = gate->culprit != NULL;
+        }
+    }
+    VEC_RELEASE(&changes);
+    comparison_release(&comparison);
+    return ok;
+}
+
+static bool judge(struct diff *diff, struct gate *gate, struct error *error)
+{
+    const struct rule *rule = &gate->rule;
+    if (!require(diff, rule->measure, error))
+        return false;
+    struct totals totals = compare_totals(diff->sides, rule->measure);
+    gate->change = change_of_totals(&totals);
+    if (rule->method &&
+        !compare_stacks_through(diff->sides, diff->view, rule->method, &gate->change))
+        return out_of_memory(error);
+    if (rule->method && gate->change.a == 0 && gate->change.b == 0)
+        return error_set(error, "no function of either trace's %s view has that in its name",
+                         view_names[diff->view]);
+    gate->exceeded = rule_is_exceeded(rule, &gate->change);
+    gate->failed = gate->exceeded && gate->change.verdict == VERDICT_GREW;
+    if (gate->exceeded && !gate->failed)
+        warnings_add(&diff->warnings,
+                     "there are too few samples to judge '%s'; trace for longer, or raise --rate",
+                     rule->text);
+    return !gate->failed || rule->method || rule->measure == MEASURE_GC_PAUSE ||
+           find_culprit(diff, gate) || out_of_memory(error);
+}
+
+static bool gates_cpu(const struct diff *diff)
+{
+    VEC_FOREACH (gate, &diff->gates) {
+        if (gate->rule.measure == VIEW_CPU)
+            return true;
+    }
+    return false;
+}
+
+static void gather_warnings(struct diff *diff)
+{
+    double durations[SIDE_COUNT];
+    for (size_t index = 0; index < SIDE_COUNT; index++) {
+        struct model *model = &diff->sides[index].model;
+        struct error ignored; /* a view that was recorded and is empty still compares */
+        model_check_view(model, diff->view, &ignored);
+        if (diff->view != VIEW_CPU && gates_cpu(diff))
+            model_check_view(model, VIEW_CPU, &ignored);
+        VEC_FOREACH (line, &model->warnings.lines)
+            warnings_add(&diff->warnings, "%c: %s", "AB"[index], *line);
+        diff->warnings.left_out += model->warnings.left_out;
+        durations[index] = (double)(model->to_ns - model->from_ns);
+    }
+    if (!diff->per_second &&
+        fmax(durations[SIDE_A], durations[SIDE_B]) >
+            UNEQUAL_DURATION_RATIO * fmin(durations[SIDE_A], durations[SIDE_B]))
+        warnings_add(&diff->warnings, "one trace is over twice as long as the other; unless they "
+                                      "did the same work, compare rates with --per-second");
+}
+
+bool diff_compare(struct diff *diff, struct error *error)
+{
+    if (!require(diff, diff->view, error))
+        return false;
+    if (diff_has(diff, VIEW_CPU) && (diff->view == VIEW_CPU || gates_cpu(diff)) &&
+        model_default_view(&diff->sides[SIDE_A].model) !=
+            model_default_view(&diff->sides[SIDE_B].model))
+        warnings_add(&diff->warnings, "the traces come from different samplers, so their times "
+                                      "are not alike");
+    gather_warnings(diff);
+    VEC_FOREACH (gate, &diff->gates) {
+        if (!judge(diff, gate, error))
+            return error_prefix(error, "--fail-on '%.200s'", gate->rule.text);
+    }
+    return (comparison_init(&diff->comparison, diff->sides, diff->view) &&
+            comparison_rank(&diff->comparison,
+                            diff->inclusive ? RECKON_INCLUSIVE : RECKON_EXCLUSIVE,
+                            &diff->functions)) ||
+           out_of_memory(error);
+}
+
+void diff_release(struct diff *diff)
+{
+    side_release(&diff->sides[SIDE_A]);
+    side_release(&diff->sides[SIDE_B]);
+    VEC_FOREACH (gate, &diff->gates) {
+        rule_release(&gate->rule);
+        free(gate->culprit);
+    }
+    VEC_RELEASE(&diff->gates);
+    comparison_release(&diff->comparison);
+    VEC_RELEASE(&diff->functions);
+    warnings_release(&diff->warnings);
+}

@@ -1,0 +1,134 @@
+#include "cli/diff/side.h"
+
+#include <errno.h>
+
+#include "cli/export/sample_tap.h"
+#include "lib/base/clock.h"
+
+#define ALLOCATION_SAMPLED_EVENT 303
+#define LONGEST_STEP_PERIODS 2
+#define ASSUMED_RATE 100 /* for another tool's sampler */
+
+static bool is_sampled(enum view view)
+{
+    return view != VIEW_EXCEPTIONS && view != VIEW_CONTENTION;
+}
+
+/* A long weight of time stands for many ticks of the sampler, and is as sure as they are. */
+static uint64_t step_of(const struct model_sample *sample)
+{
+    if (view_infos[sample->view].unit != UNIT_NANOSECONDS)
+        return sample->weight;
+    uint32_t rate = sample->process->info.sample_rate;
+    return MIN(sample->weight, LONGEST_STEP_PERIODS * NS_PER_S / (rate ? rate : ASSUMED_RATE));
+}
+
+static bool take_sample(struct side *side, const struct model_sample *sample)
+{
+    while (side->squares.count <= sample->stack) {
+        if (!VEC_PUSH(&side->squares, (struct squares){0}))
+            return false;
+    }
+    uint64_t size = step_of(sample);
+    double square = (double)sample->weight * (double)size;
+    side->squares.items[sample->stack].of[sample->view] += square;
+    if (sample->view == VIEW_ALLOC && sample->event &&
+        sample->event->kind->id == ALLOCATION_SAMPLED_EVENT)
+        side->random.of[sample->view] += square;
+
+    uint64_t key[] = {sample->view, sample->process_index, sample->thread_id};
+    bool added;
+    struct map_entry *step = map_add(&side->steps, key, sizeof key, &added);
+    if (step)
+        step->value = added ? size : MIN(step->value, size);
+    return step != NULL;
+}
+
+static bool on_sample(void *context, const struct model_sample *sample, struct error *error)
+{
+    return !is_sampled(sample->view) || sample->weight == 0 || take_sample(context, sample) ||
+           error_set_system(error, ENOMEM, "cannot count the samples");
+}
+
+bool side_load(struct side *side, struct model_options options, bool per_second,
+               struct error *error)
+{
+    analyses_init(&side->analyses, &side->model,
+                  ANALYSIS_GC | ANALYSIS_ALLOC | ANALYSIS_EXCEPTIONS | ANALYSIS_CONTENTION);
+    struct sample_tap tap = {on_sample, side, &side->analyses};
+    if (!sample_tap_load(&tap, &side->model, &side->trace, options, error))
+        return false;
+    uint64_t duration_ns = side->model.to_ns - side->model.from_ns;
+    if (per_second && duration_ns == 0)
+        return error_set(error, "%s covers no time, so it has no rates", side->trace.path);
+    side->scale = per_second ? (double)NS_PER_S / (double)duration_ns : 1;
+    return true;
+}
+
+void side_release(struct side *side)
+{
+    analyses_release(&side->analyses);
+    model_release(&side->model);
+    trace_release(&side->trace);
+    VEC_RELEASE(&side->squares);
+    map_release(&side->steps);
+}
+
+bool side_has(const struct side *side, size_t measure)
+{
+    static const unsigned analysis_of[MEASURE_COUNT] = {
+        [VIEW_ALLOC] = ANALYSIS_ALLOC,
+        [VIEW_EXCEPTIONS] = ANALYSIS_EXCEPTIONS,
+        [VIEW_CONTENTION] = ANALYSIS_CONTENTION,
+        [MEASURE_GC_PAUSE] = ANALYSIS_GC,
+    };
+    VEC_FOREACH (process, &side->analyses.processes) {
+        if (process->recorded & analysis_of[measure])
+            return true;
+    }
+    return measure != MEASURE_GC_PAUSE && model_has_view(&side->model, (enum view)measure);
+}
+
+struct amounts side_stack(const struct side *side, size_t index, size_t stack, enum view view)
+{
+    struct amounts amounts = {0};
+    amounts.weight[index] = side->scale * (double)side->model.stacks.weights.items[stack].of[view];
+    if (stack < side->squares.count)
+        amounts.squares[index] = side->scale * side->scale * side->squares.items[stack].of[view];
+    return amounts;
+}
+
+/* Each thread's total misses up to one step, whose mean square is a third of the step's. */
+static double variance_of_total(const struct side *side, enum view view)
+{
+    double variance = side->random.of[view];
+    MAP_FOREACH (step, &side->steps) {
+        if (*(const uint64_t *)map_key(&side->steps, step) == view)
+            variance += (double)step->value * (double)step->value / 3;
+    }
+    return variance;
+}
+
+void side_total(const struct side *side, size_t index, size_t measure, struct totals *totals)
+{
+    double weight = 0, variance = 0;
+    if (measure == MEASURE_GC_PAUSE) {
+        VEC_FOREACH (process, &side->analyses.processes)
+            weight += (double)process->gc.pause_ns;
+    } else {
+        weight = (double)model_total(&side->model, (enum view)measure);
+        variance = variance_of_total(side, (enum view)measure);
+    }
+    totals->weight[index] = side->scale * weight;
+    totals->variance[index] = side->scale * side->scale * variance;
+}
+
+const char *measure_name(size_t measure)
+{
+    return measure == MEASURE_GC_PAUSE ? "gc-pause" : view_names[measure];
+}
+
+enum view measure_unit(size_t measure)
+{
+    return measure == MEASURE_GC_PAUSE ? VIEW_WALL : (enum view)measure;
+}

@@ -1,0 +1,40 @@
+/* One of the two traces of a comparison. */
+#pragma once
+
+#include "cli/analysis/analyses.h"
+#include "cli/diff/noise.h"
+
+/* What can be compared: each view, and then this, which has no stacks. */
+#define MEASURE_GC_PAUSE ((size_t)VIEW_COUNT)
+#define MEASURE_COUNT (MEASURE_GC_PAUSE + 1)
+
+struct squares {
+    double of[VIEW_COUNT];
+};
+
+/* All zeros is an empty one. It must not move once it is loaded. */
+struct side {
+    struct trace trace;
+    struct model model;
+    struct analyses analyses;
+    double scale; /* of every weight: 1, or for rates 1 / seconds */
+
+    VEC(struct squares) squares; /* by stack; it may end before the model's stacks do */
+    struct map steps;            /* by view and thread, the weight of its lightest sample */
+    struct squares random;       /* of the samples that were drawn at random */
+};
+
+/* Reads `trace`, which the caller has opened. */
+bool side_load(struct side *side, struct model_options options, bool per_second,
+               struct error *error);
+void side_release(struct side *side);
+
+/* Whether the measure was recorded, even if nothing happened. */
+bool side_has(const struct side *side, size_t measure);
+/* These two give scaled weights in the model's units, and put them at `index`. */
+struct amounts side_stack(const struct side *side, size_t index, size_t stack, enum view view);
+void side_total(const struct side *side, size_t index, size_t measure, struct totals *totals);
+
+const char *measure_name(size_t measure);
+/* The view whose unit the measure has. */
+enum view measure_unit(size_t measure);

@@ -1,0 +1,32 @@
+/* Writes a trace in any format that is made from the model. For `convert` and `collect`. */
+#pragma once
+
+#include "cli/analysis/model.h"
+
+enum format {
+    FORMAT_NETTRACE, /* not one of them; see nettrace.h */
+    FORMAT_FOLDED,
+    FORMAT_SPEEDSCOPE,
+    FORMAT_CHROMIUM,
+    FORMAT_PPROF,
+    FORMAT_HTML,
+    FORMAT_COUNT,
+};
+
+/* As --format takes them, ended by NULL. */
+extern const char *const format_names[FORMAT_COUNT + 1];
+/* Without the first dot. */
+extern const char *const format_extensions[FORMAT_COUNT];
+
+struct export_request {
+    enum format format;
+    bool view_given;
+    enum view view;
+    struct model_options loading; /* without an observer */
+};
+
+/* `path` is as for output_file_open. Says on stderr what it wrote, and the warnings. */
+bool export_trace(const struct trace *trace, const struct export_request *request, const char *path,
+                  struct error *error);
+/* The default view of a nettrace file, beside it. Does nothing for FORMAT_NETTRACE. */
+bool export_beside(const char *nettrace_path, enum format format, struct error *error);

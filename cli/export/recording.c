@@ -1,0 +1,80 @@
+#include "cli/export/recording.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/export/sample_tap.h"
+#include "lib/nettrace/selftrace_events.h"
+
+static bool on_sample(void *context, const struct model_sample *sample, struct error *error)
+{
+    struct recording *recording = context;
+    struct timed_sample kept = {
+        .time_ns = time_since_start(sample->time_ns),
+        .weight = MIN(sample->weight, INT64_MAX), /* so that a span's end cannot wrap */
+        .thread_id = sample->thread_id,
+        .process = sample->process_index,
+        .stack = sample->stack,
+        .view = sample->view,
+    };
+    return kept.weight == 0 || VEC_PUSH(&recording->samples, kept) ||
+           error_set_system(error, ENOMEM, "cannot hold every sample; choose with --from and --to");
+}
+
+bool recording_load(struct recording *recording, const struct trace *trace,
+                    struct model_options options, unsigned wanted, struct error *error)
+{
+    analyses_init(&recording->analyses, &recording->model, wanted);
+    struct sample_tap tap = {on_sample, recording, &recording->analyses};
+    return sample_tap_load(&tap, &recording->model, trace, options, error);
+}
+
+void recording_release(struct recording *recording)
+{
+    analyses_release(&recording->analyses);
+    model_release(&recording->model);
+    VEC_RELEASE(&recording->samples);
+}
+
+static int by_thread(const void *first, const void *second)
+{
+    const struct timed_sample *a = first, *b = second;
+    if (a->process != b->process)
+        return a->process < b->process ? -1 : 1;
+    if (a->thread_id != b->thread_id)
+        return a->thread_id < b->thread_id ? -1 : 1;
+    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+void recording_sort_by_thread(struct recording *recording, enum view view)
+{
+    size_t kept = 0;
+    VEC_FOREACH (sample, &recording->samples) {
+        if (sample->view == view)
+            recording->samples.items[kept++] = *sample;
+    }
+    recording->samples.count = kept;
+    if (kept > 1)
+        qsort(recording->samples.items, kept, sizeof *recording->samples.items, by_thread);
+}
+
+size_t recording_thread_end(const struct recording *recording, size_t first)
+{
+    const struct timed_sample *samples = recording->samples.items;
+    size_t end = first;
+    while (end < recording->samples.count && samples[end].process == samples[first].process &&
+           samples[end].thread_id == samples[first].thread_id)
+        end++;
+    return end;
+}
+
+void recording_put_thread(struct buf *out, const struct process *process, uint64_t thread_id)
+{
+    const char *name = process_thread_name(process, thread_id);
+    if (thread_id == SELFTRACE_NO_THREAD)
+        buf_put_text(out, "No thread");
+    else if (name && name[0])
+        buf_printf(out, "%s (%" PRIu64 ")", name, thread_id);
+    else
+        buf_printf(out, "Thread %" PRIu64, thread_id);
+}

@@ -1,0 +1,141 @@
+#include "cli/html/page.h"
+
+#include "cli/html/template.h"
+
+struct node_key {
+    uint32_t parent;
+    uint32_t function;
+};
+
+bool page_open(struct page *page, const char *path, struct error *error)
+{
+    *page = (struct page){0};
+    if (!json_file_open(&page->out, path, error))
+        return false;
+    json_file_raw(&page->out, (const char *)template_before_data);
+    json_file_begin(&page->out, NULL, '{');
+    return true;
+}
+
+static void write_functions(struct page *page)
+{
+    struct json_file *out = &page->out;
+    json_file_begin(out, "kind_names", '[');
+    for (size_t i = 0; i < CODE_KIND_COUNT; i++)
+        json_file_text(out, NULL, code_kind_names[i]);
+    json_file_end(out, ']');
+    json_file_begin(out, "names", '[');
+    MAP_FOREACH (function, &page->functions)
+        json_file_text(out, NULL, map_key(&page->functions, function));
+    json_file_end(out, ']');
+    json_file_begin(out, "kinds", '[');
+    MAP_FOREACH (function, &page->functions)
+        json_file_number(out, NULL, function->value);
+    json_file_end(out, ']');
+}
+
+static void write_nodes(struct page *page, const char *name, bool steps)
+{
+    json_file_begin(&page->out, name, '[');
+    json_file_number(&page->out, NULL, 0);
+    MAP_FOREACH (node, &page->nodes) {
+        const struct node_key *key = map_key(&page->nodes, node);
+        json_file_number(&page->out, NULL,
+                         steps ? map_index(&page->nodes, node) + 1 - key->parent : key->function);
+    }
+    json_file_end(&page->out, ']');
+}
+
+bool page_close(struct page *page, struct error *error)
+{
+    write_functions(page);
+    write_nodes(page, "node_functions", false);
+    write_nodes(page, "node_steps", true);
+    json_file_end(&page->out, '}');
+    json_file_raw(&page->out, (const char *)template_after_data);
+    map_release(&page->functions);
+    map_release(&page->nodes);
+    buf_release(&page->text);
+    return json_file_close(&page->out, error);
+}
+
+/* `ids` holds, for each function of the model that was met, the page's id + 1. 0 without memory. */
+static uint32_t add_stack(struct page *page, const struct model *model, size_t stack, uint32_t *ids)
+{
+    size_t depth;
+    const uint32_t *functions = model_stack(model, stack, &depth);
+    uint32_t node = 0;
+    for (const uint32_t *function = functions; function < functions + depth; function++) {
+        if (ids[*function] == 0) {
+            const char *name = model_function_name(model, *function);
+            struct map_entry *named = map_add(&page->functions, name, strlen(name), NULL);
+            if (!named)
+                return 0;
+            named->value = model_function_kind(model, *function);
+            ids[*function] = (uint32_t)map_index(&page->functions, named) + 1;
+        }
+        struct node_key key = {node, ids[*function] - 1};
+        const struct map_entry *entry = map_add(&page->nodes, &key, sizeof key, NULL);
+        if (!entry)
+            return 0;
+        node = (uint32_t)map_index(&page->nodes, entry) + 1;
+    }
+    return node;
+}
+
+uint32_t *page_add_stacks(struct page *page, const struct model *model)
+{
+    static const struct weights nothing;
+    uint32_t *nodes = calloc(model->stacks.weights.count + 1, sizeof *nodes);
+    uint32_t *ids = calloc(model->functions.count + 1, sizeof *ids);
+    bool ok = nodes && ids;
+    for (size_t i = 0; ok && i < model->stacks.weights.count; i++) {
+        if (memcmp(model->stacks.weights.items[i].of, nothing.of, sizeof nothing.of) == 0)
+            continue;
+        nodes[i] = add_stack(page, model, i, ids);
+        ok = nodes[i] != 0;
+    }
+    free(ids);
+    if (json_file_expect(&page->out, ok))
+        return nodes;
+    free(nodes);
+    return NULL;
+}
+
+void page_write_text(struct page *page, const char *key)
+{
+    json_file_text(&page->out, key, buf_text(&page->text));
+    json_file_expect(&page->out, !page->text.failed);
+    buf_clear(&page->text);
+}
+
+void page_write_fact(struct page *page, const char *name)
+{
+    json_file_begin(&page->out, NULL, '[');
+    json_file_text(&page->out, NULL, name);
+    page_write_text(page, NULL);
+    json_file_end(&page->out, ']');
+}
+
+void page_write_report(struct page *page, const char *name)
+{
+    json_file_begin(&page->out, NULL, '{');
+    json_file_text(&page->out, "name", name);
+    page_write_text(page, "text");
+    json_file_end(&page->out, '}');
+}
+
+void page_write_warnings(struct page *page, const struct warnings *warnings)
+{
+    json_file_begin(&page->out, "warnings", '[');
+    VEC_FOREACH (line, &warnings->lines)
+        json_file_text(&page->out, NULL, *line);
+    json_file_end(&page->out, ']');
+}
+
+void page_begin_view(struct page *page, enum view view)
+{
+    json_file_begin(&page->out, NULL, '{');
+    json_file_text(&page->out, "name", view_names[view]);
+    json_file_text(&page->out, "unit", view_output_unit(view));
+}

@@ -1,0 +1,99 @@
+#include "cli/html/slices.h"
+
+#include "lib/base/clock.h"
+
+#define MOST_SLICES 1000
+
+struct cell {
+    uint32_t node;
+    uint64_t weight;
+};
+
+typedef VEC(struct cell) cells;
+
+/* The length is 1, 2 or 5 times a power of ten, so that a selection reads as round numbers. */
+struct slices slices_of(const struct model *model)
+{
+    uint64_t duration_ns = model->to_ns - model->from_ns;
+    uint64_t length_ns = NS_PER_MS;
+    for (size_t step = 0; duration_ns / length_ns >= MOST_SLICES; step++)
+        length_ns = step % 3 == 1 ? length_ns / 2 * 5 : length_ns * 2;
+    size_t count = duration_ns / length_ns + (duration_ns % length_ns != 0);
+    return (struct slices){model->from_ns, length_ns, MAX(count, 1)};
+}
+
+/* A span is shared among the slices that it covers. */
+static bool add_sample(const struct slices *slices, cells *by_slice,
+                       const struct timed_sample *sample, uint32_t node)
+{
+    uint64_t time_ns = sample->time_ns - MIN(sample->time_ns, slices->start_ns);
+    size_t slice = MIN(time_ns / slices->length_ns, slices->count - 1);
+    for (uint64_t left = sample->weight; left > 0; slice++) {
+        uint64_t part = left;
+        if (view_has_spans(sample->view) && slice + 1 < slices->count)
+            part = MIN(left, (slice + 1) * slices->length_ns - time_ns);
+        if (!VEC_PUSH(&by_slice[slice], (struct cell){node, part}))
+            return false;
+        left -= part;
+        time_ns += part;
+    }
+    return true;
+}
+
+/* Leaves one cell for each node. `sums` is by node, and all zeros before and after. */
+static void merge(cells *slice, uint64_t *sums)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < slice->count; i++) {
+        struct cell cell = slice->items[i];
+        if (sums[cell.node] == 0)
+            slice->items[kept++] = cell;
+        add_saturating(&sums[cell.node], cell.weight);
+    }
+    slice->count = kept;
+    VEC_FOREACH (cell, slice) {
+        cell->weight = sums[cell->node];
+        sums[cell->node] = 0;
+    }
+}
+
+static void write_cells(struct json_file *out, const cells *by_slice, size_t count, enum view view)
+{
+    size_t start = 0;
+    json_file_begin(out, "starts", '[');
+    for (size_t i = 0; i < count; start += by_slice[i++].count)
+        json_file_number(out, NULL, start);
+    json_file_number(out, NULL, start);
+    json_file_end(out, ']');
+    json_file_begin(out, "nodes", '[');
+    for (size_t i = 0; i < count; i++) {
+        VEC_FOREACH (cell, &by_slice[i])
+            json_file_number(out, NULL, cell->node);
+    }
+    json_file_end(out, ']');
+    json_file_begin(out, "weights", '[');
+    for (size_t i = 0; i < count; i++) {
+        VEC_FOREACH (cell, &by_slice[i])
+            json_file_number(out, NULL, view_output_weight(view, cell->weight));
+    }
+    json_file_end(out, ']');
+}
+
+void slices_write_view(const struct slices *slices, struct page *page,
+                       const struct recording *recording, enum view view, const uint32_t *nodes)
+{
+    cells by_slice[MOST_SLICES] = {0};
+    uint64_t *sums = calloc(page->nodes.count + 1, sizeof *sums);
+    bool ok = sums != NULL;
+    VEC_FOREACH (sample, &recording->samples) {
+        if (ok && sample->view == view)
+            ok = add_sample(slices, by_slice, sample, nodes[sample->stack]);
+    }
+    for (size_t i = 0; ok && i < slices->count; i++)
+        merge(&by_slice[i], sums);
+    if (json_file_expect(&page->out, ok))
+        write_cells(&page->out, by_slice, slices->count, view);
+    for (size_t i = 0; i < slices->count; i++)
+        VEC_RELEASE(&by_slice[i]);
+    free(sums);
+}
