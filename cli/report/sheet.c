@@ -187,11 +187,6 @@ void sheet_end_table(struct sheet *sheet, size_t total)
         put_table(sheet, total);
 }
 
-size_t sheet_rows_wanted(const struct sheet *sheet, size_t total)
-{
-    return sheet->options->list ? total : MIN(total, sheet->options->function_count);
-}
-
 void sheet_release(struct sheet *sheet)
 {
     end_line(sheet);

@@ -84,7 +84,11 @@ void sheet_table(struct sheet *sheet, const char *key, const char *title,
 void sheet_row(struct sheet *sheet, const struct cell *cells);
 /* `total` is how many rows there were to choose from. */
 void sheet_end_table(struct sheet *sheet, size_t total);
-/* How many of `total` rows --number and --list ask for. */
-size_t sheet_rows_wanted(const struct sheet *sheet, size_t total);
 /* Ends the last line. */
 void sheet_release(struct sheet *sheet);
+
+/* How many of `total` rows --number and --list ask for. */
+static inline size_t sheet_rows_wanted(const struct sheet *sheet, size_t total)
+{
+    return sheet->options->list ? total : MIN(total, sheet->options->function_count);
+}
