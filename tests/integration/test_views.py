@@ -29,7 +29,8 @@ def background_collection():
     stream.event(SUSPEND, u32(FOR_BACKGROUND_GC), 50 * MS, thread=2)
     stream.event(RESTART, time=54 * MS, thread=2)
     stream.event(STOP, u32(1), 60 * MS, thread=2).event(SIZES, sizes(700), 60 * MS, thread=2)
-    stream.event(SUSPEND, u32(FOR_SAMPLER), 40 * MS, thread=3).event(RESTART, time=45 * MS, thread=3)
+    stream.event(SUSPEND, u32(FOR_SAMPLER), 40 * MS, thread=3)
+    stream.event(RESTART, time=45 * MS, thread=3)
     collect(stream, 1, at=10, pause=1, generation=2, kind=BACKGROUND)
     collect(stream, 2, at=20, pause=2, kind=FOREGROUND, alive=900)
     return stream
