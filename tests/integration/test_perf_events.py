@@ -39,6 +39,8 @@ def test_page_faults_are_counted_on_every_thread_and_in_no_child(box):
     assert {stack[0] for stack in touched} == {"touch_pages!_start", "libc.so.6!clone3"}
     assert samples.through("!in_child").total == 0
     assert run.stdout == "0\n"
+    faults = box.folded(None, "--view", "page-faults")
+    assert faults.through("!on_thread").total == PERIOD * samples.through("!on_thread").total
 
 
 def test_page_faults_have_managed_stacks(box):
