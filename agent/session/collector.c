@@ -78,8 +78,6 @@ static bool open_sources(void)
         notes_add(LOG_LEVEL_WARN, "runtime", "no events or names from .NET: %s", error.message);
         sessions_pause(&bell, 0);
     }
-    if (!user_events_open(&error))
-        notes_add(LOG_LEVEL_WARN, "user_events", "%s", error.message);
     return own_descriptors;
 }
 
