@@ -9,10 +9,10 @@
 static void fill_sheet(const struct view_report *view, const struct process_analysis *process,
                        struct sheet *sheet)
 {
-    bool named = process->process->info.program[0] || process->process->command_line;
+    const struct run_info *info = &process->process->info;
     sheet_line(sheet, "Process");
-    sheet_figure(sheet, "program", "#", known_if(named, AS_TEXT(process_name(process->process))));
-    sheet_figure(sheet, "pid", "PID #", AS_COUNT(process->process->info.process_id));
+    sheet_figure(sheet, "program", "#", AS_TEXT(info->program));
+    sheet_figure(sheet, "pid", "PID #", AS_COUNT(info->process_id));
     sheet_figure(sheet, "duration_us", "over #", AS_DURATION(window_length(process->window)));
     view->fill(sheet, process);
     sheet_release(sheet);
