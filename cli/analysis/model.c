@@ -132,7 +132,11 @@ uint32_t model_stack_blame(const struct model *model, size_t stack)
 {
     size_t depth;
     const uint32_t *frames = model_stack(model, stack, &depth);
+    /* Of markers alone, the top one may only tell the thread's state. */
     uint32_t best = frames[depth - 1];
+    if (depth > 1 &&
+        strcmp(model_function_short_name(model, frames[depth - 2]), "[unsampled]") == 0)
+        best = frames[depth - 2];
     int best_rank = 0;
     while (depth-- > 0) {
         const struct function *function = &model->function_facts.items[frames[depth]];

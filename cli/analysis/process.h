@@ -21,6 +21,7 @@ struct note {
 
 struct process {
     struct run_info info; /* of the first chunk that was read */
+    uint32_t id_in_file;  /* its PID, unless a merged file had to give it another */
     bool from_agent;
     bool whole; /* no file is open, cut, damaged or missing */
     size_t file_count;

@@ -14,7 +14,7 @@ struct subject *subject_new(struct reading *reading, uint32_t process_id, uint64
     subject->process = &subject->own;
     subject->newest = start_ticks;
     subject->own.start_ns = reading_time(reading, start_ticks);
-    subject->own.info.process_id = process_id;
+    subject->own.id_in_file = subject->own.info.process_id = process_id;
     subject->own.info.start_ticks = start_ticks;
     subject->own.info.start_unix_ms =
         reading->model->start_unix_ms + (uint64_t)MAX(subject->own.start_ns, 0) / NS_PER_MS;

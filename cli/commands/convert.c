@@ -1,33 +1,24 @@
-#include <inttypes.h>
-
-#include "cli/export/folded.h"
+#include "cli/export/export.h"
 #include "cli/export/nettrace.h"
 #include "cli/export/output_name.h"
 #include "cli/trace/operand.h"
 #include "lib/nettrace/selftrace_events.h"
 
-enum format {
-    FORMAT_NETTRACE,
-    FORMAT_FOLDED,
-};
-
-/* These are the files' extensions too. */
-static const char *const formats[] = {"nettrace", "folded", NULL};
-static const char *const later_formats[] = {"speedscope", "chromium", "pprof", "html"};
-
 enum {
     FORMAT,
     OUTPUT,
     VIEW,
-    PROCESS,
     VERBOSE,
+    REDACT,
+    SELECTION,
 };
 
 static const struct option_spec options[] = {
     [FORMAT] = {.names = {"--format"},
-                .kind = OPTION_TEXT,
-                .value_name = "nettrace|folded",
-                .help = "What to write."},
+                .kind = OPTION_CHOICE,
+                .value_name = "FORMAT",
+                .choices = format_names,
+                .help = "What to write; see above."},
     [OUTPUT] = {.names = {"-o", "--output"},
                 .kind = OPTION_TEXT,
                 .value_name = "FILE",
@@ -35,72 +26,63 @@ static const struct option_spec options[] = {
                         "The default is beside TRACE."},
     [VIEW] = {.names = {"--view"},
               .kind = OPTION_CHOICE,
+              .value_name = "VIEW",
               .choices = view_names,
-              .help = "For folded: what the weights are. The default is cpu, or wall for a trace "
-                      "that has only the runtime's samples."},
-    [PROCESS] = OPERAND_PROCESS_OPTION,
-    [VERBOSE] = {.names = {"-v", "--verbose"},
-                 .help = "For folded: give functions their parameters."},
+              .help = "What the weights are: cpu, wall, alloc, exceptions, contention, or a perf "
+                      "event. The default is as for report."},
+    [VERBOSE] = {.names = {"-v", "--verbose"}, .help = "Give functions their parameters."},
+    [REDACT] = {.names = {"--redact"},
+                .help = "Leave out all text but the names of code: arguments, messages, URLs, "
+                        "SQL, connection strings, folders."},
+    SELECTION_OPTIONS(SELECTION),
 };
 
-static bool read_format(const struct option_value *flags, size_t *format, struct error *error)
+static bool check_nettrace_flags(const struct option_value *flags, struct error *error)
 {
-    const char *name = flags[FORMAT].text;
-    if (!name)
-        return error_set(error, "say what to write, with --format nettrace or --format folded");
-    for (size_t i = 0; i < COUNT_OF(later_formats); i++) {
-        if (strcasecmp(name, later_formats[i]) == 0)
+    for (size_t i = VIEW; i < COUNT_OF(options); i++) {
+        const char *const *names = options[i].names;
+        if (flags[i].given && i != REDACT && i != SELECTION + SELECTION_PROCESS &&
+            !(i == SELECTION + SELECTION_SPLIT && flags[i].number == SPLIT_PROCESS))
             return error_set(error,
-                             "this version cannot write %s; speedscope and most flame graph tools "
-                             "read --format folded",
-                             later_formats[i]);
+                             "%s goes with the other formats; a nettrace file holds everything",
+                             i == SELECTION + SELECTION_SPLIT ? "this --split"
+                             : names[1]                       ? names[1]
+                                                              : names[0]);
     }
-    if (!options_choose(name, formats, "format", format, error))
-        return false;
-    if (*format == FORMAT_NETTRACE && (flags[VIEW].given || flags[VERBOSE].given))
-        return error_set(
-            error,
-            "--view and --verbose go with --format folded; a nettrace file holds everything");
-    return !flags[OUTPUT].given || flags[OUTPUT].text[0] ||
-           error_set(error, "the name of the output is empty");
+    return true;
 }
 
-static const char *destination(const char *path)
+static bool read_request(struct export_request *request, const struct option_value *flags,
+                         struct error *error)
 {
-    return strcmp(path, "-") == 0 ? "stdout" : path;
+    *request = (struct export_request){
+        .format = (enum format)flags[FORMAT].number,
+        .view_given = flags[VIEW].given,
+        .view = (enum view)flags[VIEW].number,
+        .loading.with_signatures = flags[VERBOSE].number,
+    };
+    if (!flags[FORMAT].given)
+        return error_set(error, "say what to write, with --format nettrace, folded, speedscope, "
+                                "chromium, pprof or html");
+    return (request->format != FORMAT_NETTRACE || check_nettrace_flags(flags, error)) &&
+           selection_read(&request->loading.selection, &flags[SELECTION], error);
 }
 
-static bool write_folded(const struct trace *trace, const struct option_value *flags,
-                         const char *path, struct error *error)
+/* Releases the warnings, and returns `ok`. */
+static bool finish(bool ok, struct warnings *warnings, const char *path)
 {
-    struct model model = {0};
-    bool ok = model_load(&model, trace,
-                         &(struct model_options){.with_signatures = flags[VERBOSE].number}, error);
-    enum view view = flags[VIEW].given ? (enum view)flags[VIEW].number : model_default_view(&model);
-    ok = ok && (model_check_view(&model, view, error) || error_prefix(error, "%s", trace->path)) &&
-         export_folded(&model, view, path, error);
-    if (ok) {
-        if (model_total(&model, view) == 0)
-            warnings_add(&model.warnings, "%s has no samples, so the result is empty", trace->path);
-        warnings_say(&model.warnings);
-        command_say("wrote the %s view, in microseconds, to %s", view_names[view],
-                    destination(path));
-    }
-    model_release(&model);
+    if (ok)
+        warnings_say(warnings);
+    if (ok && strcmp(path, "-") != 0)
+        command_say("wrote %s", path);
+    warnings_release(warnings);
     return ok;
 }
 
 static bool write_run(const struct trace_run *run, const char *path, struct error *error)
 {
     struct warnings warnings = {0};
-    bool ok = export_nettrace(run, path, &warnings, error);
-    if (ok) {
-        warnings_say(&warnings);
-        if (strcmp(path, "-") != 0)
-            command_say("wrote %s", path);
-    }
-    warnings_release(&warnings);
-    return ok;
+    return finish(export_nettrace(run, path, &warnings, error), &warnings, path);
 }
 
 /* The newest .NET program that is not the SDK, else the newest run that can be read. */
@@ -122,14 +104,13 @@ static const struct trace_run *main_run(const struct trace *trace)
     return best;
 }
 
-/* A nettrace file holds one process, so the other runs get files beside it. */
-static bool write_nettrace(const struct trace *trace, const char *path, struct error *error)
+/* The other runs get files beside the main one's. */
+static bool write_each_run(const struct trace *trace, const char *path, struct error *error)
 {
-    if (trace->runs.count == 1)
-        return write_run(&trace->runs.items[0], path, error);
     if (output_name_is_stream(path))
         return error_set(
-            error, "%s holds %zu runs, and a nettrace stream holds one; choose it with --process",
+            error,
+            "%s holds %zu runs, and --split gives each a file; name one, or choose with --process",
             trace->path, trace->runs.count);
     const struct trace_run *chosen = main_run(trace);
     bool ok = write_run(chosen, path, error);
@@ -150,24 +131,37 @@ static bool write_nettrace(const struct trace *trace, const char *path, struct e
     return ok;
 }
 
+static bool write_nettrace(const struct trace *trace, const struct selection *selection,
+                           const char *path, struct error *error)
+{
+    if (selection->split == SPLIT_PROCESS && trace->runs.count > 1)
+        return write_each_run(trace, path, error);
+    struct warnings warnings = {0};
+    return finish(export_nettrace_trace(trace, selection, path, &warnings, error), &warnings, path);
+}
+
 static int run(const struct arguments *arguments)
 {
     const struct option_value *flags = arguments->options;
-    size_t format = 0;
+    struct export_request request;
     struct error error;
-    if (!read_format(flags, &format, &error))
+    if (!read_request(&request, flags, &error))
         return command_fail(EXIT_CODE_USAGE, "convert: %s", error.message);
 
     const char *operand = arguments->operands.count > 0 ? arguments->operands.items[0] : NULL;
     struct trace trace;
     struct buf path = {0};
-    int code = operand_open(&trace, operand, flags[PROCESS].text);
-    if (code == EXIT_CODE_DONE && !output_name_choose(&path, &trace, operand != NULL,
-                                                      flags[OUTPUT].text, formats[format], &error))
+    int code = operand_open(&trace, operand, request.loading.selection.process);
+    VEC_FOREACH (each, &trace.runs)
+        each->redacted = flags[REDACT].number;
+    if (code == EXIT_CODE_DONE &&
+        !output_name_choose(&path, &trace, operand != NULL, flags[OUTPUT].text,
+                            format_extensions[request.format], &error))
         code = command_fail(EXIT_CODE_USAGE, "convert: %s", error.message);
     if (code == EXIT_CODE_DONE &&
-        !(format == FORMAT_FOLDED ? write_folded(&trace, flags, buf_text(&path), &error)
-                                  : write_nettrace(&trace, buf_text(&path), &error)))
+        !(request.format == FORMAT_NETTRACE
+              ? write_nettrace(&trace, &request.loading.selection, buf_text(&path), &error)
+              : export_trace(&trace, &request, buf_text(&path), &error)))
         code = command_fail(EXIT_CODE_FAILED, "%s", error.message);
     buf_release(&path);
     trace_release(&trace);
@@ -176,13 +170,19 @@ static int run(const struct arguments *arguments)
 
 const struct command command_convert = {
     .name = "convert",
-    .summary = "Write a trace in a form that other tools read.",
-    .usage = "[TRACE] --format nettrace|folded [options]",
+    .summary = "Write a trace as an HTML report, or in a form that other tools read.",
+    .usage = "[TRACE] --format FORMAT [options]",
     .description = OPERAND_HELP
     "\n"
-    "  nettrace  One whole file for PerfView and dotnet-trace, even from cut chunks.\n"
-    "  folded    A line for each stack, for speedscope and flame graph tools.\n",
-    .examples = "selftrace convert traces/ --format nettrace -o run.nettrace\n"
+    "  html        One page with findings, a timeline, a flame graph and every view.\n"
+    "  speedscope  For speedscope; --split thread gives each thread in the order of time.\n"
+    "  chromium    A timeline with GC and JIT spans, for Chrome DevTools.\n"
+    "  pprof       For `go tool pprof`.\n"
+    "  folded      A line for each stack, for flame graph tools.\n"
+    "  nettrace    One whole file for PerfView and dotnet-trace, even from cut chunks.\n",
+    .examples = "selftrace convert run.nettrace --format html\n"
+                "selftrace convert run.nettrace --format speedscope --view alloc\n"
+                "selftrace convert traces/ --format nettrace --redact -o shared.nettrace\n"
                 "selftrace convert run.nettrace --format folded -o - | flamegraph.pl > cpu.svg\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = 1},
     .run = run,

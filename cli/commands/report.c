@@ -2,22 +2,17 @@
 #include <unistd.h>
 
 #include "cli/report/event_list.h"
+#include "cli/report/relatives.h"
+#include "cli/report/wall.h"
 #include "cli/trace/operand.h"
-
-static bool write_summary(struct report_request *request, struct model *model, struct buf *out,
-                          struct error *error)
-{
-    if (!report_load(request, model, NULL, error))
-        return false;
-    report_summary(model, &request->options, out);
-    return true;
-}
 
 static bool write_top(struct report_request *request, struct model *model, struct buf *out,
                       struct error *error)
 {
     if (!report_load(request, model, NULL, error))
         return false;
+    if (request->options.callers_of || request->options.callees_of)
+        return relatives_write(model, &request->options, out, error);
     report_top(model, &request->options, out);
     return true;
 }
@@ -40,12 +35,11 @@ enum {
 };
 
 static const struct report built_in[] = {
-    {"summary", "The process, its CPU time and hottest functions, and how it ended.", FOR_FUNCTIONS,
-     10, write_summary},
     /* Five, as in dotnet-trace. */
-    {"topN", "The functions that took the most time.", FOR_FUNCTIONS, 5, write_top},
+    {"topN", "The functions that took the most time.", FOR_FUNCTIONS | TAKES_GROUPS, 5, write_top},
     {"events", "Counts of events by name, or with --list each event.", TAKES_LIST | TAKES_EVENT, 0,
      write_events},
+    {"wall", "Where threads ran, waited for a CPU and were blocked.", TAKES_NUMBER, 10, wall_write},
 };
 
 struct reports {
@@ -53,29 +47,20 @@ struct reports {
     const char *names[MOST_REPORTS + 1];
 };
 
-static void add_report(struct reports *reports, const struct report *report)
-{
-    size_t i = 0;
-    while (reports->names[i] && strcmp(reports->names[i], report->name) != 0)
-        i++;
-    if (i < MOST_REPORTS) {
-        reports->all[i] = report;
-        reports->names[i] = report->name;
-    }
-}
-
 static void list_reports(struct reports *reports)
 {
     *reports = (struct reports){0};
+    size_t count = 0;
+    for (size_t i = 0; view_reports[i] && count + COUNT_OF(built_in) < MOST_REPORTS; i++)
+        reports->all[count++] = view_reports[i];
     for (size_t i = 0; i < COUNT_OF(built_in); i++)
-        add_report(reports, &built_in[i]);
-    for (const struct report *const *report = view_reports; *report; report++)
-        add_report(reports, *report);
+        reports->all[count++] = &built_in[i];
+    for (size_t i = 0; i < count; i++)
+        reports->names[i] = reports->all[i]->name;
 }
 
-static const char *const later_reports[] = {"gc",         "alloc",  "exceptions", "contention",
-                                            "threadpool", "jit",    "startup",    "net",
-                                            "wall",       "stalls", NULL};
+static const char *const later_reports[] = {"stalls", NULL};
+static const char *const groupings[] = {"function", "module", "kind", NULL};
 static const char *const formats[] = {"text", "json", NULL};
 
 enum {
@@ -86,6 +71,9 @@ enum {
     VERBOSE,
     LIST,
     EVENT,
+    BY,
+    CALLERS,
+    CALLEES,
     SELECTION,
 };
 
@@ -111,11 +99,25 @@ static const struct option_spec options[] = {
                    .help = "Order functions by their time with that of their callees."},
     [VERBOSE] = {.names = {"-v", "--verbose"},
                  .help = "Show parameters, which keeps overloads apart, and cut no name."},
-    [LIST] = {.names = {"--list"}, .help = "For events: print each with its fields and stack."},
+    [LIST] = {.names = {"--list"}, .help = "List single events, collections, requests and so on."},
     [EVENT] = {.names = {"--event"},
                .kind = OPTION_TEXT,
                .value_name = "TEXT",
-               .help = "For events: only those with TEXT in PROVIDER/NAME, in any letter case."},
+               .help = "For events, only those with TEXT in PROVIDER/NAME, in any letter case. "
+                       "For startup, the event that ends it."},
+    [BY] = {.names = {"--by"},
+            .kind = OPTION_CHOICE,
+            .choices = groupings,
+            .help = "For topN: what to rank. The kinds of code are user, framework, jit, gc, "
+                    "native, kernel and marker."},
+    [CALLERS] = {.names = {"--callers"},
+                 .kind = OPTION_TEXT,
+                 .value_name = "FUNCTION",
+                 .help = "For topN: rank the callers of the function with this in its name."},
+    [CALLEES] = {.names = {"--callees"},
+                 .kind = OPTION_TEXT,
+                 .value_name = "FUNCTION",
+                 .help = "For topN: rank what it calls."},
     SELECTION_OPTIONS(SELECTION),
 };
 
@@ -133,7 +135,6 @@ static bool read_operands(const struct arguments *arguments, const struct report
     const char *first = arguments->operands.count > 0 ? arguments->operands.items[0] : NULL;
     const char *name = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
     *path = first;
-    *report = 0;
     if (first && !(name && is_among(name, reports->names)) &&
         (is_among(first, reports->names) ||
          (is_among(first, later_reports) && access(first, F_OK)))) {
@@ -142,15 +143,16 @@ static bool read_operands(const struct arguments *arguments, const struct report
     }
     if (name && !is_among(name, reports->names) && is_among(name, later_reports))
         return error_set(error, "this version has no %s report", name);
-    return !name || options_choose(name, reports->names, "view", report, error);
+    return options_choose(name ? name : "summary", reports->names, "view", report, error);
 }
 
 static bool check_flags(const struct arguments *arguments, const struct reports *reports,
                         const struct report *report, struct error *error)
 {
     static const unsigned needs[SELECTION] = {
-        [VIEW] = TAKES_VIEW, [NUMBER] = TAKES_NUMBER, [INCLUSIVE] = TAKES_INCLUSIVE,
-        [LIST] = TAKES_LIST, [EVENT] = TAKES_EVENT,
+        [VIEW] = TAKES_VIEW,      [NUMBER] = TAKES_NUMBER,  [INCLUSIVE] = TAKES_INCLUSIVE,
+        [LIST] = TAKES_LIST,      [EVENT] = TAKES_EVENT,    [BY] = TAKES_GROUPS,
+        [CALLERS] = TAKES_GROUPS, [CALLEES] = TAKES_GROUPS,
     };
     for (size_t flag = 0; flag < SELECTION; flag++) {
         if (!arguments->options[flag].given || (needs[flag] & ~report->flags) == 0)
@@ -166,7 +168,9 @@ static bool check_flags(const struct arguments *arguments, const struct reports 
         buf_release(&takers);
         return false;
     }
-    return true;
+    const struct option_value *flags = arguments->options;
+    return flags[BY].given + flags[CALLERS].given + flags[CALLEES].given <= 1 ||
+           error_set(error, "give only one of --by, --callers and --callees");
 }
 
 /* 0 for a pipe or a file, which get every name whole. */
@@ -194,7 +198,12 @@ static bool write_report(struct model *model, const struct trace *trace,
         .width = verbose ? 0 : terminal_width(),
         .event_name = flags[EVENT].text,
         .list = flags[LIST].number,
+        .grouping = (enum grouping)flags[BY].number,
+        .callers_of = flags[CALLERS].text,
+        .callees_of = flags[CALLEES].text,
     };
+    if (request.options.grouping == BY_KIND && !flags[NUMBER].given)
+        request.options.function_count = CODE_KIND_COUNT;
     struct buf text = {0};
     bool ok = report->write(&request, model, &text, error) &&
               (!text.failed || error_set(error, "there is not enough memory for the report"));
@@ -235,14 +244,24 @@ static int run(const struct arguments *arguments)
 const struct command command_report = {
     .name = "report",
     .summary = "Say what a trace holds: the hottest functions, the events, what was lost.",
-    .usage = "[TRACE] [summary|topN|events] [options]",
+    .usage = "[TRACE] [REPORT] [options]",
     .description = OPERAND_HELP
     "\n"
-    "  summary  The process, its CPU time and hottest functions, and how it ended.\n"
-    "  topN     The functions that took the most time.\n"
-    "  events   Counts of events by name, or with --list each event.\n",
+    "  summary     The process, its hottest functions, and findings, the worst first.\n"
+    "  topN        The heaviest functions, modules or kinds of code; callers and callees.\n"
+    "  wall        Where threads ran, waited for a CPU and were blocked.\n"
+    "  gc          Collections: their pauses, reasons and sizes, and the heap's growth.\n"
+    "  alloc       Allocated bytes by type, method and stack; large objects apart.\n"
+    "  exceptions  Exceptions by type, message, method and stack.\n"
+    "  contention  Waits for locks by lock, holder, method and stack.\n"
+    "  threadpool  The pool's threads and queue, and what blocks its workers.\n"
+    "  jit         Compiled methods by tier, and the slowest to compile.\n"
+    "  startup     Where the time went from exec to Main, and on to --event.\n"
+    "  net         HTTP requests with their DNS, connect and TLS time; SQL commands.\n"
+    "  events      Counts of events by name, or with --list each event.\n",
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"
+                "selftrace report traces/ topN --callers Cart.Add --from 10s --to 20s\n"
                 "selftrace report traces/ events --list --event Exception/Start\n"
                 "selftrace report traces/ --process 4242 --format json\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = 2},

@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "cli/export/output_file.h"
+#include "cli/analysis/model.h"
+#include "cli/export/nettrace_merge.h"
 #include "cli/trace/stream.h"
 #include "lib/nettrace/writer.h"
 
@@ -12,7 +13,7 @@ struct exporter {
     struct output_file file;
     struct nettrace_writer *writer;
     VEC(uint32_t) type_ids; /* the writer's, by the index of the current file's type; 0: none yet */
-    uint8_t last_byte;
+    uint32_t format_version;
 };
 
 static bool out_of_memory(struct error *error)
@@ -23,20 +24,29 @@ static bool out_of_memory(struct error *error)
 static bool copy_bytes(void *context, const uint8_t *bytes, size_t size, struct error *error)
 {
     struct exporter *exporter = context;
-    exporter->last_byte = bytes[size - 1];
     return output_file_write(&exporter->file, bytes, size, error);
+}
+
+static bool note_version(void *context, const struct nettrace_header *header, struct error *error)
+{
+    (void)error;
+    ((struct exporter *)context)->format_version = header->format_version;
+    return true;
 }
 
 /* One file is copied, so that what we do not understand of another writer's is kept. */
 static bool copy_file(struct exporter *exporter, const struct trace_run *run,
                       struct warnings *warnings, struct error *error)
 {
-    struct trace_sink sink = {.whole_bytes = copy_bytes, .context = exporter};
+    bool ended = false;
+    struct trace_sink sink = {{.header = note_version}, copy_bytes, exporter, &ended};
     if (trace_stream_run(run, &sink, warnings, error) > TRACE_PARTIAL)
         return false;
-    /* Every other item ends in a different tag. */
-    return exporter->last_byte == END_MARKER ||
-           output_file_write(&exporter->file, &(uint8_t){END_MARKER}, 1, error);
+    if (ended)
+        return true;
+    return exporter->format_version >= 6
+               ? output_file_write(&exporter->file, &(uint32_t){0}, sizeof(uint32_t), error)
+               : output_file_write(&exporter->file, &(uint8_t){END_MARKER}, 1, error);
 }
 
 static bool drain(struct exporter *exporter, struct error *error)
@@ -54,6 +64,8 @@ static bool on_header(void *context, const struct nettrace_header *header, struc
 {
     struct exporter *exporter = context;
     exporter->type_ids.count = 0;
+    if (header->format_version >= 6)
+        return error_set_system(error, ENOTSUP, "cannot join version 6 to version 4");
     if (!exporter->writer)
         exporter->writer = nettrace_writer_new(header);
     return exporter->writer || out_of_memory(error);
@@ -90,15 +102,63 @@ static bool join_files(struct exporter *exporter, const struct trace_run *run,
     return drain(exporter, error);
 }
 
+static bool write_run(struct exporter *exporter, const struct trace_run *run,
+                      struct warnings *warnings, struct error *error)
+{
+    if (run->file_count == 1 && !run->redacted)
+        return copy_file(exporter, run, warnings, error);
+    struct run_info info;
+    if (run->files[0].is_regular && run_info_read(&info, run, error) && info.format_version >= 6)
+        return nettrace_merge(run, 1, NULL, &exporter->file, warnings, error);
+    return join_files(exporter, run, warnings, error);
+}
+
 bool export_nettrace(const struct trace_run *run, const char *path, struct warnings *warnings,
                      struct error *error)
 {
     struct exporter exporter = {0};
     if (!output_file_open(&exporter.file, path, error))
         return false;
-    bool ok = run->file_count == 1 && !run->redacted ? copy_file(&exporter, run, warnings, error)
-                                                     : join_files(&exporter, run, warnings, error);
+    bool ok = write_run(&exporter, run, warnings, error);
     nettrace_writer_free(exporter.writer);
     VEC_RELEASE(&exporter.type_ids);
     return output_file_close(&exporter.file, ok, error);
+}
+
+/* Which of a plain file's processes `process` means; none where it is not of version 6. */
+static bool pick_processes(const struct trace *trace, const char *process, struct map *ids,
+                           struct error *error)
+{
+    const struct trace_run *run = &trace->runs.items[0];
+    if (!run->files[0].is_regular)
+        return error_set(error,
+                         "%s: --process reads the trace twice, so it needs a file and not a pipe",
+                         trace->path);
+    struct model model = {0};
+    struct run_info info;
+    bool ok =
+        run_info_read(&info, run, error) &&
+        model_load(&model, trace, &(struct model_options){.selection.process = process}, error);
+    for (size_t i = 0; ok && info.format_version >= 6 && i < model.processes.count; i++)
+        ok = map_add_u64(ids, model.processes.items[i].id_in_file, NULL) || out_of_memory(error);
+    model_release(&model);
+    return ok;
+}
+
+bool export_nettrace_trace(const struct trace *trace, const struct selection *selection,
+                           const char *path, struct warnings *warnings, struct error *error)
+{
+    struct map kept = {0};
+    struct output_file file;
+    bool ok = !selection->process || trace->process_picked ||
+              pick_processes(trace, selection->process, &kept, error);
+    if (ok && trace->runs.count == 1 && kept.count == 0) {
+        ok = export_nettrace(trace->runs.items, path, warnings, error);
+    } else if (ok && (ok = output_file_open(&file, path, error))) {
+        ok = nettrace_merge(trace->runs.items, trace->runs.count, kept.count > 0 ? &kept : NULL,
+                            &file, warnings, error);
+        ok = output_file_close(&file, ok, error);
+    }
+    map_release(&kept);
+    return ok;
 }

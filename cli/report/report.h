@@ -2,12 +2,7 @@
 #pragma once
 
 #include "cli/analysis/model.h"
-
-enum grouping {
-    BY_FUNCTION,
-    BY_MODULE,
-    BY_KIND,
-};
+#include "cli/analysis/ranking.h"
 
 struct report_options {
     bool json;
@@ -60,5 +55,5 @@ struct report {
                   struct error *error);
 };
 
-/* In cli/report/views.c; ended by NULL. One of these replaces a built-in report of its name. */
+/* In cli/report/views.c; ended by NULL. */
 extern const struct report *const view_reports[];

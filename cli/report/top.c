@@ -12,6 +12,22 @@ enum {
     WIDEST_PADDING = 100, /* in a pipe, a longer name moves only its own figures */
 };
 
+static const struct {
+    const char *heading;
+    const char *key;
+} groupings[] = {
+    [BY_FUNCTION] = {"Functions", "functions"},
+    [BY_MODULE] = {"Modules", "modules"},
+    [BY_KIND] = {"Kinds of Code", "kinds"},
+};
+
+static bool rank(struct ranking *ranking, const struct model *model,
+                 const struct report_options *options)
+{
+    return ranking_init_grouped(ranking, model, options->view, options->inclusive,
+                                options->function_count, options->grouping);
+}
+
 static size_t names_width(const struct ranking *ranking, size_t rank_width, size_t line_width)
 {
     size_t width = NARROWEST_NAMES;
@@ -27,13 +43,16 @@ static size_t names_width(const struct ranking *ranking, size_t rank_width, size
 }
 
 /* The heading and the order of the columns are dotnet-trace's, for scripts that read them. */
-static void put_table(const struct ranking *ranking, size_t line_width, struct buf *out)
+static void put_table(const struct ranking *ranking, const struct report_options *options,
+                      struct buf *out)
 {
+    size_t line_width = options->width;
     int digits = snprintf(NULL, 0, "%zu", ranking->functions.count);
     size_t rank_width = (size_t)digits + strlen(". ");
     size_t width = names_width(ranking, rank_width, line_width);
     char heading[64];
-    snprintf(heading, sizeof heading, "Top %zu Functions (%s)", ranking->functions.count,
+    snprintf(heading, sizeof heading, "Top %zu %s (%s)", ranking->functions.count,
+             groupings[options->grouping].heading,
              ranking->by_inclusive ? "Inclusive" : "Exclusive");
     buf_printf(out, "%-*s  Inclusive  Exclusive\n", (int)(rank_width + width), heading);
     for (size_t i = 0; i < ranking->functions.count; i++) {
@@ -48,17 +67,18 @@ static void put_table(const struct ranking *ranking, size_t line_width, struct b
 void top_put_text(const struct model *model, const struct report_options *options, struct buf *out)
 {
     struct ranking ranking;
-    if (!ranking_init(&ranking, model, options->view, options->inclusive,
-                      options->function_count)) {
+    if (!rank(&ranking, model, options)) {
         out->failed = true;
     } else if (ranking.total == 0) {
         buf_printf(out, "View %s: the trace has no samples.\n", view_names[options->view]);
     } else {
-        put_table(&ranking, options->width, out);
+        put_table(&ranking, options, out);
         buf_printf(out, "View %s: 100%% is ", view_names[options->view]);
         view_put_weight(out, options->view, ranking.total);
         buf_printf(out, " %s%s.\n", view_infos[options->view].unit == UNIT_COUNT ? "" : "of ",
                    view_infos[options->view].meaning);
+        if (options->view == VIEW_WALL && model->parked_ns > 0)
+            buf_put_text(out, "Threads that waited for work are left out; --idle shows them.\n");
     }
     ranking_release(&ranking);
 }
@@ -68,8 +88,7 @@ static double rounded_percent(const struct ranking *ranking, uint64_t weight)
     return round(ranking_percent(ranking, weight) * 100) / 100;
 }
 
-/* The field's name ends in the view's unit. */
-static json_t *with_weight(json_t *object, const char *name, enum view view, uint64_t weight)
+json_t *top_add_weight(json_t *object, const char *name, enum view view, uint64_t weight)
 {
     char key[32];
     snprintf(key, sizeof key, "%s_%s", name, view_json_unit(view));
@@ -79,25 +98,38 @@ static json_t *with_weight(json_t *object, const char *name, enum view view, uin
     return NULL;
 }
 
+static json_t *with_origin(json_t *row, const struct model *model, size_t function)
+{
+    json_t *origin =
+        json_pack("{so ss}", "module", report_json_text(model_function_module(model, function)),
+                  "kind", code_kind_names[model_function_kind(model, function)]);
+    if (json_object_update_new(row, origin) == 0)
+        return row;
+    json_decref(row);
+    return NULL;
+}
+
 json_t *top_json(const struct model *model, const struct report_options *options)
 {
     struct ranking ranking;
-    bool ok =
-        ranking_init(&ranking, model, options->view, options->inclusive, options->function_count);
+    bool ok = rank(&ranking, model, options);
     json_t *functions = ok ? json_array() : NULL;
     VEC_FOREACH (function, &ranking.functions) {
         json_t *row =
             json_pack("{so sf sf}", "name", report_json_text(function->name), "inclusive_percent",
                       rounded_percent(&ranking, function->inclusive), "exclusive_percent",
                       rounded_percent(&ranking, function->exclusive));
-        row = with_weight(row, "inclusive", options->view, function->inclusive);
-        row = with_weight(row, "exclusive", options->view, function->exclusive);
+        row = top_add_weight(row, "inclusive", options->view, function->inclusive);
+        row = top_add_weight(row, "exclusive", options->view, function->exclusive);
+        if (options->grouping == BY_FUNCTION)
+            row = with_origin(row, model, function->id);
         functions = report_json_append(functions, row);
     }
     ranking_release(&ranking);
     json_t *top = json_pack("{ss ss so}", "view", view_names[options->view], "sorted_by",
-                            options->inclusive ? "inclusive" : "exclusive", "functions", functions);
-    return with_weight(top, "total", options->view, ranking.total);
+                            options->inclusive ? "inclusive" : "exclusive",
+                            groupings[options->grouping].key, functions);
+    return top_add_weight(top, "total", options->view, ranking.total);
 }
 
 void report_top(const struct model *model, const struct report_options *options, struct buf *out)

@@ -22,6 +22,7 @@ static void read_text(struct cursor *payload, char *to, size_t size)
 void run_info_take_header(struct run_info *info, const struct nettrace_header *header)
 {
     info->process_id = header->process_id;
+    info->format_version = header->format_version;
     info->start_unix_ms = header->start_unix_ms;
     info->start_ticks = header->start_ticks;
 }

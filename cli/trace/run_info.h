@@ -6,6 +6,7 @@
 
 struct run_info {
     uint32_t process_id;
+    uint32_t format_version;
     uint64_t start_unix_ms; /* of the first chunk that can be read */
     uint64_t start_ticks;   /* the same moment; it orders the runs of one machine exactly */
     /* From the Chunk event. Empty and zero in a trace that another program wrote. */

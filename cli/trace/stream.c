@@ -14,6 +14,18 @@ struct stream {
     struct buf unsure; /* bytes that are not yet part of a whole item */
     bool sink_failed;
     struct redactor redactor;
+    int fd;
+    struct unpacker *unpacker;
+};
+
+struct trace_stream {
+    const struct trace_run *run;
+    const struct trace_sink *sink;
+    struct warnings *warnings;
+    size_t index;       /* of the file that is being read, or that comes next */
+    struct stream file; /* its reader is NULL between two files */
+    bool damaged;
+    bool readable;
 };
 
 static bool redact_header(void *context, const struct nettrace_header *header, struct error *error)
@@ -90,15 +102,42 @@ static int open_file(const struct trace_file *file)
     return fd;
 }
 
-static bool read_file(struct stream *stream, const struct trace_file *file, struct error *error)
+static bool begin_file(struct trace_stream *run, const struct trace_file *file, struct error *error)
 {
-    int fd = open_file(file);
-    if (fd < 0)
+    uint32_t missing = run->index > 0 ? file->name.sequence - file[-1].name.sequence - 1 : 0;
+    if (missing > 0)
+        warnings_add(run->warnings, "%s: %u chunk%s missing before this one", file->path, missing,
+                     missing == 1 ? " is" : "s are");
+    run->damaged |= missing > 0;
+
+    struct stream *stream = &run->file;
+    *stream = (struct stream){.sink = run->sink, .fd = open_file(file)};
+    if (stream->fd < 0)
         return error_set_system(error, errno, "cannot open it");
-    bool ok = unpack_file(fd, take, stream, error);
-    close(fd);
-    if (!ok || nettrace_reader_ended(stream->reader))
-        return ok;
+    stream->reader = run->run->redacted
+                         ? nettrace_reader_new(&redacting, stream)
+                         : nettrace_reader_new(&run->sink->callbacks, run->sink->context);
+    stream->unpacker = unpacker_new(stream->fd, take, stream);
+    return (stream->reader && stream->unpacker) ||
+           error_set_system(error, ENOMEM, "cannot read it");
+}
+
+static void close_file(struct stream *stream)
+{
+    if (stream->fd >= 0)
+        close(stream->fd);
+    unpacker_free(stream->unpacker);
+    nettrace_reader_free(stream->reader);
+    redactor_release(&stream->redactor);
+    buf_release(&stream->unsure);
+    *stream = (struct stream){.fd = -1};
+}
+
+static bool check_end(const struct stream *stream, const struct trace_file *file,
+                      struct error *error)
+{
+    if (nettrace_reader_ended(stream->reader))
+        return true;
     if (!has_header(stream))
         return error_set(error, "it is empty or cut short before the end of its header");
     if (file->name.open)
@@ -106,51 +145,69 @@ static bool read_file(struct stream *stream, const struct trace_file *file, stru
     return error_set(error, "it is cut short, with no end marker");
 }
 
-static enum trace_outcome stream_file(const struct trace_file *file, const struct trace_sink *sink,
-                                      bool redacted, struct error *error)
+/* False if the failure is not the file's. */
+static bool end_file(struct trace_stream *run, const struct trace_file *file, bool ok,
+                     struct error *error)
 {
-    struct stream stream = {.sink = sink};
-    stream.reader = redacted ? nettrace_reader_new(&redacting, &stream)
-                             : nettrace_reader_new(&sink->callbacks, sink->context);
-    if (!stream.reader) {
-        error_set_system(error, ENOMEM, "cannot read %s", file->path);
-        return TRACE_FAILED;
-    }
-    enum trace_outcome outcome = TRACE_WHOLE;
-    if (!read_file(&stream, file, error)) {
+    struct stream *stream = &run->file;
+    bool readable = stream->reader && has_header(stream);
+    if (run->sink->ended)
+        *run->sink->ended = readable && nettrace_reader_ended(stream->reader);
+    ok = ok && check_end(stream, file, error);
+    bool failed = !ok && (stream->sink_failed || error->code == ENOMEM);
+    close_file(stream);
+    run->index++;
+    run->readable |= readable;
+    run->damaged |= !ok;
+    if (!ok)
         error_prefix(error, "%s", file->path);
-        if (stream.sink_failed || error->code == ENOMEM)
-            outcome = TRACE_FAILED;
-        else
-            outcome = has_header(&stream) ? TRACE_PARTIAL : TRACE_UNREADABLE;
+    if (!ok && !failed && (readable || run->run->file_count > 1))
+        warnings_add(run->warnings, "%s; it was %s", error->message,
+                     readable ? "read up to there" : "left out");
+    return !failed;
+}
+
+struct trace_stream *trace_stream_new(const struct trace_run *run, const struct trace_sink *sink,
+                                      struct warnings *warnings)
+{
+    struct trace_stream *stream = malloc(sizeof *stream);
+    if (stream)
+        *stream = (struct trace_stream){run, sink, warnings, .file.fd = -1};
+    return stream;
+}
+
+bool trace_stream_step(struct trace_stream *stream, enum trace_outcome *outcome,
+                       struct error *error)
+{
+    if (stream->index == stream->run->file_count) {
+        *outcome = stream->readable ? TRACE_PARTIAL : TRACE_UNREADABLE;
+        if (!stream->damaged)
+            *outcome = TRACE_WHOLE;
+        return false;
     }
-    nettrace_reader_free(stream.reader);
-    redactor_release(&stream.redactor);
-    buf_release(&stream.unsure);
-    return outcome;
+    const struct trace_file *file = &stream->run->files[stream->index];
+    bool ended = false;
+    bool ok = (stream->file.reader || begin_file(stream, file, error)) &&
+              unpacker_step(stream->file.unpacker, &ended, error);
+    if ((ok && !ended) || end_file(stream, file, ok, error))
+        return true;
+    *outcome = TRACE_FAILED;
+    return false;
+}
+
+void trace_stream_free(struct trace_stream *stream)
+{
+    if (stream)
+        close_file(&stream->file);
+    free(stream);
 }
 
 enum trace_outcome trace_stream_run(const struct trace_run *run, const struct trace_sink *sink,
                                     struct warnings *warnings, struct error *error)
 {
-    bool whole = true;
-    bool readable = false;
-    for (size_t i = 0; i < run->file_count; i++) {
-        const struct trace_file *file = &run->files[i];
-        uint32_t missing = i > 0 ? file->name.sequence - file[-1].name.sequence - 1 : 0;
-        if (missing > 0)
-            warnings_add(warnings, "%s: %u chunk%s missing before this one", file->path, missing,
-                         missing == 1 ? " is" : "s are");
-
-        enum trace_outcome outcome = stream_file(file, sink, run->redacted, error);
-        if (outcome == TRACE_FAILED)
-            return outcome;
-        if (outcome == TRACE_PARTIAL)
-            warnings_add(warnings, "%s; it was read up to there", error->message);
-        if (outcome == TRACE_UNREADABLE && run->file_count > 1)
-            warnings_add(warnings, "%s; it was left out", error->message);
-        readable |= outcome != TRACE_UNREADABLE;
-        whole &= outcome == TRACE_WHOLE && missing == 0;
-    }
-    return whole ? TRACE_WHOLE : readable ? TRACE_PARTIAL : TRACE_UNREADABLE;
+    struct trace_stream stream = {run, sink, warnings, .file.fd = -1};
+    enum trace_outcome outcome;
+    while (trace_stream_step(&stream, &outcome, error))
+        continue;
+    return outcome;
 }

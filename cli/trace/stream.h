@@ -14,6 +14,7 @@ struct trace_sink {
     struct nettrace_callbacks callbacks;
     unpack_fn *whole_bytes; /* the stream itself, as far as it is sound; may be NULL */
     void *context;
+    bool *ended; /* set once a file's end marker has been read; may be NULL */
 };
 
 enum trace_outcome {
@@ -25,3 +26,14 @@ enum trace_outcome {
 
 enum trace_outcome trace_stream_run(const struct trace_run *run, const struct trace_sink *sink,
                                     struct warnings *warnings, struct error *error);
+
+/* The same, a piece at a time, so that several runs can be read side by side. */
+struct trace_stream;
+
+/* NULL without memory. The arguments must outlive it. */
+struct trace_stream *trace_stream_new(const struct trace_run *run, const struct trace_sink *sink,
+                                      struct warnings *warnings);
+/* False once there is no more, and then sets `*outcome`. */
+bool trace_stream_step(struct trace_stream *stream, enum trace_outcome *outcome,
+                       struct error *error);
+void trace_stream_free(struct trace_stream *stream);

@@ -18,6 +18,9 @@ struct unpacker {
     struct buf held;
     uint64_t offset;      /* in the file */
     uint64_t frame_start; /* equal to `offset` between two frames */
+    int fd;
+    bool begun;
+    uint8_t piece[PIECE_BYTES];
 };
 
 /* Short only at the end of the file, so that the first piece of a pipe holds the magic. */
@@ -63,36 +66,52 @@ static bool unpack_piece(struct unpacker *unpacker, struct cursor piece, struct 
     return true;
 }
 
-static bool unpack_all(struct unpacker *unpacker, int fd, uint8_t *piece, struct error *error)
+struct unpacker *unpacker_new(int fd, unpack_fn *take, void *context)
 {
-    for (bool first = true;; first = false) {
-        ssize_t size = read_piece(fd, piece);
-        if (size < 0)
-            return error_set_system(error, errno, "cannot read it");
-        if (size == 0)
-            break;
-        struct cursor bytes = cursor_over(piece, (size_t)size);
-        struct cursor start = bytes;
-        if (first && cursor_u32(&start) == LZ4_FRAME_MAGIC &&
-            LZ4F_isError(LZ4F_createDecompressionContext(&unpacker->lz4, LZ4F_VERSION)))
-            return error_set_system(error, ENOMEM, "cannot unpack it");
-        if (unpacker->lz4 ? !unpack_piece(unpacker, bytes, error)
-                          : !unpacker->take(unpacker->context, piece, bytes.left, error))
-            return false;
+    struct unpacker *unpacker = calloc(1, sizeof *unpacker);
+    if (unpacker) {
+        unpacker->fd = fd;
+        unpacker->take = take;
+        unpacker->context = context;
     }
-    return unpacker->frame_start == unpacker->offset ||
-           error_set(error, "it is cut short inside the LZ4 frame at byte %" PRIu64,
-                     unpacker->frame_start);
+    return unpacker;
+}
+
+bool unpacker_step(struct unpacker *unpacker, bool *ended, struct error *error)
+{
+    ssize_t size = read_piece(unpacker->fd, unpacker->piece);
+    if (size < 0)
+        return error_set_system(error, errno, "cannot read it");
+    *ended = size == 0;
+    if (*ended)
+        return unpacker->frame_start == unpacker->offset ||
+               error_set(error, "it is cut short inside the LZ4 frame at byte %" PRIu64,
+                         unpacker->frame_start);
+    struct cursor bytes = cursor_over(unpacker->piece, (size_t)size);
+    struct cursor start = bytes;
+    if (!unpacker->begun && cursor_u32(&start) == LZ4_FRAME_MAGIC &&
+        LZ4F_isError(LZ4F_createDecompressionContext(&unpacker->lz4, LZ4F_VERSION)))
+        return error_set_system(error, ENOMEM, "cannot unpack it");
+    unpacker->begun = true;
+    return unpacker->lz4 ? unpack_piece(unpacker, bytes, error)
+                         : unpacker->take(unpacker->context, bytes.at, bytes.left, error);
+}
+
+void unpacker_free(struct unpacker *unpacker)
+{
+    if (!unpacker)
+        return;
+    buf_release(&unpacker->held);
+    LZ4F_freeDecompressionContext(unpacker->lz4);
+    free(unpacker);
 }
 
 bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error)
 {
-    struct unpacker unpacker = {.take = take, .context = context};
-    uint8_t *piece = malloc(PIECE_BYTES);
-    bool ok = piece ? unpack_all(&unpacker, fd, piece, error)
-                    : error_set_system(error, ENOMEM, "cannot read it");
-    free(piece);
-    buf_release(&unpacker.held);
-    LZ4F_freeDecompressionContext(unpacker.lz4);
+    struct unpacker *unpacker = unpacker_new(fd, take, context);
+    bool ok = unpacker || error_set_system(error, ENOMEM, "cannot read it");
+    for (bool ended = false; unpacker && ok && !ended;)
+        ok = unpacker_step(unpacker, &ended, error);
+    unpacker_free(unpacker);
     return ok;
 }

@@ -17,3 +17,12 @@ typedef bool unpack_fn(void *context, const uint8_t *bytes, size_t size, struct 
  * damaged. An error with a code of 0 is such damage.
  */
 bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error);
+
+/* The same, a piece at a time. */
+struct unpacker;
+
+/* NULL without memory. */
+struct unpacker *unpacker_new(int fd, unpack_fn *take, void *context);
+/* Sets `*ended` at the file's end. */
+bool unpacker_step(struct unpacker *unpacker, bool *ended, struct error *error);
+void unpacker_free(struct unpacker *unpacker);

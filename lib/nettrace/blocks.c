@@ -1,6 +1,7 @@
 #include "lib/nettrace/blocks.h"
 
 #include <errno.h>
+#include <time.h>
 
 #include "lib/nettrace/limits.h"
 #include "lib/nettrace/metadata.h"
@@ -18,7 +19,7 @@ enum {
     HAS_SEQUENCE = 2,
     HAS_THREAD = 4,
     HAS_STACK = 8,
-    HAS_ACTIVITY = 16,
+    HAS_ACTIVITY = 16, /* in version 6, a list of labels */
     HAS_RELATED_ACTIVITY = 32,
     IS_SORTED = 64,
     HAS_PAYLOAD_SIZE = 128,
@@ -31,11 +32,13 @@ struct record {
     uint32_t stack_id;
     uint32_t sequence;
     uint64_t capture_thread;
+    uint64_t thread; /* an id, or in version 6 an index */
+    uint32_t label_id;
 };
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-static ALWAYS_INLINE void read_compressed(struct cursor *block, struct record *record)
+static ALWAYS_INLINE void read_compressed(struct cursor *block, bool indexed, struct record *record)
 {
     struct nettrace_event *event = &record->event;
     uint8_t flags = cursor_u8(block);
@@ -48,13 +51,15 @@ static ALWAYS_INLINE void read_compressed(struct cursor *block, struct record *r
     }
     record->sequence++;
     if (flags & HAS_THREAD)
-        event->thread_id = cursor_varuint(block);
+        record->thread = cursor_varuint(block);
     if (flags & HAS_STACK)
         record->stack_id = (uint32_t)cursor_varuint(block);
     event->timestamp += cursor_varuint(block);
-    if (flags & HAS_ACTIVITY)
+    if (indexed && (flags & HAS_ACTIVITY))
+        record->label_id = (uint32_t)cursor_varuint(block);
+    if (!indexed && (flags & HAS_ACTIVITY))
         cursor_copy(block, event->activity_id, sizeof event->activity_id);
-    if (flags & HAS_RELATED_ACTIVITY)
+    if (!indexed && (flags & HAS_RELATED_ACTIVITY))
         cursor_copy(block, event->related_activity_id, sizeof event->related_activity_id);
     event->sorted = flags & IS_SORTED;
     if (flags & HAS_PAYLOAD_SIZE)
@@ -62,7 +67,8 @@ static ALWAYS_INLINE void read_compressed(struct cursor *block, struct record *r
     event->payload = cursor_take(block, event->payload_size);
 }
 
-static ALWAYS_INLINE void read_uncompressed(struct cursor *block, struct record *record)
+static ALWAYS_INLINE void read_uncompressed(struct cursor *block, bool indexed,
+                                            struct record *record)
 {
     struct nettrace_event *event = &record->event;
     cursor_u32(block); /* the record's size, which the payload's size implies */
@@ -70,25 +76,30 @@ static ALWAYS_INLINE void read_uncompressed(struct cursor *block, struct record 
     record->type_id = type_and_sorted & INT32_MAX;
     event->sorted = type_and_sorted >> 31;
     record->sequence = cursor_u32(block);
-    event->thread_id = cursor_u64(block);
+    record->thread = cursor_u64(block);
     record->capture_thread = cursor_u64(block);
     event->processor = cursor_u32(block);
     record->stack_id = cursor_u32(block);
     event->timestamp = cursor_u64(block);
-    cursor_copy(block, event->activity_id, sizeof event->activity_id);
-    cursor_copy(block, event->related_activity_id, sizeof event->related_activity_id);
+    if (indexed) {
+        record->label_id = cursor_u32(block);
+    } else {
+        cursor_copy(block, event->activity_id, sizeof event->activity_id);
+        cursor_copy(block, event->related_activity_id, sizeof event->related_activity_id);
+    }
     event->payload_size = cursor_u32(block);
     event->payload = cursor_take(block, event->payload_size);
-    size_t padding = -event->payload_size & 3;
+    size_t padding = indexed ? 0 : -event->payload_size & 3;
     cursor_take(block, MIN(padding, block->left));
 }
 
-static ALWAYS_INLINE bool read_record(struct cursor *block, bool compressed, struct record *record)
+static ALWAYS_INLINE bool read_record(struct cursor *block, bool compressed, bool indexed,
+                                      struct record *record)
 {
     if (compressed)
-        read_compressed(block, record);
+        read_compressed(block, indexed, record);
     else
-        read_uncompressed(block, record);
+        read_uncompressed(block, indexed, record);
     return !block->failed;
 }
 
@@ -102,7 +113,7 @@ static ALWAYS_INLINE bool open_records(struct cursor *block, bool *compressed, s
     return true;
 }
 
-static void report_lost(const struct nettrace_blocks *blocks, uint64_t count)
+void nettrace_blocks_report_lost(const struct nettrace_blocks *blocks, uint64_t count)
 {
     if (count > 0 && blocks->callbacks.lost)
         blocks->callbacks.lost(blocks->context, count);
@@ -126,27 +137,31 @@ static ALWAYS_INLINE void find_stack(const struct nettrace_blocks *blocks, struc
     event->stack_serial = blocks->earlier_stacks + index + 1;
 }
 
-bool nettrace_blocks_read_events(struct nettrace_blocks *blocks, struct cursor content,
-                                 struct error *error)
+static ALWAYS_INLINE bool read_events(struct nettrace_blocks *blocks, struct cursor content,
+                                      bool indexed, struct error *error)
 {
     bool compressed;
     if (!open_records(&content, &compressed, error))
         return false;
     struct record record = {.event.process_id = blocks->header.process_id};
     while (content.left > 0) {
-        if (!read_record(&content, compressed, &record))
+        if (!read_record(&content, compressed, indexed, &record))
             return error_set(error, "an event runs past the end of its block");
         uint32_t type = id_table_get(&blocks->type_ids, record.type_id);
         if (type == ID_TABLE_NONE)
             return error_set(error, "an event has type %u, which was not defined", record.type_id);
         record.event.type = blocks->types.items[type];
         find_stack(blocks, &record);
+        record.event.thread_id = record.thread;
+        if (indexed && !nettrace_threads_describe(&blocks->threads, record.thread, record.label_id,
+                                                  &record.event, error))
+            return false;
 
         uint64_t lost = 0;
         if (!nettrace_sequences_note(&blocks->sequences, record.capture_thread, record.sequence,
                                      &lost))
             return error_set_system(error, ENOMEM, "cannot follow another thread");
-        report_lost(blocks, lost);
+        nettrace_blocks_report_lost(blocks, lost);
         if (blocks->callbacks.event &&
             !blocks->callbacks.event(blocks->context, &record.event, error))
             return false;
@@ -154,10 +169,21 @@ bool nettrace_blocks_read_events(struct nettrace_blocks *blocks, struct cursor c
     return true;
 }
 
-static bool define_type(struct nettrace_blocks *blocks, struct cursor payload, struct error *error)
+bool nettrace_blocks_read_events(struct nettrace_blocks *blocks, struct cursor content,
+                                 struct error *error)
 {
-    uint32_t id = cursor_u32(&payload);
-    blocks->definition_bytes += payload.left;
+    return read_events(blocks, content, false, error);
+}
+
+bool nettrace_blocks_read_indexed_events(struct nettrace_blocks *blocks, struct cursor content,
+                                         struct error *error)
+{
+    return read_events(blocks, content, true, error);
+}
+
+static bool add_type(struct nettrace_blocks *blocks, struct cursor definition, struct error *error)
+{
+    blocks->definition_bytes += definition.left;
     if (blocks->types.count >= NETTRACE_MAX_TYPES)
         return error_set(error, "there are more event types than the limit of %u",
                          NETTRACE_MAX_TYPES);
@@ -165,16 +191,35 @@ static bool define_type(struct nettrace_blocks *blocks, struct cursor payload, s
         return error_set(error, "the definitions of event types exceed the limit of %u MiB",
                          NETTRACE_MAX_DEFINITION_BYTES >> 20);
 
-    struct nettrace_type *type = nettrace_type_parse(payload.at, payload.left, error);
+    struct nettrace_type *type =
+        blocks->header.format_version >= 6
+            ? nettrace_type_parse_row(definition.at, definition.left, error)
+            : nettrace_type_parse(definition.at, definition.left, error);
     if (!type)
         return false;
     type->index = (uint32_t)blocks->types.count;
-    if (!VEC_RESERVE(&blocks->types, 1) || !id_table_set(&blocks->type_ids, id, type->index)) {
+    if (!VEC_PUSH(&blocks->types, type)) {
         nettrace_type_free(type);
         return error_set_system(error, ENOMEM, "cannot keep an event type");
     }
-    blocks->types.items[blocks->types.count++] = type;
     return true;
+}
+
+bool nettrace_blocks_define_type(struct nettrace_blocks *blocks, uint32_t id,
+                                 struct cursor definition, struct error *error)
+{
+    size_t index = blocks->types.count;
+    bool added = true;
+    if (blocks->header.format_version >= 6) {
+        const struct map_entry *row =
+            map_add(&blocks->rows, definition.at, definition.left, &added);
+        if (!row)
+            return error_set_system(error, ENOMEM, "cannot keep an event type");
+        index = map_index(&blocks->rows, row);
+    }
+    return (!added || add_type(blocks, definition, error)) &&
+           (id_table_set(&blocks->type_ids, id, (uint32_t)index) ||
+            error_set_system(error, ENOMEM, "cannot keep an event type"));
 }
 
 bool nettrace_blocks_read_metadata(struct nettrace_blocks *blocks, struct cursor content,
@@ -185,10 +230,11 @@ bool nettrace_blocks_read_metadata(struct nettrace_blocks *blocks, struct cursor
         return false;
     struct record record = {0};
     while (content.left > 0) {
-        if (!read_record(&content, compressed, &record))
+        if (!read_record(&content, compressed, false, &record))
             return error_set(error, "an event type runs past the end of its block");
-        if (!define_type(blocks, cursor_over(record.event.payload, record.event.payload_size),
-                         error))
+        struct cursor payload = cursor_over(record.event.payload, record.event.payload_size);
+        uint32_t id = cursor_u32(&payload);
+        if (!nettrace_blocks_define_type(blocks, id, payload, error))
             return false;
     }
     return true;
@@ -246,14 +292,52 @@ bool nettrace_blocks_read_sequence_point(struct nettrace_blocks *blocks, struct 
     uint64_t lost = 0;
     if (!nettrace_sequences_checkpoint(&blocks->sequences, &content, count, &lost))
         return error_set_system(error, ENOMEM, "cannot follow another thread");
-    report_lost(blocks, lost);
+    nettrace_blocks_report_lost(blocks, lost);
+    nettrace_blocks_pass_sequence_point(blocks, timestamp);
+    return true;
+}
 
+void nettrace_blocks_pass_sequence_point(struct nettrace_blocks *blocks, uint64_t timestamp)
+{
     blocks->earlier_stacks += blocks->stacks.count;
     blocks->stacks.count = blocks->frames.count = 0;
     id_table_clear(&blocks->stack_ids);
     if (blocks->callbacks.sequence_point)
         blocks->callbacks.sequence_point(blocks->context, timestamp);
-    return true;
+}
+
+static uint64_t read_unix_ms(struct cursor *cursor)
+{
+    struct tm utc = {0};
+    utc.tm_year = cursor_u16(cursor) - 1900;
+    utc.tm_mon = cursor_u16(cursor) - 1;
+    utc.tm_wday = cursor_u16(cursor);
+    utc.tm_mday = cursor_u16(cursor);
+    utc.tm_hour = cursor_u16(cursor);
+    utc.tm_min = cursor_u16(cursor);
+    utc.tm_sec = cursor_u16(cursor);
+    uint16_t milliseconds = cursor_u16(cursor);
+    time_t seconds = timegm(&utc);
+    return seconds < 0 ? 0 : (uint64_t)seconds * 1000 + milliseconds;
+}
+
+void nettrace_read_clock(struct nettrace_header *header, struct cursor *content)
+{
+    header->start_unix_ms = read_unix_ms(content);
+    header->start_ticks = cursor_u64(content);
+    header->ticks_per_second = cursor_u64(content);
+    header->pointer_size = cursor_u32(content);
+}
+
+bool nettrace_blocks_begin(struct nettrace_blocks *blocks, const struct nettrace_header *header,
+                           struct error *error)
+{
+    if (header->pointer_size != 4 && header->pointer_size != 8)
+        return error_set(error, "the pointer size is %u, not 4 or 8", header->pointer_size);
+    if (header->ticks_per_second == 0)
+        return error_set(error, "the clock's frequency is 0");
+    blocks->header = *header;
+    return !blocks->callbacks.header || blocks->callbacks.header(blocks->context, header, error);
 }
 
 void nettrace_blocks_release(struct nettrace_blocks *blocks)
@@ -266,4 +350,6 @@ void nettrace_blocks_release(struct nettrace_blocks *blocks)
     VEC_RELEASE(&blocks->frames);
     id_table_release(&blocks->stack_ids);
     nettrace_sequences_release(&blocks->sequences);
+    nettrace_threads_release(&blocks->threads);
+    map_release(&blocks->rows);
 }

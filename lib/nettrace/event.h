@@ -18,7 +18,8 @@ struct nettrace_type {
     uint64_t keywords;
     const struct nettrace_field *fields;
     size_t field_count;
-    /* The version 4 metadata payload after its leading id: what a writer needs to repeat it. */
+    /* The version 4 metadata payload after its leading id: what a writer needs to repeat it.
+     * Of a type from version 6, its row after the id. */
     const uint8_t *definition;
     size_t definition_size;
 };

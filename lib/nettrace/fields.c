@@ -10,6 +10,7 @@
 #define VALUES_PER_BYTE 8
 
 struct decoding {
+    struct cursor whole;
     struct cursor *payload;
     struct nettrace_visitor *visitor;
     uint64_t values_left;
@@ -47,6 +48,8 @@ static const char *read_text(struct decoding *decoding, enum nettrace_kind kind)
     } else if (kind == NETTRACE_UTF8) {
         struct cursor bytes = cursor_split(payload, cursor_u16(payload));
         buf_put(text, bytes.at, bytes.left);
+    } else if (kind == NETTRACE_UTF8_CHAR) {
+        buf_put_u8(text, cursor_u8(payload));
     } else if (kind == NETTRACE_CHAR) {
         uint16_t unit = cursor_u16(payload);
         utf16_decode(text, &unit, 1);
@@ -95,12 +98,21 @@ static struct nettrace_value integer(enum nettrace_shape shape, uint64_t number)
     return (struct nettrace_value){.shape = shape, .number = number};
 }
 
+static uint64_t from_zigzag(uint64_t number)
+{
+    return (number >> 1) ^ -(number & 1);
+}
+
 static struct nettrace_value read_scalar(struct decoding *decoding, enum nettrace_kind kind)
 {
     struct cursor *payload = decoding->payload;
     switch (kind) {
     case NETTRACE_BOOL:
         return integer(NETTRACE_VALUE_BOOL, cursor_u32(payload) != 0);
+    case NETTRACE_BOOL8:
+        return integer(NETTRACE_VALUE_BOOL, cursor_u8(payload) != 0);
+    case NETTRACE_VARINT:
+        return integer(NETTRACE_VALUE_SIGNED, from_zigzag(cursor_varuint(payload)));
     case NETTRACE_I8:
         return integer(NETTRACE_VALUE_SIGNED, (uint64_t)(int8_t)cursor_u8(payload));
     case NETTRACE_I16:
@@ -147,6 +159,44 @@ static void visit_edge(struct decoding *decoding, const char *name, enum nettrac
 }
 
 static void decode_field(struct decoding *decoding, const struct nettrace_field *field,
+                         const char *name);
+
+static struct cursor locate(struct decoding *decoding, enum nettrace_kind kind)
+{
+    uint16_t place = cursor_u16(decoding->payload);
+    uint16_t size = cursor_u16(decoding->payload);
+    struct cursor from = kind == NETTRACE_RELATIVE_ARRAY ? *decoding->payload : decoding->whole;
+    cursor_take(&from, place);
+    return cursor_split(&from, size);
+}
+
+/* An array whose bytes are known before its elements are read. */
+static void decode_bytes(struct decoding *decoding, const struct nettrace_field *field,
+                         const char *name, struct cursor bytes)
+{
+    struct cursor *payload = decoding->payload;
+    if (bytes.failed || payload->failed || bytes.left > decoding->values_left) {
+        cursor_fail(payload);
+    } else if (field->children->kind == NETTRACE_UTF8_CHAR) {
+        struct buf *text = &decoding->visitor->text;
+        decoding->values_left -= bytes.left;
+        buf_clear(text);
+        buf_put(text, bytes.at, bytes.left);
+        struct nettrace_value value = {name, NETTRACE_VALUE_TEXT, .text = buf_text(text)};
+        decoding->visitor->visit(decoding->visitor->context, &value);
+    } else {
+        visit_edge(decoding, name, NETTRACE_VALUE_ARRAY_BEGIN);
+        decoding->payload = &bytes;
+        while (bytes.left > 0)
+            decode_field(decoding, field->children, NULL);
+        decoding->payload = payload;
+        if (bytes.failed)
+            cursor_fail(payload);
+        visit_edge(decoding, name, NETTRACE_VALUE_ARRAY_END);
+    }
+}
+
+static void decode_field(struct decoding *decoding, const struct nettrace_field *field,
                          const char *name)
 {
     struct cursor *payload = decoding->payload;
@@ -157,8 +207,16 @@ static void decode_field(struct decoding *decoding, const struct nettrace_field 
         for (uint32_t i = 0; i < field->child_count && !payload->failed; i++)
             decode_field(decoding, &field->children[i], field->children[i].name);
         visit_edge(decoding, name, NETTRACE_VALUE_OBJECT_END);
-    } else if (field->kind == NETTRACE_ARRAY || field->kind == NETTRACE_COUNTED_ARRAY) {
-        uint32_t count = field->kind == NETTRACE_ARRAY ? cursor_u16(payload) : decoding->last_count;
+    } else if (field->kind == NETTRACE_RELATIVE_ARRAY || field->kind == NETTRACE_PLACED_ARRAY) {
+        decode_bytes(decoding, field, name, locate(decoding, field->kind));
+    } else if (field->kind == NETTRACE_FIXED_ARRAY && field->children->kind == NETTRACE_UTF8_CHAR) {
+        decode_bytes(decoding, field, name, cursor_split(payload, field->element_count));
+    } else if (field->kind == NETTRACE_ARRAY || field->kind == NETTRACE_COUNTED_ARRAY ||
+               field->kind == NETTRACE_FIXED_ARRAY) {
+        uint32_t count =
+            field->kind == NETTRACE_FIXED_ARRAY ? field->element_count : decoding->last_count;
+        if (field->kind == NETTRACE_ARRAY)
+            count = cursor_u16(payload);
         visit_edge(decoding, name, NETTRACE_VALUE_ARRAY_BEGIN);
         for (uint32_t i = 0; i < count && !payload->failed; i++)
             decode_field(decoding, field->children, NULL);
@@ -177,6 +235,7 @@ bool nettrace_fields_decode(const struct nettrace_field *fields, size_t count,
                             struct cursor *payload, struct nettrace_visitor *visitor)
 {
     struct decoding decoding = {
+        .whole = *payload,
         .payload = payload,
         .visitor = visitor,
         .values_left = NETTRACE_MAX_NESTING + VALUES_PER_BYTE * (uint64_t)payload->left,

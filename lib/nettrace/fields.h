@@ -24,7 +24,14 @@ enum nettrace_kind {
     NETTRACE_GUID = 17,
     NETTRACE_STRING = 18, /* UTF-16 with a NUL */
     NETTRACE_ARRAY = 19,  /* a u16 count, then the elements */
+    NETTRACE_VARINT = 20,
     NETTRACE_VARUINT = 21,
+    NETTRACE_FIXED_ARRAY = 22,
+    NETTRACE_UTF8_CHAR = 23,
+    /* A u16 place and a u16 size of the elements: from this field's end, or the payload's start. */
+    NETTRACE_RELATIVE_ARRAY = 24,
+    NETTRACE_PLACED_ARRAY = 25,
+    NETTRACE_BOOL8 = 26,
     /* For events that carry no description, and that a table of ours describes. */
     NETTRACE_POINTER = 64,
     NETTRACE_HEX64,        /* a u64 that is an id or an address */
@@ -41,6 +48,7 @@ struct nettrace_field {
     enum nettrace_kind kind;
     uint32_t child_count;
     const struct nettrace_field *children; /* an object's fields, or an array's one element */
+    uint16_t element_count;                /* of a fixed array */
 };
 
 enum nettrace_shape {

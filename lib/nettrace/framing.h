@@ -22,6 +22,8 @@ typedef enum nettrace_step nettrace_framing_fn(struct nettrace_blocks *blocks,
 
 /* Versions 4 and 5, after the stream's signature. */
 nettrace_framing_fn nettrace_read_object;
+/* Version 6. */
+nettrace_framing_fn nettrace_read_sized_block;
 
 /* Whether the item's first `size` bytes have arrived. */
 static inline bool nettrace_item_has(struct nettrace_item *item, size_t size)

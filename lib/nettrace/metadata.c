@@ -6,6 +6,7 @@
 #include "lib/base/vec.h"
 #include "lib/nettrace/fields.h"
 #include "lib/nettrace/limits.h"
+#include "lib/nettrace/version6.h"
 
 enum {
     TAG_OPCODE = 1,
@@ -128,11 +129,9 @@ static void read_tags(struct parser *parser, struct cursor *cursor)
     }
 }
 
-static bool parse(struct parser *parser, const uint8_t *definition, size_t size,
-                  struct error *error)
+static bool parse_definition(struct parser *parser, struct cursor cursor)
 {
     struct nettrace_type *type = &parser->owner->type;
-    struct cursor cursor = cursor_over(definition, size);
     type->provider = read_name(parser, &cursor);
     type->event_id = cursor_u32(&cursor);
     type->name = read_name(parser, &cursor);
@@ -140,31 +139,129 @@ static bool parse(struct parser *parser, const uint8_t *definition, size_t size,
     type->version = cursor_u32(&cursor);
     type->level = cursor_u32(&cursor);
     if (cursor.failed)
-        return error_set(error, "the definition of an event type is cut short");
+        return false;
     if (read_fields(parser, &cursor))
         read_tags(parser, &cursor);
-
-    uint8_t *copy = own(parser, malloc(size));
-    if (!copy || parser->out_of_memory)
-        return error_set_system(error, ENOMEM, "cannot keep an event type");
-    type->definition = memcpy(copy, definition, size);
-    type->definition_size = size;
     return true;
+}
+
+static const char *read_row_name(struct parser *parser, struct cursor *cursor)
+{
+    struct cursor text = nettrace6_string(cursor);
+    return own(parser, text.left > 0 ? strndup((const char *)text.at, text.left) : strdup(""));
+}
+
+static bool read_row_fields(struct parser *parser, struct cursor *cursor,
+                            struct nettrace_field *parent, uint32_t depth);
+
+static bool read_row_kind(struct parser *parser, struct cursor *cursor,
+                          struct nettrace_field *field, uint32_t depth)
+{
+    uint8_t code = cursor_u8(cursor);
+    if (depth > NETTRACE_MAX_NESTING || code > NETTRACE_BOOL8)
+        return false;
+    field->kind = (enum nettrace_kind)code;
+    if (code == NETTRACE_OBJECT)
+        return read_row_fields(parser, cursor, field, depth + 1);
+    if (code != NETTRACE_ARRAY && code != NETTRACE_FIXED_ARRAY && code != NETTRACE_RELATIVE_ARRAY &&
+        code != NETTRACE_PLACED_ARRAY)
+        return code >= NETTRACE_BOOL;
+    struct nettrace_field *element = add_children(parser, field, 1);
+    if (!element || !read_row_kind(parser, cursor, element, depth + 1))
+        return false;
+    if (code == NETTRACE_FIXED_ARRAY)
+        field->element_count = cursor_u16(cursor);
+    if (code == NETTRACE_ARRAY && element->kind == NETTRACE_UTF8_CHAR)
+        *field = (struct nettrace_field){.name = field->name, .kind = NETTRACE_UTF8};
+    return true;
+}
+
+/* Each field has a size, so the cursor ends up after them even if one is not understood. */
+static bool read_row_fields(struct parser *parser, struct cursor *cursor,
+                            struct nettrace_field *parent, uint32_t depth)
+{
+    uint16_t count = cursor_u16(cursor);
+    struct nettrace_field *children =
+        count > 0 && count <= cursor->left ? add_children(parser, parent, count) : NULL;
+    bool ok = count == 0 || children;
+    for (uint16_t i = 0; i < count && !cursor->failed; i++) {
+        struct cursor own_bytes = cursor_split(cursor, cursor_u16(cursor));
+        ok = ok && (children[i].name = read_row_name(parser, &own_bytes)) &&
+             read_row_kind(parser, &own_bytes, &children[i], depth) && !own_bytes.failed;
+    }
+    return ok && !cursor->failed;
+}
+
+static void read_row_entries(struct nettrace_type *type, struct cursor entries)
+{
+    while (entries.left > 0) {
+        uint8_t kind = cursor_u8(&entries);
+        if (kind == NETTRACE6_TYPE_OPCODE)
+            type->opcode = cursor_u8(&entries);
+        else if (kind == NETTRACE6_TYPE_KEYWORDS)
+            type->keywords = cursor_u64(&entries);
+        else if (kind == NETTRACE6_TYPE_LEVEL)
+            type->level = cursor_u8(&entries);
+        else if (kind == NETTRACE6_TYPE_VERSION)
+            type->version = cursor_u8(&entries);
+        else if (kind == NETTRACE6_TYPE_PROVIDER_GUID)
+            cursor_take(&entries, 16);
+        else if (kind >= NETTRACE6_TYPE_MESSAGE && kind <= NETTRACE6_TYPE_PAIR)
+            nettrace6_string(&entries);
+        else
+            return;
+        if (kind == NETTRACE6_TYPE_PAIR)
+            nettrace6_string(&entries);
+    }
+}
+
+static bool parse_row(struct parser *parser, struct cursor cursor)
+{
+    struct nettrace_type *type = &parser->owner->type;
+    type->provider = read_row_name(parser, &cursor);
+    type->event_id = (uint32_t)cursor_varuint(&cursor);
+    type->name = read_row_name(parser, &cursor);
+    if (cursor.failed)
+        return false;
+    struct nettrace_field root = {0};
+    if (read_row_fields(parser, &cursor, &root, 1)) {
+        type->fields = root.children;
+        type->field_count = root.child_count;
+    }
+    read_row_entries(type, cursor_split(&cursor, cursor_u16(&cursor)));
+    return true;
+}
+
+static struct nettrace_type *make_type(bool (*parse)(struct parser *, struct cursor),
+                                       const uint8_t *definition, size_t size, struct error *error)
+{
+    struct owned_type *owner = calloc(1, sizeof *owner);
+    struct parser parser = {.owner = owner, .fields_left = NETTRACE_MAX_FIELDS};
+    bool whole = !owner || parse(&parser, cursor_over(definition, size));
+    uint8_t *copy = owner && whole ? own(&parser, malloc(size)) : NULL;
+    if (copy && !parser.out_of_memory) {
+        owner->type.definition = memcpy(copy, definition, size);
+        owner->type.definition_size = size;
+        return &owner->type;
+    }
+    if (whole)
+        error_set_system(error, ENOMEM, "cannot keep an event type");
+    else
+        error_set(error, "the definition of an event type is cut short");
+    if (owner)
+        nettrace_type_free(&owner->type);
+    return NULL;
 }
 
 struct nettrace_type *nettrace_type_parse(const uint8_t *definition, size_t size,
                                           struct error *error)
 {
-    struct owned_type *owner = calloc(1, sizeof *owner);
-    if (!owner) {
-        error_set_system(error, ENOMEM, "cannot keep an event type");
-        return NULL;
-    }
-    struct parser parser = {.owner = owner, .fields_left = NETTRACE_MAX_FIELDS};
-    if (parse(&parser, definition, size, error))
-        return &owner->type;
-    nettrace_type_free(&owner->type);
-    return NULL;
+    return make_type(parse_definition, definition, size, error);
+}
+
+struct nettrace_type *nettrace_type_parse_row(const uint8_t *row, size_t size, struct error *error)
+{
+    return make_type(parse_row, row, size, error);
 }
 
 void nettrace_type_free(struct nettrace_type *type)

@@ -1,4 +1,4 @@
-/* Parses the definition of an event type, in the encoding of nettrace 4 and 5. */
+/* Parses the definition of an event type. */
 #pragma once
 
 #include "lib/base/error.h"
@@ -10,4 +10,6 @@
  */
 struct nettrace_type *nettrace_type_parse(const uint8_t *definition, size_t size,
                                           struct error *error);
+/* The same for a row of version 6, after its id. */
+struct nettrace_type *nettrace_type_parse_row(const uint8_t *row, size_t size, struct error *error);
 void nettrace_type_free(struct nettrace_type *type);

@@ -1,6 +1,4 @@
 /* The framing of nettrace 4 and 5: each item is an object that starts with its type's name. */
-#include <time.h>
-
 #include "lib/nettrace/framing.h"
 #include "lib/nettrace/limits.h"
 
@@ -43,45 +41,22 @@ static enum nettrace_step damaged(struct error *error, const char *cause)
     return NETTRACE_STEP_FAILED;
 }
 
-static uint64_t read_unix_ms(struct cursor *cursor)
-{
-    struct tm utc = {0};
-    utc.tm_year = cursor_u16(cursor) - 1900;
-    utc.tm_mon = cursor_u16(cursor) - 1;
-    utc.tm_wday = cursor_u16(cursor);
-    utc.tm_mday = cursor_u16(cursor);
-    utc.tm_hour = cursor_u16(cursor);
-    utc.tm_min = cursor_u16(cursor);
-    utc.tm_sec = cursor_u16(cursor);
-    uint16_t milliseconds = cursor_u16(cursor);
-    time_t seconds = timegm(&utc);
-    return seconds < 0 ? 0 : (uint64_t)seconds * 1000 + milliseconds;
-}
-
 static bool read_trace(struct nettrace_blocks *blocks, const struct object_type *type,
                        struct cursor *content, struct error *error)
 {
     if (!is_named(type, "Trace"))
         return error_set(error, "the stream does not start with a Trace object");
     if (type->version < OLDEST_TRACE_VERSION || type->oldest_reader > NEWEST_TRACE_VERSION)
-        return error_set(error, "this is nettrace version %u, and only 4 and 5 can be read",
+        return error_set(error, "this is nettrace version %u, and only 4 to 6 can be read",
                          type->version);
-    struct nettrace_header header = {.format_version = type->version};
-    header.start_unix_ms = read_unix_ms(content);
-    header.start_ticks = cursor_u64(content);
-    header.ticks_per_second = cursor_u64(content);
-    header.pointer_size = cursor_u32(content);
+    struct nettrace_header header = {.format_version = MIN(type->version, NEWEST_TRACE_VERSION)};
+    nettrace_read_clock(&header, content);
     header.process_id = cursor_u32(content);
     header.processor_count = cursor_u32(content);
     header.sampling_period_ns = cursor_u32(content);
     if (cursor_u8(content) != TAG_END)
         return error_set(error, "the Trace object has no end tag");
-    if (header.pointer_size != 4 && header.pointer_size != 8)
-        return error_set(error, "the pointer size is %u, not 4 or 8", header.pointer_size);
-    if (header.ticks_per_second == 0)
-        return error_set(error, "the clock's frequency is 0");
-    blocks->header = header;
-    return !blocks->callbacks.header || blocks->callbacks.header(blocks->context, &header, error);
+    return nettrace_blocks_begin(blocks, &header, error);
 }
 
 /* `rest` follows the object's type, and holds at least the block's size. */

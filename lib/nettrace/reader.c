@@ -49,18 +49,24 @@ static enum nettrace_step read_signature(struct nettrace_reader *reader, struct 
         error_set(error, "this is not a nettrace stream: it does not start with \"" MAGIC "\"");
         return NETTRACE_STEP_FAILED;
     }
-    if (!nettrace_item_has(item, SIZE_OF_TEXT(MAGIC OBJECTS_SIGNATURE)))
+    if (!nettrace_item_has(item, SIZE_OF_TEXT(MAGIC) + 3 * sizeof(uint32_t)))
         return NETTRACE_STEP_INCOMPLETE;
     cursor_take(&rest, SIZE_OF_TEXT(MAGIC));
-    if (memcmp(rest.at, OBJECTS_SIGNATURE, SIZE_OF_TEXT(OBJECTS_SIGNATURE)) == 0) {
-        reader->framing = nettrace_read_object;
-        return NETTRACE_STEP_DONE;
+    struct cursor numbers = rest;
+    if (cursor_u32(&numbers) == 0) {
+        uint32_t version = cursor_u32(&numbers);
+        reader->framing = nettrace_read_sized_block;
+        if (version == 6)
+            return NETTRACE_STEP_DONE;
+        error_set(error, "this is nettrace version %u, and only 4 to 6 can be read", version);
+        return NETTRACE_STEP_FAILED;
     }
-    if (cursor_u32(&rest) == 0)
-        error_set(error, "this is nettrace version %u, and only 4 and 5 can be read",
-                  cursor_u32(&rest));
-    else
-        error_set(error, "the stream's signature is damaged");
+    if (!nettrace_item_has(item, SIZE_OF_TEXT(MAGIC OBJECTS_SIGNATURE)))
+        return NETTRACE_STEP_INCOMPLETE;
+    reader->framing = nettrace_read_object;
+    if (memcmp(rest.at, OBJECTS_SIGNATURE, SIZE_OF_TEXT(OBJECTS_SIGNATURE)) == 0)
+        return NETTRACE_STEP_DONE;
+    error_set(error, "the stream's signature is damaged");
     return NETTRACE_STEP_FAILED;
 }
 

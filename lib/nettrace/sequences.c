@@ -20,6 +20,24 @@ bool nettrace_sequences_switch(struct nettrace_sequences *sequences, uint64_t th
     return sequences->current != NULL;
 }
 
+bool nettrace_sequences_reach(struct nettrace_sequences *sequences, uint64_t thread,
+                              uint32_t number, uint64_t *lost)
+{
+    if (!nettrace_sequences_switch(sequences, thread, number + 1))
+        return false;
+    uint32_t last = (uint32_t)sequences->current->value;
+    uint32_t gap = nettrace_sequences_gap(last, number);
+    *lost += gap;
+    sequences->current->value = last + gap;
+    return true;
+}
+
+void nettrace_sequences_drop_current(struct nettrace_sequences *sequences)
+{
+    map_remove(&sequences->threads, sequences->current);
+    sequences->current = NULL;
+}
+
 static void drop_dead_threads(struct nettrace_sequences *sequences)
 {
     MAP_FOREACH (entry, &sequences->threads) {
@@ -37,12 +55,9 @@ bool nettrace_sequences_checkpoint(struct nettrace_sequences *sequences, struct 
     for (uint32_t i = 0; i < count; i++) {
         uint64_t thread = cursor_u64(pairs);
         uint32_t number = cursor_u32(pairs);
-        if (!nettrace_sequences_switch(sequences, thread, number + 1))
+        if (!nettrace_sequences_reach(sequences, thread, number, lost))
             return false;
-        uint32_t last = (uint32_t)sequences->current->value;
-        uint32_t gap = nettrace_sequences_gap(last, number);
-        *lost += gap;
-        sequences->current->value = (last + gap) | (sweep ? LISTED : 0);
+        sequences->current->value |= sweep ? LISTED : 0;
     }
     if (sweep)
         drop_dead_threads(sequences);

@@ -14,6 +14,10 @@ struct nettrace_sequences {
 /* Makes `thread` the current one. `next` is the number of its coming event. */
 bool nettrace_sequences_switch(struct nettrace_sequences *sequences, uint64_t thread,
                                uint32_t next);
+/* Makes `thread` the current one, with `number` as its last, and adds what that shows to `lost`. */
+bool nettrace_sequences_reach(struct nettrace_sequences *sequences, uint64_t thread,
+                              uint32_t number, uint64_t *lost);
+void nettrace_sequences_drop_current(struct nettrace_sequences *sequences);
 /* Reads `count` pairs of a thread and its last number, and adds what they show to `lost`. */
 bool nettrace_sequences_checkpoint(struct nettrace_sequences *sequences, struct cursor *pairs,
                                    uint32_t count, uint64_t *lost);

@@ -140,9 +140,9 @@ class Stream:
     def agent(self, event_id, name, payload, time=0, **fields):
         return self.event(definition("Selftrace", event_id, name, describe(fields)), payload, time)
 
-    def chunk(self, sequence=1, program="app", flags=0, rate=100):
+    def chunk(self, sequence=1, program="app", flags=0, rate=100, time=0):
         payload = u32(1) + text("0.1.0") + text("run") + u32(sequence) + text(program)
-        return self.agent(1, "Chunk", payload + u32(flags, rate) + text(""))
+        return self.agent(1, "Chunk", payload + u32(flags, rate) + text(""), time)
 
     def mapping(self, start, end, path, file_address=0):
         payload = varuints(start, start, end, file_address) + utf8(path) + varuints(0)
@@ -157,3 +157,66 @@ class Stream:
         self.event(definition("Universal.Events", 1, "cpu"), varuints(1, microseconds, 0), time,
                    stack=stack)
         return self.thread_sample(time, stack).thread_sample(time + MS, [0x1000], managed=False)
+
+
+def short(value):
+    """A string of version 6."""
+    return varuints(len(value.encode())) + value.encode()
+
+
+def sized(content):
+    return struct.pack("<H", len(content)) + content
+
+
+class Stream6:
+    """Version 6 as collect-linux writes it: each block of events starts its tables anew."""
+
+    def __init__(self):
+        self.data = bytearray(b"Nettrace" + u32(0, 6, 0))
+        self.block(1, struct.pack("<8H", 2026, 1, 5, 2, 3, 4, 5, 0) + u64(0, 1000 * MS) + u32(8, 2)
+                   + short("ExpectedCPUSamplingRate") + short(str(MS))
+                   + short("HardwareThreadCount") + short("2"))
+        self.types = {}
+
+    def block(self, kind, content):
+        self.data += u32(len(content) | kind << 24) + content
+        return self
+
+    def event(self, kind, payload=b"", pid=42, thread=0, time=0, stack=(), fields=None,
+              labels=b"\x85" + short("key") + short("value"), thread_name=None):
+        """`kind` is (provider, id, name), and `fields` maps names to the bytes of their types."""
+        if kind not in self.types:
+            self.types[kind] = len(self.types) + 1
+            described = b"".join(sized(short(name) + code) for name, code in (fields or {}).items())
+            row = varuints(self.types[kind]) + short(kind[0]) + varuints(kind[1]) + short(kind[2])
+            row += struct.pack("<H", len(fields or {})) + described + sized(b"\x07" + bytes(16))
+            self.block(3, sized(b"") + sized(row))
+        self.block(4, u64(time) + u32(1, 0))
+        self.block(5, u32(1, 1, 8 * len(stack)) + u64(*stack))
+        name = b"\x01" + short(thread_name) if thread_name else b""
+        self.block(6, sized(varuints(0, 2, 0, 3, 0)) + sized(varuints(1, 2, pid, 3, thread) + name))
+        self.block(8, u32(1, 1) + labels)
+        row = b"\xdf" + varuints(self.types[kind], 0, 0, 0, 1, 1, time, 1, len(payload)) + payload
+        return self.block(2, struct.pack("<HHQQ", 20, 1, time, time) + row)
+
+    def system(self, event_id, name, payload, pid):
+        return self.event(("Universal.System", event_id, name), payload, pid)
+
+    def process(self, pid, name):
+        return self.system(0, "ExistingProcess", varuints(pid) + utf8(name) + utf8("Unknown"), pid)
+
+    def mapping(self, pid, start, path, *symbols, offset=0, metadata=0):
+        """Symbols are 0x100 bytes each, from `start`."""
+        self.system(3, "ProcessMapping", varuints(start + pid, start, start + 0x1000, offset)
+                    + utf8(path) + varuints(metadata) + utf8("") + utf8(""), pid)
+        for at, name in zip(range(start, start + 0x1000, 0x100), symbols):
+            self.system(4, "ProcessSymbol", varuints(at, start + pid, at, at + 0xFF) + utf8(name),
+                        pid)
+        return self
+
+    def sample(self, name, value, **header):
+        return self.event(("Universal.Events", 1 + (name != "cpu"), name), varuints(value),
+                          fields={"Value": b"\x15"}, **header)
+
+    def whole(self):
+        return bytes(self.data) + u32(0)

@@ -67,6 +67,7 @@ def test_samples_count_once_and_recursion_counts_once(box):
     assert box.folded() == {("app!main", "app!work", "app!work", "app!leaf"): 30_000,
                             ("app!main", "app!work"): 10_000}
     assert box.report("TOPN", "--inclusive", "-n", "1")["functions"] == [{
+        "module": "app", "kind": "native",
         "name": "app!work", "inclusive_us": 40_000, "exclusive_us": 10_000,
         "inclusive_percent": 100, "exclusive_percent": 25}]
     assert re.search(r"^1\. app!leaf +75\.00% +75\.00%$",
@@ -246,7 +247,7 @@ def test_each_run_becomes_a_nettrace_file_and_the_dotnet_one_gets_the_name(box):
     save(box, agent_chunk(flags=1))
     save(box, agent_chunk(2, flags=1).lose(3).cpu(5, [MAIN]), sequence=2)
     save(box, agent_chunk(pid=7, flags=3), pid=7, time="20260102T030406Z")
-    box.selftrace("convert", box.output, "--format", "NetTrace", "-o", "out")
+    box.selftrace("convert", box.output, "--format", "NetTrace", "-o", "out", "--split", "process")
     joined = box.path / "out.nettrace"
     assert box.folded(joined) == box.folded(None, "-p", "42")
     assert box.report("events", trace=joined) == box.report("events", "-p", "42")
@@ -254,7 +255,7 @@ def test_each_run_becomes_a_nettrace_file_and_the_dotnet_one_gets_the_name(box):
     [beside] = box.path.glob("out.app_*_7_*.nettrace")
     assert box.folded(beside).total == 40_000
     assert "--process" in box.selftrace("convert", box.output, "--format", "nettrace", "-o", "-",
-                                        status=1).stderr
+                                        "--split", "process", status=1).stderr
 
 
 def test_convert_writes_beside_its_input_and_never_over_it(box):
@@ -280,13 +281,13 @@ def test_a_trace_can_come_through_a_pipe(box):
     ("report", 1, "record a trace first"),
     ("report traces topM", 2, "topN"),
     ("report traces stalls", 2, "no stalls report"),
-    ("report traces topN --list", 2, "--list goes with events"),
-    ("report traces events -n 3", 2, "--number goes with summary, topN"),
+    ("report traces topN --list", 2, "events, not with topN"),
+    ("report traces events -n 3", 2, "--number goes with summary"),
     ("report traces topN -n 0", 2, "-n"),
     ("report traces --view wall", 1, "--profile thread-time"),
     ("convert traces", 2, "--format"),
-    ("convert traces --format Speedscope", 2, "cannot write speedscope"),
-    ("convert traces --format nettrace --view cpu", 2, "--format folded"),
+    ("convert traces --format Speedscop", 2, "speedscope"),
+    ("convert traces --format nettrace --view cpu", 2, "--view goes with the other formats"),
     ("convert traces --format folded -o missing/out", 1, "cannot write missing/out.folded"),
     ("convert traces --format nettrace -o /dev/full", 1, "No space left"),
 ])

@@ -6,7 +6,10 @@
 
 #include "cli/export/folded.h"
 #include "cli/export/nettrace.h"
+#include "cli/export/nettrace_merge.h"
 #include "cli/report/event_list.h"
+#include "cli/report/wall.h"
+#include "cli/trace/stream.h"
 #include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -59,6 +62,50 @@ static void run_list(const struct trace *trace, const struct report_options *opt
     model_release(&model);
 }
 
+static void run_wall(const struct trace *trace, const struct report_options *options, size_t size)
+{
+    struct report_request request = {.trace = trace, .options = *options};
+    request.loading.selection = (struct selection){
+        .from_ns = size % 5 * 1000, .thread = size % 7 == 0 ? "*" : NULL, .split = size % 3};
+    struct model model = {0};
+    struct buf out = {0};
+    struct error error;
+    if (wall_write(&request, &model, &out, &error))
+        check_output((const char *)out.data, out.size, options->json);
+    buf_release(&out);
+    model_release(&model);
+}
+
+static bool count_event(void *count, const struct nettrace_event *event, struct error *error)
+{
+    (void)event;
+    (void)error;
+    ++*(uint64_t *)count;
+    return true;
+}
+
+/* Two copies of a run must merge into a whole file with twice its events. */
+static void run_merge(const struct trace_run *run)
+{
+    int fd = memfd_create("merged", 0);
+    char path[64];
+    struct output_file file = {.stream = fdopen(fd, "w"), .path = path};
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    const struct trace_run merged = {.files = &(struct trace_file){.path = path}, .file_count = 1};
+    uint64_t before = 0;
+    uint64_t after = 0;
+    struct error error;
+    if (nettrace_merge((struct trace_run[]){*run, *run}, 2, NULL, &file, NULL, &error)) {
+        fflush(file.stream);
+        trace_stream_run(run, &(struct trace_sink){{.event = count_event}, .context = &before},
+                         NULL, &error);
+        struct trace_sink sink = {{.event = count_event}, .context = &after};
+        if (trace_stream_run(&merged, &sink, NULL, &error) != TRACE_WHOLE || after != 2 * before)
+            abort();
+    }
+    fclose(file.stream);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("trace", 0);
@@ -75,6 +122,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .json = size % 3 == 0, .function_count = 10, .width = size % 2 * 70};
     run_reports(&trace, &options);
     run_list(&trace, &options);
+    run_wall(&trace, &options, size);
+    run_merge(&run);
     struct error error;
     export_nettrace(&run, "/dev/null", NULL, &error);
     close(fd);

@@ -212,13 +212,13 @@ TEST(a_callback_stops_the_reader_for_good)
     buf_release(&written.events);
 }
 
-TEST(version_6_is_refused_by_name)
+TEST(a_later_version_is_refused_by_name)
 {
-    const uint8_t stream[40] = "Nettrace\0\0\0\0\6";
+    const uint8_t stream[40] = "Nettrace\0\0\0\0\7";
     uint64_t seed = 4;
     struct transcript read = read_in_pieces(stream, sizeof stream, &seed, 3);
     assert_true(read.failed);
-    assert_non_null(strstr(read.error.message, "nettrace version 6"));
+    assert_non_null(strstr(read.error.message, "nettrace version 7"));
 }
 
 int main(void)
@@ -228,7 +228,7 @@ int main(void)
         cmocka_unit_test(a_stream_cut_at_any_byte_gives_its_first_events_and_does_not_end),
         cmocka_unit_test(a_damaged_stream_reads_the_same_however_it_arrives),
         cmocka_unit_test(a_callback_stops_the_reader_for_good),
-        cmocka_unit_test(version_6_is_refused_by_name),
+        cmocka_unit_test(a_later_version_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,8 @@
+/* `topN --callers` and `--callees`: how one function's weight divides among its neighbours. */
+#pragma once
+
+#include "cli/report/report.h"
+
+/* Fails unless the options name exactly one function of the view. */
+bool relatives_write(const struct model *model, const struct report_options *options,
+                     struct buf *out, struct error *error);
