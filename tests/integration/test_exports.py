@@ -10,7 +10,8 @@ import pytest
 from browser import Browser, devtools_tracks, npm_package, pprof
 from harness import wait_until
 from made_traces import indiscreet, sampled
-from nettrace_builder import GUID, I32, STRING, U8, Stream, definition, second_form, text, u32
+from nettrace_builder import (GUID, I32, STRING, U8, U64, Stream, definition, second_form, text,
+                              u32, u64)
 
 VIEWS = ["cpu", "wall", "alloc", "exceptions", "contention"]
 TIMED = {"cpu", "wall", "contention"}
@@ -144,7 +145,8 @@ def secrets_in(data):
 
 
 def test_redact_leaves_no_secret_in_any_format(module_box, trace):
-    assert set(secrets_in(trace.read_bytes())) == set(SECRETS)
+    # The agent may miss the name of so short a thread.
+    assert {"thread", *secrets_in(trace.read_bytes())} == set(SECRETS)
     for format in ("nettrace", "folded", "speedscope", "chromium", "pprof", "html"):
         split = () if format == "nettrace" else ("--split", "thread", "--view", "contention")
         data = convert(module_box, trace, format, "--redact", *split).read_bytes()
@@ -165,6 +167,14 @@ def test_a_redacted_trace_keeps_its_stacks_and_figures(module_box, trace):
     assert module_box.trace_event(redacted)["events"] == module_box.trace_event(trace)["events"]
     shown = module_box.selftrace("report", redacted, "exceptions").stdout
     assert "System.InvalidOperationException" in shown and "[redacted]" in shown
+
+
+def test_redact_drops_thread_names(box):
+    stream = Stream().chunk().agent(4, "ThreadName", u64(1) + text("hunter2-thread"),
+                                    ThreadId=U64, Name=STRING).cpu(1000, [0x400000])
+    named = box.write("a.nettrace", stream.whole())
+    for flags, secrets in [((), ["thread"]), (("--redact",), [])]:
+        assert secrets_in(convert(box, named, "chromium", *flags).read_bytes()) == secrets
 
 
 def test_redact_drops_what_it_does_not_understand(box):
