@@ -217,7 +217,7 @@ static int run(const struct arguments *arguments)
 {
     struct reports reports;
     const char *path;
-    size_t chosen;
+    size_t chosen = 0;
     struct selection selection;
     struct error error;
     list_reports(&reports);
