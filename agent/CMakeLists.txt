@@ -7,10 +7,12 @@ target_link_libraries(st_agent PUBLIC
   st_config st_nettrace st_ipc lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
 
 # Bound at once, since a signal handler must not enter the dynamic loader.
-add_library(selftrace-agent MODULE entry.c)
+add_library(selftrace-agent MODULE entry.c last_heap.c)
 target_link_libraries(selftrace-agent PRIVATE st_agent)
 target_link_options(selftrace-agent PRIVATE
-  LINKER:-z,now,-z,nodelete,--exclude-libs,ALL,--gc-sections,--as-needed)
+  LINKER:-z,now,-z,nodelete,--gc-sections,--as-needed
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=strndup)
 if(NOT SELFTRACE_SANITIZE AND NOT SELFTRACE_FUZZ)
   target_link_options(selftrace-agent PRIVATE LINKER:-z,defs)
 endif()

@@ -35,6 +35,8 @@ static struct {
     int listener;
     atomic_bool closing;
     atomic_bool met_runtime;
+    atomic_uint streams_added;   /* by the collector */
+    atomic_uint streams_started; /* or refused: the thread's count of those */
 
     /* The thread's own. The runtime connects again after each command. */
     int connection;
@@ -132,6 +134,7 @@ static void give_next_command(void)
     struct buf command = {0};
     struct stream *stream;
     bool starting = false;
+    unsigned added = port.streams_added;
     cds_list_for_each_entry_rcu (stream, &streams, link) {
         if (stream->state == STREAM_WANTED) {
             stream_start(stream, take_connection());
@@ -139,6 +142,8 @@ static void give_next_command(void)
         }
         starting |= stream->state == STREAM_STARTING;
     }
+    if (!starting)
+        port.streams_started = added;
     if (!port.resumed && !starting) {
         port.resumed = true;
         ipc_write_resume(&command);
@@ -299,6 +304,7 @@ void port_close(void)
 void port_add(struct stream *stream)
 {
     cds_list_add_tail_rcu(&stream->link, &streams);
+    port.streams_added++;
     port_wake();
 }
 
@@ -326,9 +332,9 @@ void port_wake(void)
         eventfd_write(port.wake, 1);
 }
 
-bool port_is_open(void)
+bool port_is_starting_streams(void)
 {
-    return port.thread.started && !port.closing;
+    return !port.closing && port.streams_started != port.streams_added;
 }
 
 bool port_has_met_runtime(void)

@@ -20,7 +20,9 @@ void port_abandon(struct stream *stream);
 void port_sweep(void);
 /* After a change to what a stream wants, or after room was made in its queue. */
 void port_wake(void);
-bool port_is_open(void);
+
+/* Async-signal-safe. */
+bool port_is_starting_streams(void);
 bool port_has_met_runtime(void);
 
 /* For any thread. Makes port_address wait for the next port_open. */

@@ -45,6 +45,8 @@ struct added_session {
     struct settings settings;
 };
 
+atomic_bool collector_host_is_dying;
+
 static const struct loader_services *loader;
 static struct host host;
 static struct agent_thread thread;
@@ -56,7 +58,8 @@ static _Atomic enum phase phase;
 static enum ending ending_wanted;
 static int ending_code;
 static struct bell finished;
-static atomic_bool absent; /* there is no collector, and none will come */
+static atomic_bool restarting; /* the sessions have yet to ask for their streams again */
+static atomic_bool absent;     /* there is no collector, and none will come */
 
 /* Taken by the host's threads alone. The registry's lock may be taken under it. */
 static pthread_mutex_t pause_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -142,6 +145,7 @@ static void collect(void *unused)
     (void)unused;
     static bool traces_finished;
     bool own_descriptors = open_sources();
+    restarting = false;
     /* A program that ends at once need not wait for a round. */
     uint64_t next = clock_now() + 10 * NS_PER_MS;
     for (;;) {
@@ -156,8 +160,10 @@ static void collect(void *unused)
         if (phase == PHASE_TRACING) {
             if (traces_finished)
                 sessions_carry_on();
-            traces_finished = false;
             next = trace(own_descriptors);
+            if (traces_finished)
+                restarting = false;
+            traces_finished = false;
         }
         /* A wait for the runtime may have taken a ring that was meant for this loop. */
         if (phase == PHASE_FINISH_WANTED || presence == LEAVE_WANTED)
@@ -236,6 +242,15 @@ void collector_pause(void)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
+/* The host's next events would otherwise be raised before the runtime has our sessions again. */
+static void await_streams(void)
+{
+    uint64_t deadline = clock_now() + NS_PER_S;
+    while (!absent && phase == PHASE_TRACING && port_has_met_runtime() &&
+           (restarting || port_is_starting_streams()) && clock_now() < deadline)
+        bell_wait(&finished, clock_now() + NS_PER_MS);
+}
+
 void collector_resume(void)
 {
     struct error error;
@@ -246,10 +261,12 @@ void collector_resume(void)
         !atomic_compare_exchange_strong(&presence, &(enum presence){LEAVE_WANTED}, STAYING)) {
         absent = !agent_thread_join(&thread, clock_now() + endings[ENDING_STOPPED].total_ns);
         /* Expected after unshare(CLONE_NEWPID), which forbids new threads. */
+        restarting = true;
         if (absent)
             registry_configure(0, 0);
         else if (!start_thread(&error))
             log_info("tracing has stopped: %s", error.message);
+        await_streams();
     }
     pthread_mutex_unlock(&pause_lock);
     pthread_setcancelstate(cancel_state, NULL);
@@ -258,6 +275,8 @@ void collector_resume(void)
 void collector_finish(enum ending ending, int code)
 {
     uint64_t deadline = clock_now() + endings[ending].total_ns;
+    if (ending == ENDING_SIGNAL)
+        collector_host_is_dying = true;
     if (atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_TRACING}, PHASE_CLAIMED)) {
         ending_wanted = ending;
         ending_code = code;
@@ -275,6 +294,8 @@ void collector_carry_on(void)
 {
     if (ending_wanted != ENDING_EXEC && ending_wanted != ENDING_STOPPED)
         return;
+    restarting = true;
     phase = PHASE_TRACING;
     bell_ring(&bell);
+    await_streams();
 }

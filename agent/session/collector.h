@@ -1,8 +1,13 @@
 /* The collector thread, and what the host's threads may ask of it. See struct agent_api. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "config/settings.h"
 #include "loader/bridge.h"
+
+/* Set for good when a signal is ending the process. */
+extern atomic_bool collector_host_is_dying;
 
 /* Starts the first session, taking over `settings`, and the thread. */
 bool collector_start(const struct loader_services *services, struct settings *settings);

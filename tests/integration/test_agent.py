@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -51,13 +52,19 @@ def test_two_sessions_share_the_sources_and_keep_their_own_settings(box):
 
 @pytest.mark.parametrize("call, result", [("setuid", "0"), ("exec", "-1")])
 def test_a_managed_host_is_traced_on_after_a_call_that_stops_the_agent(box, call, result):
-    host = box.start(box.dotnet("Interrupted", call), box.preload())
-    assert host.read_line() == result
-    wait_until(lambda: open_streams(host.pid) >= 2, "the streams to start again")
-    host.wait()
+    not_a_program = box.write("empty", "")
+    not_a_program.chmod(0o755)
+    assert box.traced(box.dotnet("Interrupted", call, not_a_program)).stdout == result + "\n"
     stacks = box.folded().through("Interrupted.After").through("Interrupted.Run")
     assert stacks.through("Spin.Burn").total > 400_000
     assert count_of(box, "Exception/Start") == 70
+
+
+def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box):
+    host = box.start(box.native("dies_in_malloc"), box.preload(env={"MALLOC_ARENA_MAX": 1}))
+    wait_until(lambda: box.chunks(suffix=".part"), "the first flush")
+    host.wait(-signal.SIGABRT)
+    assert len(box.chunks()) == 1 and box.folded().through("burn")
 
 
 def test_the_total_is_right_with_thousands_of_threads_that_live_under_a_tick(box):

@@ -3,7 +3,7 @@ using System.Runtime.InteropServices;
 
 namespace Scenarios;
 
-/// <summary>`Interrupted setuid|exec` makes a call that stops the agent, and then works on.</summary>
+/// <summary>`Interrupted setuid|exec FILE` makes a call that stops the agent, and then works on.</summary>
 internal static class Interrupted
 {
     // Through the global scope, as a native library would call them: a handle of libc skips the hooks.
@@ -20,9 +20,8 @@ internal static class Interrupted
     {
         int result = args[0] == "setuid"
             ? Find<SetUser>("setuid")(Find<GetUser>("getuid")())
-            : Find<Execute>("execv")("/dev/null", [0]);
+            : Find<Execute>("execv")(args[1], [0]);
         Console.WriteLine(result);
-        Console.ReadLine();
         After();
         return 0;
     }

@@ -31,7 +31,6 @@ internal static class TwoSessions
     [MethodImpl(MethodImplOptions.NoInlining)]
     internal static void Work(int exceptions)
     {
-        Spin.Burn(0.5);
         for (int i = 0; i < exceptions; i++)
         {
             try
@@ -42,5 +41,6 @@ internal static class TwoSessions
             {
             }
         }
+        Spin.Burn(0.5);
     }
 }

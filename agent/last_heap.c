@@ -1,0 +1,93 @@
+/*
+ * A fatal signal can stop a thread inside malloc, whose lock it then holds for good. From then on
+ * the agent frees nothing, and takes fresh memory from the kernel. The linker leads the agent's own
+ * calls here.
+ */
+#include <malloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "agent/session/collector.h"
+
+#define HEAP_SIZE ((size_t)1 << 30) /* of address space */
+#define ALIGNMENT ((size_t)16)
+
+__typeof__(malloc) __real_malloc, __wrap_malloc;
+__typeof__(calloc) __real_calloc, __wrap_calloc;
+__typeof__(realloc) __real_realloc, __wrap_realloc;
+__typeof__(free) __real_free, __wrap_free;
+__typeof__(strdup) __wrap_strdup;
+__typeof__(strndup) __wrap_strndup;
+
+static uint8_t *_Atomic heap;
+static atomic_size_t used;
+
+/* Zeroed, since none of it is used twice. A block's size stands before it. */
+static void *take(size_t size)
+{
+    if (!heap) {
+        uint8_t *mapped = mmap(NULL, HEAP_SIZE, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (mapped != MAP_FAILED)
+            atomic_compare_exchange_strong(&heap, &(uint8_t *){NULL}, mapped);
+    }
+    size_t whole = (MIN(size, HEAP_SIZE) + 2 * ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+    size_t at = atomic_fetch_add(&used, whole);
+    if (!heap || at + whole > HEAP_SIZE)
+        return __real_calloc(1, size);
+    memcpy(heap + at, &size, sizeof size);
+    return heap + at + ALIGNMENT;
+}
+
+static size_t size_of(void *block)
+{
+    if (!heap || (uintptr_t)block - (uintptr_t)heap >= HEAP_SIZE)
+        return malloc_usable_size(block);
+    size_t size;
+    memcpy(&size, (uint8_t *)block - ALIGNMENT, sizeof size);
+    return size;
+}
+
+void *__wrap_malloc(size_t size)
+{
+    return collector_host_is_dying ? take(size) : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    if (!collector_host_is_dying)
+        return __real_calloc(count, size);
+    return __builtin_mul_overflow(count, size, &size) ? NULL : take(size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    if (!collector_host_is_dying)
+        return __real_realloc(old, size);
+    void *block = take(size);
+    if (block && old) {
+        size_t old_size = size_of(old);
+        memcpy(block, old, MIN(old_size, size));
+    }
+    return block;
+}
+
+void __wrap_free(void *block)
+{
+    if (!collector_host_is_dying)
+        __real_free(block);
+}
+
+char *__wrap_strndup(const char *text, size_t limit)
+{
+    size_t length = strnlen(text, limit);
+    char *copy = __wrap_calloc(1, length + 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+char *__wrap_strdup(const char *text)
+{
+    return __wrap_strndup(text, strlen(text));
+}
