@@ -5,6 +5,7 @@
 #include "loader/ending.h"
 #include "loader/masks.h"
 #include "loader/real.h"
+#include "loader/signal_stack.h"
 #include "loader/state.h"
 
 enum {
@@ -111,6 +112,8 @@ static int install_ours(int number, const struct sigaction *hosts, struct sigact
         .sa_flags = SA_SIGINFO | SA_ONSTACK |
                     (is_handler(hosts) ? hosts->sa_flags & SA_RESTART : SA_RESTART),
     };
+    if (is_handler(hosts) && (hosts->sa_flags & SA_ONSTACK))
+        signal_stack_expect_handler(true);
     sigfillset(&ours.sa_mask);
     return REAL(sigaction)(number, &ours, old);
 }
@@ -146,12 +149,18 @@ static bool stands_in_for(int number, const struct sigaction *action)
     return number == SAMPLE_SIGNAL || (action->sa_handler == SIG_DFL && ending_watches(number));
 }
 
-/* A sample on top of a handler would overflow an alternate stack that was sized for one signal. */
+/*
+ * A sample on top of a handler would overflow an alternate stack that was sized for one signal.
+ * One with SA_NODEFER is left open, since it may jump out and never restore the mask.
+ */
 static int install_hosts(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction widened = *action;
-    bool widen = is_handler(action) && (action->sa_flags & SA_ONSTACK) &&
-                 !sigismember(&action->sa_mask, SAMPLE_SIGNAL);
+    bool on_stack = is_handler(action) && (action->sa_flags & SA_ONSTACK);
+    bool blocks = sigismember(&action->sa_mask, SAMPLE_SIGNAL) == 1;
+    bool widen = on_stack && !blocks && !(action->sa_flags & SA_NODEFER);
+    if (on_stack)
+        signal_stack_expect_handler(widen || blocks);
     if (widen)
         sigaddset(&widened.sa_mask, SAMPLE_SIGNAL);
     int result = REAL(sigaction)(number, &widened, old);
@@ -243,8 +252,7 @@ HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
 void actions_install(void)
 {
     for (int number = 1; number < NSIG; number++)
-        if (number == SAMPLE_SIGNAL || ending_watches(number))
-            adopt(number);
+        adopt(number);
 }
 
 void actions_guard(void)

@@ -66,7 +66,7 @@ struct agent_api {
     void (*thread_block)(struct sampled_thread *thread, bool blocked);
     /* Safe. Stops the thread's timer for good. */
     void (*thread_forbid)(struct sampled_thread *thread);
-    /* Safe. Memory that the thread may use as its alternate stack until thread_end. */
+    /* Once for each thread: memory that it may use as its alternate stack until thread_end. */
     stack_t (*thread_signal_stack)(struct sampled_thread *thread);
 
     void (*before_unload)(void);

@@ -5,8 +5,10 @@
  */
 #include <alloca.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "loader/actions.h"
 #include "loader/ending.h"
@@ -59,7 +61,29 @@ static int take_back(const struct handover *handover, int result)
 /* Programs search PATH by trying exec, and each failure would start a new trace. */
 static bool may_succeed(const char *path)
 {
-    return loader_agent && (access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR));
+    struct stat status;
+    return loader_agent && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+}
+
+static bool search_may_succeed(const char *file)
+{
+    if (!loader_agent || strchr(file, '/'))
+        return may_succeed(file);
+    const char *folders = getenv("PATH");
+    size_t file_size = strlen(file) + 1;
+    for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
+        char path[PATH_MAX];
+        size_t length = strcspn(folder, ":");
+        if (length + 1 + file_size <= sizeof path) {
+            memcpy(mempcpy(mempcpy(path, folder, length), "/", length > 0), file, file_size);
+            if (may_succeed(path))
+                return true;
+        }
+        folder += length;
+        if (!*folder)
+            return false;
+    }
 }
 
 HOOK int execve(const char *path, char *const arguments[], char *const environment[])
@@ -74,7 +98,7 @@ HOOK int execvpe(const char *file, char *const arguments[], char *const environm
 {
     struct handover handover;
     HIDE_PORT(environment);
-    hand_over(&handover, !strchr(file, '/') || may_succeed(file));
+    hand_over(&handover, search_may_succeed(file));
     return take_back(&handover, REAL(execvpe)(file, arguments, environment));
 }
 

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <threads.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,7 +25,7 @@
     X(sigaction) X(signal) X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigtimedwait)        \
     X(sigwait)                                                                                     \
     /* to find threads at once, and forget unloaded code */                                        \
-    X(pthread_create) X(dlclose)                                                                   \
+    X(pthread_create) X(thrd_create) X(dlclose)                                                    \
     /* to close the trace, and hand on the signals and environment that the host set */            \
     X(_exit) X(quick_exit) X(daemon) X(execve) X(execvpe) X(fexecve) X(posix_spawn)                \
     X(posix_spawnp)                                                                                \

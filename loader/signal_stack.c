@@ -18,6 +18,10 @@ static THREAD_LOCAL stack_t lent;
 /* The host's own, while ours, or a part of it, stands in for it. */
 static THREAD_LOCAL stack_t displaced;
 
+/* What the host's SA_ONSTACK handlers have asked for so far. */
+static atomic_bool any_handler;
+static atomic_bool unguarded_handler;
+
 static bool holds(const stack_t *stack, const void *address)
 {
     return (uintptr_t)address - (uintptr_t)stack->ss_sp < stack->ss_size;
@@ -39,10 +43,15 @@ static size_t sample_size(void)
     return (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_STACK;
 }
 
-/* The kernel accepts such a stack, and then kills the process when a sample does not fit. */
-static bool is_too_small(const stack_t *stack)
+/*
+ * Ours stands in for a stack that the host has no handler for, which may well be freed by now, and
+ * for one that a sample might overflow: the kernel would kill the process.
+ */
+static bool needs_stand_in(const stack_t *stack)
 {
-    return stack->ss_size >= SMALLEST_STACK && stack->ss_size < sample_size();
+    size_t needed = sample_size() * (unguarded_handler ? 4 : 1);
+    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SMALLEST_STACK &&
+           stack->ss_size <= lent.ss_size && (!any_handler || stack->ss_size < needed);
 }
 
 void signal_stack_lend(stack_t stack)
@@ -51,7 +60,7 @@ void signal_stack_lend(stack_t stack)
     lent = stack;
     if (REAL(sigaltstack)(NULL, &hosts) != 0)
         return;
-    if (is_too_small(&hosts))
+    if (needs_stand_in(&hosts))
         displaced = hosts;
     if (displaced.ss_sp || (hosts.ss_flags & SS_DISABLE))
         REAL(sigaltstack)(&lent, NULL);
@@ -91,6 +100,15 @@ bool signal_stack_make_way(void)
     return half.ss_size >= displaced.ss_size && REAL(sigaltstack)(&half, NULL) == 0;
 }
 
+void signal_stack_expect_handler(bool guarded)
+{
+    bool news = !atomic_exchange(&any_handler, true);
+    news |= !guarded && !atomic_exchange(&unguarded_handler, true);
+    stack_t hosts;
+    if (news && lent.ss_sp && sigaltstack(NULL, &hosts) == 0 && !(hosts.ss_flags & SS_ONSTACK))
+        sigaltstack(&hosts, NULL);
+}
+
 HOOK int sigaltstack(const stack_t *stack, stack_t *old)
 {
     if (!lent.ss_sp)
@@ -99,7 +117,7 @@ HOOK int sigaltstack(const stack_t *stack, stack_t *old)
     stack_t displacing = {0};
     if (real.ss_flags & SS_DISABLE) {
         real = lent;
-    } else if (is_too_small(&real)) {
+    } else if (needs_stand_in(&real)) {
         displacing = real;
         real.ss_sp = lent.ss_sp;
         real.ss_size = lent.ss_size;

@@ -10,6 +10,7 @@
 
 struct thread_start {
     void *(*routine)(void *);
+    thrd_start_t c11_routine;
     void *argument;
     bool mask_inheritance;
 };
@@ -73,20 +74,52 @@ static void *run_thread(void *argument)
     return routine(argument);
 }
 
-HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                        void *(*routine)(void *), void *argument)
+static int run_c11_thread(void *argument)
+{
+    struct thread_start *start = argument;
+    thrd_start_t routine = start->c11_routine;
+    argument = start->argument;
+    begin_thread(start);
+    return routine(argument);
+}
+
+/* NULL where the thread is to start without us. */
+static struct thread_start *count_thread_in(struct thread_start wanted)
 {
     struct thread_start *start = loader_own_agent() ? malloc(sizeof *start) : NULL;
-    if (!start)
-        return REAL(pthread_create)(thread, attributes, routine, argument);
-    *start = (struct thread_start){routine, argument, masks_inheritance()};
-    live_threads++;
-    int result = REAL(pthread_create)(thread, attributes, run_thread, start);
+    if (start) {
+        *start = wanted;
+        start->mask_inheritance = masks_inheritance();
+        live_threads++;
+    }
+    return start;
+}
+
+/* Success is 0 in both interfaces. */
+static int check_started(struct thread_start *start, int result)
+{
     if (result != 0) {
         live_threads--;
         free(start);
     }
     return result;
+}
+
+HOOK int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                        void *(*routine)(void *), void *argument)
+{
+    struct thread_start *start =
+        count_thread_in((struct thread_start){.routine = routine, .argument = argument});
+    return start ? check_started(start, REAL(pthread_create)(thread, attributes, run_thread, start))
+                 : REAL(pthread_create)(thread, attributes, routine, argument);
+}
+
+HOOK int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    struct thread_start *start =
+        count_thread_in((struct thread_start){.c11_routine = routine, .argument = argument});
+    return start ? check_started(start, REAL(thrd_create)(thread, run_c11_thread, start))
+                 : REAL(thrd_create)(thread, routine, argument);
 }
 
 bool threads_prepare(void)

@@ -12,6 +12,8 @@
 
 /* Roomy, since the host's own SA_ONSTACK handlers run here too. Only what is touched costs. */
 #define SIGNAL_STACK_SIZE ((size_t)256 * 1024)
+#define GUARD_SIZE ((size_t)16 * 1024)
+#define GUARD_WITHOUT_MAPPING 102 /* MADV_GUARD_INSTALL, since Linux 6.13 */
 #define SLOT_MEMORY (SIGNAL_STACK_SIZE + RING_SIZE)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -89,6 +91,8 @@ static struct sampled_thread *add_locked(pid_t tid, struct stack_bounds bounds, 
     entry->pointer = thread;
     thread->bounds = bounds;
     thread->hooked = false;
+    if (thread->generation == 0)
+        madvise(thread->signal_stack, GUARD_SIZE, GUARD_WITHOUT_MAPPING);
     thread->ring_used = true;
     thread->holds = HOLD_OFF | (blocked ? HOLD_BLOCKED : 0);
     cpu_timer_hold(thread, HOLD_OFF, sampler_shared.period_ns == 0);
@@ -161,7 +165,17 @@ void registry_forbid(struct sampled_thread *thread)
 
 stack_t registry_signal_stack(struct sampled_thread *thread)
 {
-    return (stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    /* The first thread takes most of the host's signals, and gets what a stack usually has. */
+    const size_t size = (size_t)8 << 20;
+    uint8_t *large = thread->tid == getpid()
+                         ? mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)
+                         : MAP_FAILED;
+    if (large == MAP_FAILED)
+        return (stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    madvise(large, size, MADV_NOHUGEPAGE);
+    mprotect(large, GUARD_SIZE, PROT_NONE);
+    return (stack_t){.ss_sp = large, .ss_size = size};
 }
 
 void registry_configure(uint64_t period_ns, uint32_t max_depth)

@@ -20,6 +20,7 @@ HOSTS = """
     closed_stdout constructor_thread exec_self forked_workers hidden_threads large_thread_locals
     hidden_state loader_locks main_thread_exit namespaces own_malloc own_profiler own_sigurg
     own_symbols plain replaced_library reset_signals signal_waits stolen_descriptors thread_churn
+    stale_signal_stack fault_probe large_handler c11_threads older_calls
     tiny_stacks vfork_child whole_transfers
 """.split()
 
@@ -70,6 +71,11 @@ def test_managed_code_sees_one_variable_more(box):
     untraced, traced = (set(box.run(box.dotnet("ManagedHost", "environment"), env).stdout.split())
                         for env in variables(box))
     assert traced == untraced | {"DOTNET_DiagnosticPorts=/dev/null/selftrace-port"}
+
+
+def test_an_exec_of_a_missing_program_does_not_end_the_trace(box):
+    box.traced(box.native("host_older_calls"))
+    assert len(box.chunks()) == 1
 
 
 def test_every_host_is_run_by_a_test():
