@@ -30,6 +30,8 @@ static uint64_t default_period(const struct perf_event_setting *setting)
     const uint64_t of_faults = 31;
     if (setting->type == PERF_TYPE_HARDWARE && setting->config < COUNT_OF(of_hardware))
         return MAX(of_hardware[setting->config], 1);
+    if (setting->type == PERF_TYPE_SOFTWARE && setting->config == PERF_COUNT_SW_TASK_CLOCK)
+        return NS_PER_S / 997;
     bool faults = setting->config == PERF_COUNT_SW_PAGE_FAULTS ||
                   setting->config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
     return setting->type == PERF_TYPE_SOFTWARE && faults ? of_faults : 1;
@@ -112,11 +114,13 @@ static int probe(struct perf_source *source)
     return fd < 0 ? errno : close(fd);
 }
 
+/* A clock that may not see the kernel would lose all time in system calls. */
 static bool happens_in_kernel(const struct perf_event_attr *attributes)
 {
     return attributes->type == PERF_TYPE_TRACEPOINT ||
            (attributes->type == PERF_TYPE_SOFTWARE &&
             (attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+             attributes->config == PERF_COUNT_SW_TASK_CLOCK ||
              attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 

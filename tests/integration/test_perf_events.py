@@ -60,10 +60,12 @@ def test_what_does_not_fit_in_the_rings_is_counted(box):
 @pytest.mark.skipif(not PARANOID.exists() or PARANOID.read_text() != "2\n",
                     reason="needs the kernel's default, perf_event_paranoid=2")
 def test_a_refusal_names_the_setting_and_the_rest_goes_on(box):
-    run = trace(box, box.native("touch_pages", 100), "cpu-migrations,sched:sched_switch,cs")
+    run = trace(box, box.native("touch_pages", 100),
+                "cpu-migrations,sched:sched_switch,cs,task-clock")
     lines = {line.split("perf event ")[1].split()[0]: line for line in run.stderr.splitlines()
              if "perf event " in line}
     assert re.search("is off.*perf_event_paranoid=1", lines["cpu-migrations"])
+    assert re.search("is off.*perf_event_paranoid=1", lines["task-clock"])
     assert re.search("is off.*/sys/kernel/tracing", lines["sched:sched_switch"])
     assert re.search("has no stacks.*perf_event_paranoid=1", lines["context-switches"])
     assert perf_samples(box)[("selftrace![unsampled]",)] >= 50
@@ -92,3 +94,15 @@ def test_root_gets_kernel_frames_above_the_users(box, event):
     box.run(["chown", "-R", f"{UID}", box.output], **as_root)
     naps = perf_samples(box).through("!nap").through("!clock_nanosleep")
     assert naps.through("vmlinux!do_nanosleep").total == pytest.approx(50, abs=2), naps
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs the privilege to see the kernel")
+def test_perfs_clock_passes_the_tick_and_keeps_time_in_system_calls(box):
+    as_root = {"user": 0, "group": 0}
+    own = trace(box, box.native("system_time"), "task-clock/period=500000/",
+                env={"SELFTRACE_STORAGE_MAX_MEMORY": "512M"}, **as_root).json()
+    box.run(["chown", "-R", f"{UID}", box.output], **as_root)
+    assert perf_samples(box).total > 1500 * sum(own.values())
+    stacks = box.folded(None, "--view", "task-clock")
+    for name, seconds in own.items():
+        assert stacks.share(name) == pytest.approx(seconds / sum(own.values()), abs=0.05)
