@@ -11,13 +11,10 @@
 #define METHOD_JITTED 0x8U
 
 static const char *const marker_names[SELFTRACE_MARKER_COUNT] = {
-    [SELFTRACE_MARKER_IDLE] = "(idle)",
-    [SELFTRACE_MARKER_TRUNCATED] = "[truncated]",
-    [SELFTRACE_MARKER_BROKEN] = "[broken]",
-    [SELFTRACE_MARKER_UNKNOWN_STACK] = "[unknown stack]",
-    [SELFTRACE_MARKER_UNSAMPLED] = "[unsampled]",
-    [SELFTRACE_MARKER_STUB] = "[stub]",
-    [SELFTRACE_MARKER_UNKNOWN_CODE] = "[unknown code]",
+    [SELFTRACE_MARKER_IDLE] = "(idle)",     [SELFTRACE_MARKER_TRUNCATED] = "[truncated]",
+    [SELFTRACE_MARKER_BROKEN] = "[broken]", [SELFTRACE_MARKER_UNKNOWN_STACK] = "[unknown stack]",
+    [SELFTRACE_MARKER_AGENT] = "[agent]",   [SELFTRACE_MARKER_UNSAMPLED] = "[unsampled]",
+    [SELFTRACE_MARKER_STUB] = "[stub]",     [SELFTRACE_MARKER_UNKNOWN_CODE] = "[unknown code]",
 };
 
 void function_ids_release(struct function_ids *ids)

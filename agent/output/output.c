@@ -103,11 +103,12 @@ static void want_file(struct output *output)
 
 void output_sample(struct output *output, const struct sample *sample)
 {
-    if (!output->wanted && sample->kind == SAMPLE_CPU && sample->frame_count == 1 &&
-        sample->frames[0] == unsampled_frame) {
+    if (!output->wanted && sample->kind == SAMPLE_CPU && sample->frame_count > 0 &&
+        sample->frames[sample->frame_count - 1] == unsampled_frame) {
         uint64_t earlier_ns = output->unsampled.weight_ns;
         output->unsampled = *sample;
         output->unsampled.frames = &unsampled_frame;
+        output->unsampled.frame_count = 1;
         output->unsampled.weight_ns += earlier_ns;
         return;
     }

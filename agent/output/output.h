@@ -51,7 +51,7 @@ static inline uint64_t sample_stack_time(const struct sample *sample)
 struct output;
 
 /*
- * Touches no file. Nothing is written until there is a sample other than a lone [unsampled] CPU
+ * Touches no file. Nothing is written until there is a sample other than an [unsampled] CPU
  * frame, or an event, unless `flags` has SELFTRACE_CHUNK_DOTNET or SELFTRACE_CHUNK_COLLECTED.
  */
 struct output *output_open(const struct output_options *options, struct error *error);

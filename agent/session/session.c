@@ -48,7 +48,7 @@ void session_start(struct session *session, const struct host *host, uint64_t no
     session->notes_given = 0;
     session->announced = false;
     session->first_account = cpu_account_read();
-    session->unsampled_ns = 0;
+    session->unsampled_ns = session->agent_owed_ns = 0;
     session->process_ns = session->first_account.process_ns;
     session->agent_ns = agent_thread_cpu_time();
     if (host->has_runtime)
@@ -91,6 +91,17 @@ static int64_t unsampled_of(const struct cpu_account *account, bool with_owed)
                      (with_owed ? 0 : account->owed_ns));
 }
 
+static void add_unsampled(struct session *session, uint64_t ns, bool is_agents, uint64_t now)
+{
+    static const uint64_t frames[] = {SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_AGENT),
+                                      SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED)};
+    if (ns > 0)
+        output_sample(session->output, &(struct sample){.time = now,
+                                                        .weight_ns = ns,
+                                                        .frame_count = is_agents ? 2 : 1,
+                                                        .frames = is_agents ? frames : frames + 1});
+}
+
 void session_account(struct session *session, const struct cpu_account *account, uint64_t now)
 {
     uint64_t agent_ns = agent_thread_cpu_time();
@@ -98,6 +109,7 @@ void session_account(struct session *session, const struct cpu_account *account,
     output_usage(session->output, account->process_ns - session->process_ns,
                  agent_ns - session->agent_ns);
     session->process_ns = account->process_ns;
+    session->agent_owed_ns += agent_ns - session->agent_ns;
     session->agent_ns = agent_ns;
 
     /* At the end there are no more samples, so what they were owed is unsampled too. */
@@ -107,11 +119,10 @@ void session_account(struct session *session, const struct cpu_account *account,
     if (!session->settings.cpu_sampling || unsampled < (int64_t)(last ? 1 : SMALLEST_UNSAMPLED_NS))
         return;
     session->unsampled_ns += (uint64_t)unsampled;
-    uint64_t marker = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED);
-    output_sample(session->output, &(struct sample){.time = now,
-                                                    .weight_ns = (uint64_t)unsampled,
-                                                    .frame_count = 1,
-                                                    .frames = &marker});
+    uint64_t own = MIN(session->agent_owed_ns, (uint64_t)unsampled);
+    session->agent_owed_ns -= own;
+    add_unsampled(session, own, true, now);
+    add_unsampled(session, (uint64_t)unsampled - own, false, now);
 }
 
 void session_advance(struct session *session, uint64_t horizon, uint64_t now)

@@ -45,6 +45,7 @@ struct session {
     uint64_t unsampled_ns; /* that the trace holds so far */
     uint64_t process_ns;   /* as of the last usage event */
     uint64_t agent_ns;
+    uint64_t agent_owed_ns; /* of that, what is not yet among the unsampled time */
 };
 
 /* Takes over `settings`. Its delay counts from `now`. */

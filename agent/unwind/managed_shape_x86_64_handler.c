@@ -169,8 +169,7 @@ bool shape_rule(const struct function_shape *shape, uint64_t address, bool inter
         return true;
 
     /* The page that a thread is running on is the only one that is sure to be there. */
-    struct code_window window;
-    window.address = address;
+    struct code_window window = {.address = address};
     window.after_size = MIN(sizeof window.after, end - address);
     if (address % PAGE < sizeof window.before || address % PAGE + window.after_size > PAGE)
         return false;

@@ -72,8 +72,8 @@ static bool take_cpu_sample(struct subject *subject, const struct nettrace_event
     uint64_t ns = payload.left > 0 ? multiply_saturating(cursor_varuint(&payload), NS_PER_US)
                                    : multiply_saturating(periods, period ? period : NS_PER_MS);
     struct process *process = subject->process;
-    if (event->frame_count > 0 &&
-        event->frames[0] == SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED)) {
+    if (event->frame_count > 0 && event->frames[event->frame_count - 1] ==
+                                      SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED)) {
         add_saturating(&process->unsampled_cpu_ns, ns);
     } else {
         process->cpu_samples++;

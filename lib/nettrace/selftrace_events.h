@@ -60,5 +60,6 @@ enum selftrace_marker {
     SELFTRACE_MARKER_UNSAMPLED,     /* "[unsampled]": time that no sample saw */
     SELFTRACE_MARKER_STUB,          /* "[stub]": a stub that the runtime made and did not name */
     SELFTRACE_MARKER_UNKNOWN_CODE,  /* "[unknown code]": an address in no known module or method */
+    SELFTRACE_MARKER_AGENT,         /* "[agent]": under [unsampled], the agent's own threads */
     SELFTRACE_MARKER_COUNT,
 };

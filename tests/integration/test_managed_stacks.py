@@ -68,7 +68,7 @@ def is_right(stack):
 
 
 def sampled(box):
-    return box.folded().where(lambda stack: "[unsampled]" not in stack[-1])
+    return box.folded().where(lambda stack: "[unsampled]" not in stack[0])
 
 
 def assert_share(stacks, predicate, least):

@@ -23,7 +23,7 @@ def calls(stack, *functions):
 
 def sampled(box, command):
     run = box.traced(command, ini=FAST)
-    stacks = box.folded().where(lambda stack: "[unsampled]" not in stack[-1])
+    stacks = box.folded().where(lambda stack: "[unsampled]" not in stack[0])
     assert stacks.total > 0
     return run, stacks
 
