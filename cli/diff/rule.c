@@ -63,7 +63,7 @@ static bool parse_subject(struct rule *rule, char *text, struct error *error)
             return error_set_system(error, ENOMEM, "cannot keep it");
         return rule->method[0] || error_set(error, "name a method after " METHOD_PREFIX);
     }
-    const char *names[MEASURE_COUNT + 2] = {[MEASURE_COUNT] = METHOD_PREFIX "NAME"};
+    const char *names[MEASURE_COUNT + 2] = {[MEASURE_COUNT] = (METHOD_PREFIX "NAME")};
     for (size_t i = 0; i < MEASURE_COUNT; i++)
         names[i] = measure_name(i);
     return options_choose(text, names, "measure", &rule->measure, error);

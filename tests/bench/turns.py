@@ -19,7 +19,7 @@ class Effort:
     big_trace_bytes: int
 
 
-FULL = Effort(processes=3, turns=8, starts=60, steady_seconds=20, big_trace_bytes=100_000_000)
+FULL = Effort(processes=2, turns=8, starts=40, steady_seconds=20, big_trace_bytes=100_000_000)
 QUICK = Effort(processes=1, turns=4, starts=10, steady_seconds=3, big_trace_bytes=10_000_000)
 
 

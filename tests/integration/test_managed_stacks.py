@@ -19,7 +19,8 @@ RUNTIMES = {
 CALLERS = {
     "Repeat": {"Run"},
     **{shape: {"Repeat"} for shape in ("Interfaces", "Delegates", "TailCalls", "TinyLeaves",
-                                       "DynamicMethods", "Replacement", "BigFrames", "NativeCalls")},
+                                       "DynamicMethods", "Replacement", "BigFrames",
+                                       "NativeCalls")},
     # A method calls its own finally blocks.
     "Funclets": {"Repeat", "Funclets"},
     "JsonAndLinq": {"Repeat", "JsonAndLinq"},

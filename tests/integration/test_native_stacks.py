@@ -114,7 +114,8 @@ def test_rust_on_two_threads(box):
     if not rustc:
         pytest.skip("needs rustc, and there is none on PATH")
     program = box.path / "sorting"
-    subprocess.run([rustc, "-O", "-o", program, REPO / "tests/programs/rust/sorting.rs"], check=True)
+    subprocess.run([rustc, "-O", "-o", program, REPO / "tests/programs/rust/sorting.rs"],
+                   check=True)
     _, stacks = sampled(box, [program])
     assert_whole(stacks)
     assert stacks.share("sort_and_count") > 0.9

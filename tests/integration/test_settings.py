@@ -170,7 +170,8 @@ def test_the_trace_has_the_events_that_were_named(box, lines, present, absent):
     box.traced(box.dotnet("Profiled"), ini=f"[trace]\n{lines}")
     found = events(box)
     assert [event for event in present + absent if event in found] == present
-    assert (cpu_samples(box) > 0) == (THREAD_SAMPLE in present or lines in ("", "profiles = startup"))
+    assert (cpu_samples(box) > 0) == (THREAD_SAMPLE in present
+                                      or lines in ("", "profiles = startup"))
 
 
 def test_the_database_profile_records_a_command_with_its_fields(box):
