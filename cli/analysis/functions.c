@@ -40,6 +40,8 @@ static const char *const waits[] = {
     "System.Threading.WaitHandle.",
     "System.Threading.WaitSubsystem.",
     "System.Threading.LowLevelMonitor.",
+    "System.Threading.LowLevelSpinWaiter.",
+    "System.Threading.Thread.PollGC",
     "System.Threading.Monitor.Wait",
     "System.Threading.Monitor.ObjWait",
     "System.Threading.Condition.Wait",

@@ -75,6 +75,7 @@ static struct span take_name(struct parser *parser)
 }
 
 static void put_type(struct parser *parser, bool in_short);
+static void put_member(struct buf *out, struct span name, unsigned depth);
 
 static void put_arguments(struct parser *parser, unsigned long count)
 {
@@ -99,6 +100,16 @@ static bool is_generated(struct parser *parser, struct span part)
     return part.at[size] == (size > 2 ? 'd' : 'c');
 }
 
+/* Among type arguments, a state machine goes by the name of its method. */
+static void put_part(struct parser *parser, struct span part)
+{
+    size_t size = parser->depth > 1 ? bracketed(part) : 0;
+    if (size > 2 && size < part.size && part.at[size] == 'd')
+        put_member(parser->out, (struct span){part.at + 1, size - 2}, 0);
+    else
+        buf_put(parser->out, part.at, part.size);
+}
+
 /* The arguments of all nested types follow the last one, and each takes as many as its arity. */
 static void put_parts(struct parser *parser, struct span name, bool has_arguments, bool in_short)
 {
@@ -116,12 +127,13 @@ static void put_parts(struct parser *parser, struct span name, bool has_argument
         size_t before = parser->out->size;
         if (at != name.at)
             buf_put_u8(parser->out, '.');
-        buf_put(parser->out, part.at, part.size);
+        put_part(parser, part);
         if (arity && has_arguments)
             put_arguments(parser, strtoul(arity + 1, NULL, 10));
         else if (arity)
             buf_put_text(parser->out, "<>");
-        if (at != name.at && is_generated(parser, part))
+        bool inner_closure = parser->depth > 1 && stop < end && strncmp(at, "<>c", 3) == 0;
+        if (at != name.at && (inner_closure || is_generated(parser, part)))
             parser->out->size = before;
         at = stop + (stop < end);
     }

@@ -1,9 +1,12 @@
 #include "cli/analysis/model.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "cli/analysis/run_loader.h"
 #include "cli/analysis/symbols.h"
+#include "cli/trace/text.h"
+#include "lib/nettrace/selftrace_events.h"
 
 #define UNNAMED_PERCENT_TO_WARN 5
 
@@ -113,6 +116,19 @@ const char *model_function_short_name(const struct model *model, size_t function
     return mark ? mark + 1 : name;
 }
 
+bool model_function_is_unnamed(const struct model *model, size_t function)
+{
+    static const char unnamed[] = UNKNOWN_MODULE "!0x";
+    return strncmp(model_function_name(model, function), unnamed, strlen(unnamed)) == 0;
+}
+
+bool model_function_is_lump(const struct model *model, size_t function)
+{
+    const char *name = model_function_name(model, function);
+    return strcmp(name, SELFTRACE_MARKER_MODULE "![unsampled]") == 0 ||
+           strcmp(name, SELFTRACE_MARKER_MODULE "![agent]") == 0;
+}
+
 const char *model_module_name(const struct model *model, size_t module)
 {
     return map_key(&model->modules, &model->modules.entries.items[module]);
@@ -134,8 +150,7 @@ uint32_t model_stack_blame(const struct model *model, size_t stack)
     const uint32_t *frames = model_stack(model, stack, &depth);
     /* Of markers alone, the top one may only tell the thread's state. */
     uint32_t best = frames[depth - 1];
-    if (depth > 1 &&
-        strcmp(model_function_short_name(model, frames[depth - 2]), "[unsampled]") == 0)
+    if (depth > 1 && model_function_is_lump(model, frames[depth - 2]))
         best = frames[depth - 2];
     int best_rank = 0;
     while (depth-- > 0) {
@@ -214,29 +229,60 @@ enum view model_default_view(const struct model *model)
 
 static void warn_of_unnamed_code(struct model *model, enum view view)
 {
-    static const char unnamed[] = UNKNOWN_MODULE "!0x";
     double weight = 0;
     for (size_t i = 0; i < model->stacks.weights.count; i++) {
         size_t depth;
         const uint32_t *functions = model_stack(model, i, &depth);
-        if (strncmp(model_function_name(model, functions[depth - 1]), unnamed, strlen(unnamed)) ==
-            0)
+        if (model_function_is_unnamed(model, functions[depth - 1]))
             weight += (double)model->stacks.weights.items[i].of[view];
     }
     double percent = weight > 0 ? 100 * weight / (double)model_total(model, view) : 0;
+    bool has_rundown = true;
+    VEC_FOREACH (process, &model->processes)
+        has_rundown &= process->has_rundown;
     if (percent >= UNNAMED_PERCENT_TO_WARN)
         warnings_add(&model->warnings,
-                     "%.0f%% of the view is in code that the trace does not name; "
-                     "dotnet-trace writes names last, and only if it is stopped cleanly",
-                     percent);
+                     "%.0f%% of the view is in code that the trace does not name; %s", percent,
+                     has_rundown
+                         ? "its rundown can leave out stubs and code that was unloaded"
+                         : "dotnet-trace writes names last, and only if it is stopped cleanly");
+}
+
+/* The agent's note on a perf event has the topic `perf_` and its name, with `_` for `-`. */
+static const char *note_on(const struct model *model, enum view view)
+{
+    char topic[64];
+    snprintf(topic, sizeof topic, "perf_%s", view_names[view]);
+    for (char *at = topic; *at; at++)
+        *at = isalnum((unsigned char)*at) ? *at : '_';
+    for (size_t i = 0; i < model->processes.count; i++) {
+        VEC_FOREACH (note, &model->processes.items[i].notes) {
+            if (strcmp(note->topic, topic) == 0)
+                return note->text;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_view(const struct model *model, enum view view, struct error *error)
+{
+    const char *note = note_on(model, view);
+    struct buf why = {0};
+    if (note)
+        text_put_visible(&why, note);
+    else
+        buf_printf(&why, "%s records them", view_infos[view].recorded_by);
+    error_set(error, "the trace has no samples for the %s view; %s", view_names[view],
+              buf_text(&why));
+    buf_release(&why);
+    return false;
 }
 
 bool model_check_view(struct model *model, enum view view, struct error *error)
 {
     struct sources sources = sources_of(model);
     if (view != VIEW_CPU && !model_has_view(model, view))
-        return error_set(error, "the trace has no samples for the %s view; %s records them",
-                         view_names[view], view_infos[view].recorded_by);
+        return refuse_view(model, view, error);
     if (view == VIEW_WALL && sources.cpu_only)
         warnings_add(&model->warnings, "the wall view leaves out the processes that have only "
                                        "samples of CPU time");

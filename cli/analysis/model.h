@@ -96,6 +96,10 @@ const char *model_function_short_name(const struct model *model, size_t function
 const char *model_function_module(const struct model *model, size_t function);
 /* CODE_GC in a stripped runtime is known only once the model is loaded. */
 enum code_kind model_function_kind(const struct model *model, size_t function);
+/* Whether it is an address in no known module. */
+bool model_function_is_unnamed(const struct model *model, size_t function);
+/* Whether it is [unsampled] or [agent], whose CPU time comes as a sum now and then. */
+bool model_function_is_lump(const struct model *model, size_t function);
 const char *model_module_name(const struct model *model, size_t module);
 
 const uint32_t *model_stack(const struct model *model, size_t stack, size_t *depth);

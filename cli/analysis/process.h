@@ -32,10 +32,11 @@ struct process {
 
     uint64_t cpu_samples;
     uint64_t sampled_cpu_ns;
-    uint64_t unsampled_cpu_ns;         /* what the agent charged to its [unsampled] frame */
+    uint64_t unsampled_cpu_ns;         /* what the agent charged to [unsampled] and [agent] */
     uint64_t runtime_samples;          /* from the runtime's own sampler */
     uint64_t view_samples[VIEW_COUNT]; /* selected or not */
     bool has_thread_time;
+    bool has_rundown;
     bool has_usage;
     uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
     uint64_t agent_cpu_us;

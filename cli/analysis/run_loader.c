@@ -156,6 +156,8 @@ static inline bool weigh(struct loader *loader, struct subject *subject, enum ev
     subject->newest = MAX(subject->newest, event->timestamp);
     if (role == ROLE_GC_START || role == ROLE_GC_STOP)
         subject->samples.collecting_thread = role == ROLE_GC_START ? event->thread_id + 1 : 0;
+    if (role == ROLE_METHOD && !subject->process->has_rundown)
+        subject->process->has_rundown = strstr(event->type->provider, "Rundown") != NULL;
     if (role == ROLE_NONE || !samples_want(subject, role))
         return true;
     uint32_t stack = stack_of(loader, subject, event);

@@ -234,6 +234,18 @@ static bool share_out(struct startup *startup, const struct model *model, const 
     return true;
 }
 
+/* The host shuts the runtime down on the main thread, once Main has returned. */
+static struct window before_shutdown(const struct startup *startup, const struct model *model,
+                                     struct window window)
+{
+    VEC_FOREACH (sample, &startup->samples) {
+        if (sample->time_ns < window.to_ns &&
+            stack_mentions(model, sample->stack, "!coreclr_shutdown"))
+            window.to_ns = MAX(sample->time_ns, window.from_ns);
+    }
+    return window;
+}
+
 static int64_t choose_end(struct startup *startup, struct window window)
 {
     int64_t last = MIN(window.to_ns, end_of(window.from_ns, STARTUP_LONGEST_NS));
@@ -250,13 +262,13 @@ bool startup_finish(struct startup *startup, const struct model *model,
     startup->recorded = startup->runtime.known && window.from_ns <= process->start_ns;
     if (!startup->recorded)
         return true;
-    int64_t end = choose_end(startup, window);
+    int64_t end = choose_end(startup, before_shutdown(startup, model, window));
     int64_t runtime = MAX(window.from_ns, MIN(startup->runtime.time_ns, end));
     int64_t main = startup->main.known ? MAX(runtime, MIN(startup->main.time_ns, end)) : runtime;
     startup->start_ns = window.from_ns;
     startup->total_ns = time_between(window.from_ns, end);
     VEC_FOREACH (sample, &startup->samples) {
-        if (sample->view == VIEW_CPU && sample->time_ns <= end && process->cpu_samples > 0)
+        if (sample->view == VIEW_CPU && sample->time_ns < end && process->cpu_samples > 0)
             add_saturating(&startup->cpu_ns, sample->weight);
     }
 

@@ -43,6 +43,10 @@ static bool is_parked(const struct model *model, const uint32_t *frames, size_t 
     const struct function *facts = model->function_facts.items;
     const struct function *waiter = NULL;
     bool in_runtime = false;
+    /* The runtime's rundown may not name the stub through which a loop makes its system call. */
+    if (depth > 1 && facts[frames[depth - 2]].parking == PARKING_PLACE &&
+        model_function_is_unnamed(model, frames[depth - 1]))
+        depth--;
     while (depth-- > 0) {
         const struct function *function = &facts[frames[depth]];
         if (function->kind == CODE_USER)

@@ -131,13 +131,15 @@ static bool pick_processes(const struct trace *trace, const char *process, struc
 {
     const struct trace_run *run = &trace->runs.items[0];
     if (!run->files[0].is_regular)
-        return error_set(error,
-                         "%s: --process reads the trace twice, so it needs a file and not a pipe",
-                         trace->path);
+        return error_set(error, "%s: %s reads the trace twice, so it needs a file and not a pipe",
+                         trace->path, process ? "--process" : "--split");
     struct model model = {0};
     struct run_info info;
+    if (!run_info_read(&info, run, error))
+        return false;
+    if (!process && info.format_version < 6)
+        return true;
     bool ok =
-        run_info_read(&info, run, error) &&
         model_load(&model, trace, &(struct model_options){.selection.process = process}, error);
     for (size_t i = 0; ok && info.format_version >= 6 && i < model.processes.count; i++)
         ok = map_add_u64(ids, model.processes.items[i].id_in_file, NULL) || out_of_memory(error);
@@ -150,9 +152,15 @@ bool export_nettrace_trace(const struct trace *trace, const struct selection *se
 {
     struct map kept = {0};
     struct output_file file;
-    bool ok = !selection->process || trace->process_picked ||
+    bool splits = selection->split == SPLIT_PROCESS;
+    bool ok = !(selection->process || splits) || trace->process_picked ||
               pick_processes(trace, selection->process, &kept, error);
-    if (ok && trace->runs.count == 1 && kept.count == 0) {
+    if (ok && splits && kept.count > 1)
+        ok = error_set(error,
+                       "%s holds %zu processes in one file, which --split cannot take apart; "
+                       "write each with --process PID, and see `selftrace report` for the PIDs",
+                       trace->path, (size_t)kept.count);
+    if (ok && trace->runs.count == 1 && (kept.count == 0 || !selection->process)) {
         ok = export_nettrace(trace->runs.items, path, warnings, error);
     } else if (ok && (ok = output_file_open(&file, path, error))) {
         ok = nettrace_merge(trace->runs.items, trace->runs.count, kept.count > 0 ? &kept : NULL,

@@ -10,7 +10,7 @@ bool export_nettrace(const struct trace_run *run, const char *path, struct warni
                      struct error *error);
 /*
  * One run in its own version of the format, or several merged in version 6. Of the selection,
- * only the process counts.
+ * only the process counts; a split of a file that holds several is refused.
  */
 bool export_nettrace_trace(const struct trace *trace, const struct selection *selection,
                            const char *path, struct warnings *warnings, struct error *error);

@@ -3,6 +3,10 @@
 #include "lib/base/clock.h"
 
 #define MOST_SLICES 1000
+/* The agent sums up about once a second. Its last sum may follow at once, but is not that recent.
+ */
+#define SHORTEST_LUMP_NS NS_PER_S
+#define LONGEST_LUMP_NS (5 * NS_PER_S)
 
 struct cell {
     uint32_t node;
@@ -36,6 +40,48 @@ static bool add_sample(const struct slices *slices, cells *by_slice,
             return false;
         left -= part;
         time_ns += part;
+    }
+    return true;
+}
+
+static bool is_lump(const struct model *model, const struct timed_sample *sample)
+{
+    size_t depth;
+    const uint32_t *frames = model_stack(model, sample->stack, &depth);
+    return sample->view == VIEW_CPU && model_function_is_lump(model, frames[depth - 1]);
+}
+
+/* Spreads a lump evenly back to the one before it. `previous` has their times, by process and
+ * stack. */
+static bool add_lump(const struct slices *slices, cells *by_slice, const struct model *model,
+                     struct map *previous, const struct timed_sample *lump, uint32_t node)
+{
+    struct map_entry *last =
+        map_add_u64(previous, (uint64_t)lump->process << 32 | lump->stack, NULL);
+    if (!last)
+        return false;
+    uint64_t end = MIN(lump->time_ns, model->to_ns);
+    uint64_t since = end - MIN(end, last->value);
+    last->value = end;
+    uint64_t length = MIN(since, LONGEST_LUMP_NS);
+    length = MAX(length, SHORTEST_LUMP_NS);
+    uint64_t first =
+        MAX(slices->start_ns, time_since_start(model->processes.items[lump->process].start_ns));
+    if (end <= first)
+        return add_sample(slices, by_slice, lump, node);
+    length = MIN(length, end - first);
+
+    /* In whole microseconds, as the page has them, so that the parts add up. */
+    struct timed_sample part = *lump;
+    uint64_t start = end - length;
+    uint64_t given = 0;
+    for (uint64_t at = start; at < end; given += part.weight) {
+        part.time_ns = at;
+        at += MIN(end - at, slices->length_ns - (at - slices->start_ns) % slices->length_ns);
+        uint64_t due = (uint64_t)((unsigned __int128)lump->weight * (at - start) / length);
+        part.weight = (at < end ? due - due % NS_PER_US : due) - given;
+        if (!add_sample(slices, by_slice, &part, node))
+            return false;
     }
     return true;
 }
@@ -85,10 +131,15 @@ void slices_write_view(const struct slices *slices, struct page *page,
     cells by_slice[MOST_SLICES] = {0};
     uint64_t *sums = calloc(page->nodes.count + 1, sizeof *sums);
     bool ok = sums != NULL;
+    const struct model *model = &recording->model;
+    struct map lumps = {0};
     VEC_FOREACH (sample, &recording->samples) {
         if (ok && sample->view == view)
-            ok = add_sample(slices, by_slice, sample, nodes[sample->stack]);
+            ok = is_lump(model, sample)
+                     ? add_lump(slices, by_slice, model, &lumps, sample, nodes[sample->stack])
+                     : add_sample(slices, by_slice, sample, nodes[sample->stack]);
     }
+    map_release(&lumps);
     for (size_t i = 0; ok && i < slices->count; i++)
         merge(&by_slice[i], sums);
     if (json_file_expect(&page->out, ok))

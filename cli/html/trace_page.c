@@ -65,6 +65,8 @@ static void write_findings(struct page *page, const struct analyses *analyses,
         json_file_text(out, "method", finding->method);
         json_file_text(out, "view", view_of(finding));
         buf_printf(&page->text, "selftrace report %s %s", trace_name, finding->report);
+        if (analyses->processes.count > 1)
+            buf_printf(&page->text, " --process %u", finding->pid);
         page_write_text(page, "command");
         json_file_end(out, '}');
     }

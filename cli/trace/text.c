@@ -55,16 +55,63 @@ size_t text_width(const char *text)
     return width;
 }
 
-/* A name is cut in the middle, which keeps its module and its method. */
+/* Past the `module!` of a function's name; else NULL. A bare address needs its module. */
+static const char *skip_module(const char *text)
+{
+    const char *mark = text + strcspn(text, "! /");
+    bool is_function = mark > text && *mark == '!' && !strchr(" [", mark[1]);
+    return is_function && strncmp(mark, "!0x", strlen("!0x")) != 0 ? mark + 1 : NULL;
+}
+
+/* Past the name's first part, if a type and its method follow that; else NULL. */
+static const char *skip_namespace(const char *name)
+{
+    static const char ends[] = ".<( ";
+    const char *type = name + strcspn(name, ends);
+    if (*type++ != '.')
+        return NULL;
+    const char *end = type + strcspn(type, ends);
+    bool is_type =
+        *end == '<' || (*end == '.' && strncmp(end, ".lambda#", strlen(".lambda#")) != 0);
+    return end > type && is_type ? type : NULL;
+}
+
+/* Drops the module, the namespace and the type arguments, in that order, until a name fits. */
+static void shorten_name(struct buf *text, size_t width)
+{
+    const char *name = skip_module(buf_text(text));
+    if (!name)
+        return;
+    size_t length = count_characters(name);
+    for (const char *rest; length > width && (rest = skip_namespace(name));) {
+        for (; name < rest; length--)
+            utf8_next(&name);
+    }
+    const char *last_close = strrchr(name, '>');
+    size_t open = 0;
+    size_t size = 0;
+    for (; *name; name++) {
+        open -= *name == '>' && open > 0;
+        bool kept = open == 0 || length <= width;
+        open += *name == '<' && last_close && name < last_close;
+        if (kept)
+            text->data[size++] = (uint8_t)*name;
+    }
+    text->size = size;
+}
+
+/* What is still too long is cut in the middle, which keeps a name's type and its method. */
 void text_put_column(struct buf *out, const char *text, size_t width, bool cut)
 {
     static const char dots[] = "...";
     struct buf visible = {0};
     text_put_visible(&visible, text);
+    if (cut && count_characters(buf_text(&visible)) > width)
+        shorten_name(&visible, width);
     const char *whole = buf_text(&visible);
     size_t length = count_characters(whole);
     if (cut && length > width && width > strlen(dots)) {
-        size_t head = (width - strlen(dots)) / 3;
+        size_t head = (width - strlen(dots)) / 2;
         size_t tail = width - strlen(dots) - head;
         buf_put(out, whole, (size_t)(skip_characters(whole, head) - whole));
         buf_printf(out, "%s%s", dots, skip_characters(whole, length - tail));

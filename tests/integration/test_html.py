@@ -1,5 +1,6 @@
 """The HTML report and the differential flame graph, used in Chromium as a person would."""
 
+import json
 import random
 import re
 import time
@@ -9,6 +10,7 @@ from selenium.webdriver.common.keys import Keys
 
 from browser import Browser
 from made_traces import indiscreet, sampled
+from nettrace_builder import MS, Stream, chunk_name, definition, lz4, varuints
 
 ROW = 19
 GUTTER = 150
@@ -40,6 +42,11 @@ def report_of(box, samples, **options):
 @pytest.fixture(scope="module")
 def phases(module_box):
     return report_of(module_box, PHASES)
+
+
+def data_of(box, trace):
+    page = box.selftrace("convert", trace, "--format", "html", "-o", "-").stdout
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.S)[1])
 
 
 def status(browser):
@@ -183,3 +190,25 @@ def test_a_million_samples(browser, box):
     through = {stack for stack in stacks if any("function7" in name for name in stack)}
     percent = sum(map(through.__contains__, samples)) / 1e4
     assert browser.text("#matched") == f"{percent:.1f}% matched"
+
+
+def test_lumps_of_cpu_time_are_spread_back_and_blamed_on_nobody(box):
+    stream = Stream().chunk().mapping(0x1000, 0x1100, "selftrace")
+    stream.symbol(0x1040, "[unsampled]").symbol(0x1070, "[agent]")
+    for second in (2, 4, 6):
+        for stack in ([0x1040], [0x1070, 0x1040]):
+            stream.event(definition("Universal.Events", 1, "cpu"), varuints(1, 1_000_000, 0),
+                         second * 1000 * MS, thread=0, stack=stack)
+    trace = box.write("a.nettrace", stream.whole())
+    data = data_of(box, trace)
+    assert data["views"][0]["weights"] == [data["slice_us"] // 2] * 1200
+    summary = box.report("summary", trace=trace)
+    assert (summary["findings"], summary["processes"][0]["samples"]) == ([], 0)
+
+
+def test_a_findings_command_names_its_process_among_several(box):
+    box.mkdir("traces")
+    for pid in (7, 8):
+        box.write(f"traces/{chunk_name(pid=pid)}", lz4(sampled(PHASES)))
+    findings = data_of(box, box.output)["findings"]
+    assert findings and all(re.search(r" --process \d+$", each["command"]) for each in findings)

@@ -45,6 +45,10 @@ def test_runs_merge_in_time_order_and_keep_their_own_names(box):
         assert box.folded(trace, "-p", "second", "--split", "process") == {
             ("process!second (8)", "second!two"): 3000}
 
+    refused = box.selftrace("convert", merged, "--format", "nettrace", "--split", "process",
+                            "-o", "each", status=1)
+    assert "3 processes" in refused.stderr and "--process PID" in refused.stderr
+    assert not list(box.path.glob("each*"))
     box.selftrace("convert", merged, "--format", "nettrace", "-p", "third", "-o", "one")
     assert box.folded("one.nettrace") == {("third!three",): 3000}
     assert "no process" in box.selftrace("report", merged, "-p", "9", status=1).stderr

@@ -225,7 +225,7 @@ def test_long_names_are_cut_to_fit_a_terminal_only(box):
     lines = os.read(master, 4096).decode().splitlines()
     os.close(master)
     os.close(terminal)
-    assert max(map(len, lines)) == 80 and re.match(r"1\. m!beginé+\.\.\.é+end ", lines[1])
+    assert max(map(len, lines)) == 80 and re.match(r"1\. beginé+\.\.\.é+end ", lines[1])
 
 
 def test_a_folders_runs_are_summed_or_chosen(box):
@@ -295,3 +295,19 @@ def test_a_mistake_is_named(box, words, status, message):
     save(box, agent_chunk())
     refused = box.selftrace(*words.split(), status=status)
     assert message in refused.stderr and refused.stdout == ""
+
+
+def test_a_refused_perf_event_is_explained_by_its_note(box):
+    save(box, agent_chunk().agent(3, "Note", text("perf_cache_misses") + text("no counter\x1b")))
+    for view, words in [("cache-misses", "; no counter\\u001b"),
+                        ("cycles", "--perf-events cycles")]:
+        assert words in box.selftrace("report", box.output, "topN", "--view", view, status=1).stderr
+
+
+def test_start_up_ends_where_the_runtime_shuts_down(box):
+    stream = agent_chunk().symbol(0x5100, "coreclr_shutdown_2")
+    stream.event(definition(RUNTIME, 187), time=MS).cpu(7_000, [MAIN], 50 * MS)
+    stream.cpu(10_000, [0x5100, MAIN], 100 * MS)
+    save(box, stream.cpu(10_000, [MAIN], 200 * MS))
+    [start] = box.report("startup")["processes"]
+    assert (start["total_us"], start["cpu_us"]) == (100_000, 7_000)

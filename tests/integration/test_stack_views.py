@@ -181,6 +181,8 @@ def test_names_are_spelled_as_in_csharp(box):
         "Program.Main.Local()": ("Program", "<<Main>$>g__Local|0_0", "()"),
         "A.B.GetAsync": ("A.B+<GetAsync>d__7`1[System.__Canon]", "MoveNext", "()"),
         "A.B.Run.lambda#2": ("A.B+<>c+<<Run>b__4_2>d", "MoveNext", "()"),
+        "A.Box<P.Http.lambda#2, P.Get>.Run()":
+            ("A.Box`2[P+<>c__DisplayClass12_1+<<Http>b__2>d,P+<Get>d__1]", "Run", "()"),
         "A.B.Items.Dispose()": ("A.B+<Items>d__1", "Dispose", "()"),
         "A`9[[.<x(odd": ("A`9[[", "<x", "(odd"),
     }
@@ -248,3 +250,18 @@ def test_debuginfod_is_asked_only_at_the_server_that_the_user_names(stripped):
         assert "spin!burn" in names("--debuginfod", f"{url}/named")
         server.shutdown()
     assert asked and all(path.startswith("/named/buildid/") for path in asked)
+
+
+def test_a_spinning_worker_and_a_loop_in_an_unnamed_stub_wait_for_work(box):
+    stream = Stream().module(1, "Shop.dll").module(2, f"{CORELIB}.dll")
+    add_method(stream, 0x100, "Shop.Cart", "Add")
+    add_method(stream, 0x200, "System.Threading.LowLevelLifoSemaphore", "Wait", 2)
+    add_method(stream, 0x300, "System.Threading.LowLevelSpinWaiter", "Wait", 2)
+    add_method(stream, 0x400, "System.Net.Sockets.SocketAsyncEngine", "EventLoop", 2)
+    for time in (0, MS):
+        for thread, stack in enumerate([[0x310, 0x110], [0x310, 0x210], [0x9000, 0x410]], 1):
+            stream.thread_sample(time, stack, thread)
+    trace = box.write("t.nettrace", stream.whole())
+    assert [stack[0] for stack in box.folded(trace)] == ["Shop!Shop.Cart.Add"]
+    warning = box.selftrace("report", trace, "topN", "--idle").stderr
+    assert "does not name" in warning and "cleanly" not in warning
