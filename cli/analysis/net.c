@@ -1,7 +1,12 @@
-/* An operation starts and stops on different threads. Its activity id ties the two together. */
+/*
+ * An operation starts and stops on different threads, so its events come in any order. Its activity
+ * id ties them together, but the runtime can give one id to many operations.
+ */
 #include "cli/analysis/net.h"
 
 #include <arpa/inet.h>
+
+#include "cli/analysis/net_pairing.h"
 
 enum {
     HIGHEST_STATUS = 999,
@@ -106,11 +111,10 @@ static bool take_start(struct net_log *log, struct net_operation *operation,
     if (!entry || log->text.failed)
         return false;
     operation->target = (uint32_t)map_index(&log->targets, entry);
-    operation->started = true;
     operation->selected = event->selected;
     operation->start_ns = event->time_ns;
     memcpy(operation->parent, event->raw->related_activity_id, sizeof operation->parent);
-    return true;
+    return VEC_PUSH(&log->operations, *operation);
 }
 
 bool net_log_take(struct net_log *log, const struct net_source *source,
@@ -126,43 +130,64 @@ bool net_log_take(struct net_log *log, const struct net_source *source,
         log->unpaired += starts && event->selected;
         return true;
     }
-    bool added;
     const struct map_entry *entry =
-        VEC_RESERVE(&log->operations, 1)
-            ? map_add(&log->activities, event->raw->activity_id, sizeof no_activity, &added)
-            : NULL;
+        map_add(&log->activities, event->raw->activity_id, sizeof no_activity, NULL);
     if (!entry)
         return false;
-    if (added)
-        log->operations.items[log->operations.count++] =
-            (struct net_operation){.kind = source->kind};
-    struct net_operation *operation = &log->operations.items[map_index(&log->activities, entry)];
-    if (operation->kind != source->kind)
-        return true;
-    if (starts)
-        return take_start(log, operation, event, values);
-    if (strcmp(verb, "Failed") == 0) {
-        operation->failed = true;
-        return true;
+    uint32_t activity = (uint32_t)map_index(&log->activities, entry);
+    if (starts) {
+        struct net_operation operation = {.kind = source->kind, .activity = activity};
+        return take_start(log, &operation, event, values);
     }
     double status = event_values_number(values, "statusCode");
-    operation->status = status > 0 && status <= HIGHEST_STATUS ? (int32_t)status : 0;
-    operation->stopped = true;
-    operation->stop_ns = event->time_ns;
-    return true;
+    struct net_end end = {
+        .activity = activity,
+        .kind = source->kind,
+        .time_ns = event->time_ns,
+        .status = status > 0 && status <= HIGHEST_STATUS ? (int32_t)status : 0,
+        .stops = strcmp(verb, "Stop") == 0,
+    };
+    return VEC_PUSH(&log->ends, end);
+}
+
+static int by_activity(const void *left, const void *right)
+{
+    const struct net_operation *a = left;
+    const struct net_operation *b = right;
+    return a->activity != b->activity ? ORDER_OF(a->activity, b->activity)
+                                      : ORDER_OF(a->start_ns, b->start_ns);
+}
+
+/* The last to start before `child` under its parent's id. The operations are by_activity. */
+static struct net_operation *parent_of(struct net_log *log, const struct net_operation *child)
+{
+    const struct map_entry *entry = map_find(&log->activities, child->parent, sizeof child->parent);
+    if (!entry)
+        return NULL;
+    struct net_operation key = {.activity = (uint32_t)map_index(&log->activities, entry),
+                                .start_ns = child->start_ns};
+    size_t low = 0;
+    for (size_t high = log->operations.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (by_activity(&log->operations.items[middle], &key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    struct net_operation *parent = low > 0 ? &log->operations.items[low - 1] : NULL;
+    return parent && parent->activity == key.activity ? parent : NULL;
 }
 
 static void charge_request(struct net_log *log, const struct net_operation *step)
 {
     const struct net_operation *child = step;
     for (size_t depth = 0; depth < DEEPEST_STEP; depth++) {
-        const struct map_entry *entry =
-            map_find(&log->activities, child->parent, sizeof child->parent);
-        if (!entry)
+        struct net_operation *parent = parent_of(log, child);
+        if (!parent)
             return;
-        struct net_operation *parent = &log->operations.items[map_index(&log->activities, entry)];
         if (parent->kind == NET_HTTP_CLIENT) {
             add_saturating(&parent->step_ns[step->kind - NET_DNS], net_duration(step));
+            parent->steps_in_doubt |= step->doubts != 0;
             return;
         }
         child = parent;
@@ -178,16 +203,21 @@ static int earliest_first(const void *left, const void *right)
 
 void net_log_finish(struct net_log *log)
 {
+    net_pair(log);
+    VEC_RELEASE(&log->ends);
+    VEC_SORT(&log->operations, by_activity);
     VEC_FOREACH (step, &log->operations) {
-        if (step->kind >= NET_DNS && step->kind <= NET_TLS && step->started && step->stopped)
+        if (step->kind >= NET_DNS && step->kind <= NET_TLS && step->stopped)
             charge_request(log, step);
     }
     map_release(&log->activities);
     size_t kept = 0;
     VEC_FOREACH (operation, &log->operations) {
         log->unfinished += operation->selected && !operation->stopped;
-        if (operation->selected && operation->stopped)
-            log->operations.items[kept++] = *operation;
+        if (!operation->selected || !operation->stopped)
+            continue;
+        log->overlapped += operation->doubts != 0;
+        log->operations.items[kept++] = *operation;
     }
     log->operations.count = kept;
     VEC_SORT(&log->operations, earliest_first);
@@ -196,6 +226,7 @@ void net_log_finish(struct net_log *log)
 void net_log_release(struct net_log *log)
 {
     VEC_RELEASE(&log->operations);
+    VEC_RELEASE(&log->ends);
     map_release(&log->activities);
     map_release(&log->targets);
     buf_release(&log->text);

@@ -16,11 +16,36 @@ enum net_kind {
 
 #define NET_STEP_COUNT (NET_TLS - NET_DNS + 1)
 
+/*
+ * Operations that are open at once under one activity id get their ends in the order of their
+ * starts, which is a guess. These say which figures would depend on the guess.
+ */
+enum net_doubt {
+    NET_DOUBT_OWN = 1 << 0, /* its own time and outcome; set with any other */
+    NET_DOUBT_KIND_TIME = 1 << 1,
+    NET_DOUBT_KIND_OUTCOME = 1 << 2,
+    NET_DOUBT_TARGET_TIME = 1 << 3,
+    NET_DOUBT_TARGET_OUTCOME = 1 << 4,
+    NET_DOUBT_TARGET = 1 << 5, /* whether it, or one with another target, ended */
+};
+
+/* A Stop or a Failed event. */
+struct net_end {
+    uint32_t activity;
+    enum net_kind kind;
+    int64_t time_ns;
+    int32_t status;
+    bool stops;
+};
+
 struct net_operation {
     enum net_kind kind;
-    bool started, stopped, failed, selected;
-    int32_t status;  /* of HTTP; 0 where the runtime does not tell */
-    uint32_t target; /* see net_log_target */
+    bool stopped, failed, selected;
+    bool steps_in_doubt;
+    unsigned doubts;   /* of enum net_doubt */
+    uint32_t activity; /* an index in `activities` */
+    int32_t status;    /* of HTTP; 0 where the runtime does not tell */
+    uint32_t target;   /* see net_log_target */
     int64_t start_ns;
     int64_t stop_ns;
     uint64_t step_ns[NET_STEP_COUNT]; /* of a request sent, by kind - NET_DNS */
@@ -32,8 +57,10 @@ struct net_log {
     VEC(struct net_operation) operations; /* those with a start and an end, by their starts */
     uint64_t unfinished;                  /* a start and no end */
     uint64_t unpaired;                    /* a start without an activity id */
+    uint64_t overlapped;                  /* operations in doubt */
 
-    struct map activities; /* an entry's index is its operation's */
+    VEC(struct net_end) ends;
+    struct map activities;
     struct map targets;
     struct buf text;
 };

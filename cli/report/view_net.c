@@ -11,10 +11,28 @@ struct operations {
 struct group {
     const struct net_operation *first;
     uint64_t count;
-    uint64_t failed;
+    unsigned doubts;
     uint64_t total_ns;
-    struct cell p50, p99, longest;
+    struct cell failed, time, p50, p99, longest;
 };
+
+static int32_t status_unless(const struct net_operation *operation, enum net_doubt doubt)
+{
+    return operation->doubts & doubt ? 0 : operation->status;
+}
+
+static int64_t target_order(const struct net_operation *operation)
+{
+    return operation->doubts & NET_DOUBT_TARGET ? -1 : (int64_t)operation->target;
+}
+
+static int by_status(const void *left, const void *right)
+{
+    const struct net_operation *a = *(const struct net_operation *const *)left;
+    const struct net_operation *b = *(const struct net_operation *const *)right;
+    return ORDER_OF(status_unless(a, NET_DOUBT_KIND_OUTCOME),
+                    status_unless(b, NET_DOUBT_KIND_OUTCOME));
+}
 
 static int by_target(const void *left, const void *right)
 {
@@ -22,7 +40,10 @@ static int by_target(const void *left, const void *right)
     const struct net_operation *b = *(const struct net_operation *const *)right;
     if (a->kind != b->kind)
         return ORDER_OF(a->kind, b->kind);
-    return a->target != b->target ? ORDER_OF(a->target, b->target) : ORDER_OF(a->status, b->status);
+    if (target_order(a) != target_order(b))
+        return ORDER_OF(target_order(a), target_order(b));
+    return ORDER_OF(status_unless(a, NET_DOUBT_TARGET_OUTCOME),
+                    status_unless(b, NET_DOUBT_TARGET_OUTCOME));
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -37,9 +58,9 @@ static int heaviest_first(const void *left, const void *right)
                     ((const struct group *)left)->total_ns);
 }
 
-static struct cell status_of(const struct net_operation *operation)
+static struct cell status_cell(int32_t status)
 {
-    return known_if(operation->status > 0, AS_COUNT((uint64_t)operation->status));
+    return known_if(status > 0, AS_COUNT((uint64_t)status));
 }
 
 /* Takes the operations from `*next` that belong together; they are sorted by_target. */
@@ -49,18 +70,24 @@ static struct group take_group(struct sheet *sheet, const struct operations *sor
     const struct net_operation *const *first = &sorted->all.items[*next];
     struct group group = {.first = *first};
     struct spread times = {0};
+    uint64_t failed = 0;
     for (; *next < sorted->all.count; ++*next) {
         const struct net_operation *const *operation = &sorted->all.items[*next];
         if (whole_kind ? (*operation)->kind != (*first)->kind : by_target(operation, first) != 0)
             break;
         group.count++;
-        group.failed += (*operation)->failed || (*operation)->status >= FIRST_ERROR_STATUS;
+        group.doubts |= (*operation)->doubts;
+        failed += (*operation)->failed || (*operation)->status >= FIRST_ERROR_STATUS;
         spread_add(&times, sheet, net_duration(*operation));
     }
     group.total_ns = times.sum;
-    group.p50 = spread_percentile(&times, 50);
-    group.p99 = spread_percentile(&times, 99);
-    group.longest = spread_percentile(&times, 100);
+    unsigned of_time = whole_kind ? NET_DOUBT_KIND_TIME : NET_DOUBT_TARGET_TIME;
+    unsigned of_outcome = whole_kind ? NET_DOUBT_KIND_OUTCOME : NET_DOUBT_TARGET_OUTCOME;
+    group.time = known_if(!(group.doubts & of_time), AS_DURATION(times.sum));
+    group.failed = known_if(!(group.doubts & of_outcome), AS_COUNT(failed));
+    group.p50 = known_if(!group.doubts, spread_percentile(&times, 50));
+    group.p99 = known_if(!group.doubts, spread_percentile(&times, 99));
+    group.longest = known_if(!group.doubts, spread_percentile(&times, 100));
     spread_release(&times);
     return group;
 }
@@ -76,8 +103,28 @@ static void put_kinds(struct sheet *sheet, const struct operations *sorted)
         struct group group = take_group(sheet, sorted, &next, true);
         sheet_row(sheet,
                   (struct cell[]){AS_TEXT(net_kind_name(group.first->kind)), AS_COUNT(group.count),
-                                  AS_COUNT(group.failed), AS_DURATION(group.total_ns), group.p50,
-                                  group.p99, group.longest});
+                                  group.failed, group.time, group.p50, group.p99, group.longest});
+    }
+    sheet_end_table(sheet, 0);
+}
+
+/* The text needs it only where the targets may lack their statuses. */
+static void put_statuses(struct sheet *sheet, const struct net_log *log,
+                         const struct operations *sorted)
+{
+    static const struct column columns[] = {{"status", "Status"}, {"count", "Count"}};
+    if (!sheet->object && log->overlapped == 0)
+        return;
+    sheet_table(sheet, "statuses", "Requests sent, by status", columns, COUNT_OF(columns));
+    for (size_t next = 0; next < sorted->all.count;) {
+        const struct net_operation *const *items = sorted->all.items;
+        size_t first = next;
+        uint64_t count = 0;
+        for (; next < sorted->all.count && by_status(&items[first], &items[next]) == 0; next++)
+            count += items[next]->kind == NET_HTTP_CLIENT;
+        int32_t status = status_unless(items[first], NET_DOUBT_KIND_OUTCOME);
+        if (count > 0)
+            sheet_row(sheet, (struct cell[]){status_cell(status), AS_COUNT(count)});
     }
     sheet_end_table(sheet, 0);
 }
@@ -99,11 +146,13 @@ static void put_targets(struct sheet *sheet, const struct net_log *log,
     sheet_table(sheet, "targets", "By target", columns, COUNT_OF(columns));
     for (size_t i = 0; i < sheet_rows_wanted(sheet, groups.count); i++) {
         const struct group *group = &groups.items[i];
-        sheet_row(sheet, (struct cell[]){AS_TEXT(net_kind_name(group->first->kind)),
-                                         AS_COUNT(group->count), AS_COUNT(group->failed),
-                                         AS_DURATION(group->total_ns), group->p50, group->p99,
-                                         group->longest, status_of(group->first),
-                                         AS_TEXT(net_log_target(log, group->first))});
+        const struct net_operation *first = group->first;
+        sheet_row(sheet,
+                  (struct cell[]){
+                      AS_TEXT(net_kind_name(first->kind)), AS_COUNT(group->count), group->failed,
+                      group->time, group->p50, group->p99, group->longest,
+                      status_cell(status_unless(first, NET_DOUBT_TARGET_OUTCOME)),
+                      known_if(target_order(first) >= 0, AS_TEXT(net_log_target(log, first)))});
     }
     sheet_end_table(sheet, groups.count);
     VEC_RELEASE(&groups);
@@ -112,7 +161,7 @@ static void put_targets(struct sheet *sheet, const struct net_log *log,
 static struct cell step_of(const struct net_operation *request, enum net_kind step)
 {
     uint64_t ns = request->step_ns[step - NET_DNS];
-    return known_if(ns > 0, AS_DURATION(ns));
+    return known_if(ns > 0 && !request->steps_in_doubt, AS_DURATION(ns));
 }
 
 static void put_slowest(struct sheet *sheet, const struct net_log *log,
@@ -134,11 +183,12 @@ static void put_slowest(struct sheet *sheet, const struct net_log *log,
     sheet_table(sheet, key, title, columns, COUNT_OF(columns));
     VEC_FOREACH (item, &slowest->all) {
         const struct net_operation *request = *item;
-        if (request->kind != kind || total++ >= sheet_rows_wanted(sheet, SIZE_MAX))
+        if (request->kind != kind || request->doubts ||
+            total++ >= sheet_rows_wanted(sheet, SIZE_MAX))
             continue;
         sheet_row(sheet, (struct cell[]){
                              AS_MOMENT(request->start_ns), AS_DURATION(net_duration(request)),
-                             AS_FLAG(request->failed), status_of(request),
+                             AS_FLAG(request->failed), status_cell(request->status),
                              step_of(request, NET_DNS), step_of(request, NET_CONNECT),
                              step_of(request, NET_TLS), AS_TEXT(net_log_target(log, request))});
     }
@@ -154,6 +204,7 @@ void view_net(struct sheet *sheet, const struct process_analysis *process)
                  AS_COUNT(log->unfinished));
     sheet_figure(sheet, "unpaired", log->unpaired ? "and # that cannot be timed" : NULL,
                  AS_COUNT(log->unpaired));
+    sheet_figure(sheet, "overlapped", NULL, AS_COUNT(log->overlapped));
 
     struct operations sorted = {0};
     VEC_FOREACH (operation, &log->operations)
@@ -161,11 +212,17 @@ void view_net(struct sheet *sheet, const struct process_analysis *process)
     VEC_SORT(&sorted.all, by_target);
     put_kinds(sheet, &sorted);
     put_targets(sheet, log, &sorted);
+    VEC_SORT(&sorted.all, by_status);
+    put_statuses(sheet, log, &sorted);
     VEC_SORT(&sorted.all, slowest_first);
     put_slowest(sheet, log, &sorted, NET_HTTP_CLIENT, "requests_sent", "Slowest requests sent");
     put_slowest(sheet, log, &sorted, NET_HTTP_SERVER, "requests_served", "Slowest requests served");
     put_slowest(sheet, log, &sorted, NET_SQL, "sql_commands", "Slowest SQL commands");
     VEC_RELEASE(&sorted.all);
+    if (log->overlapped > 0)
+        sheet_remark(sheet,
+                     "The runtime gave one activity id to operations that ran at once. They are\n"
+                     "counted, but what depends on which end is whose is left out.");
     if (log->unpaired > 0)
         sheet_remark(sheet,
                      "The profile net records the activity ids that tie a start to its end.");

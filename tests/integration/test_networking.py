@@ -22,3 +22,25 @@ def test_activity_ids_pair_each_request_with_its_response(box, command, flags):
     statuses = {paths[event["activity_id"]]: event["fields"]["statusCode"]
                 for event in requests[COUNT:]}
     assert statuses == {f"/{number}": 200 + number for number in range(COUNT)}
+
+
+@pytest.mark.parametrize("profile", ["net", "net,dotnet-common"])
+@pytest.mark.parametrize("rounds, at_once", [(100, 1), (1, 40)])
+def test_requests_that_share_an_activity_id_are_all_counted(box, profile, rounds, at_once):
+    box.selftrace("collect", "--profile", profile, "--providers", "Fetches", "-o", "net.nettrace",
+                  "--", *box.dotnet("Fetches", at_once, rounds))
+    events = box.report("events", "--list", trace="net.nettrace")["events"]
+    ids = {event["activity_id"] for event in events
+           if event["provider"] == "System.Net.Http" and event["id"] == 1}
+    if len(ids) == rounds * at_once:
+        pytest.skip("this runtime gives every request an id of its own")
+    [net] = box.report("net", "--list", trace="net.nettrace")["processes"]
+    [sent] = [kind for kind in net["kinds"] if kind["kind"] == "http_client"]
+    assert sent["count"] == rounds * at_once and sent["time_us"] > 0
+    assert net["statuses"] == [{"status": 200 + n, "count": rounds} for n in range(at_once)]
+    for row in net["targets"] + net["requests_sent"]:
+        if row["status"] is not None:
+            assert row["target"].endswith(f"/{row['status'] - 200}")
+    assert (sent["p50_us"] is None) == (len(net["requests_sent"]) < sent["count"])
+    if at_once == 1:
+        assert len(net["requests_sent"]) == rounds

@@ -1,3 +1,4 @@
+using System.Diagnostics.Tracing;
 using System.Net;
 using System.Net.Security;
 using System.Net.Sockets;
@@ -7,14 +8,26 @@ using System.Security.Cryptography.X509Certificates;
 namespace Scenarios;
 
 /// <summary>
-/// `Fetches COUNT` has COUNT requests to its own TLS server under way at once. The answer to /N has
-/// the status 200 + N, and the answers come in the reverse order.
+/// `Fetches COUNT [ROUNDS]` has COUNT requests to its own TLS server under way at once.
+/// The answer to /N has the status 200 + N, and the answers come in the reverse order.
 /// </summary>
 internal static class Fetches
 {
+    /// <summary>The runtime repeats ids only among the children of another activity.</summary>
+    [EventSource(Name = "Fetches")]
+    private sealed class Parent : EventSource
+    {
+        [Event(1)]
+        public void BatchStart() => WriteEvent(1);
+    }
+
     public static int Run(string[] args)
     {
-        RunAsync(int.Parse(args[0])).Wait();
+        using var parent = new Parent();
+        parent.BatchStart();
+        int rounds = args.Length > 1 ? int.Parse(args[1]) : 1;
+        for (int round = 0; round < rounds; round++)
+            RunAsync(int.Parse(args[0])).Wait();
         return 0;
     }
 
