@@ -3,7 +3,10 @@
 #include "cli/diff/diff.h"
 #include "cli/trace/text.h"
 
-#define FIGURE_WIDTH 12
+enum {
+    FIGURE_WIDTH = 10,
+    NAME_WIDTH = 29, /* what the figures leave of 80 columns */
+};
 
 static void put_amount(struct buf *out, const struct diff *diff, size_t measure, double amount)
 {
@@ -63,7 +66,7 @@ static void put_row(struct buf *out, const struct diff *diff, size_t measure,
     else
         buf_put_text(&cell, "none");
     put_cell(out, &cell);
-    buf_put_u8(out, ' ');
+    buf_put_text(out, text_width(name) > NAME_WIDTH ? "\n    " : " ");
     text_put_visible(out, name);
     buf_release(&cell);
 }
@@ -90,12 +93,10 @@ static size_t put_functions(struct buf *out, const struct diff *diff, enum verdi
         if (function->change.verdict != verdict || count++ >= diff->function_count)
             continue;
         if (count == 1) {
-            char title[80];
-            snprintf(title, sizeof title, "Functions whose %s %s %s",
-                     diff->inclusive ? "inclusive" : "exclusive", view_names[diff->view],
-                     verdict_names[verdict]);
-            buf_put_u8(out, '\n');
-            put_heading(out, title);
+            buf_printf(out, "\nFunctions whose %s %s %s\n",
+                       diff->inclusive ? "inclusive" : "exclusive", view_names[diff->view],
+                       verdict_names[verdict]);
+            put_heading(out, "Function");
         }
         put_row(out, diff, diff->view, &function->change, function->name);
         buf_put_u8(out, '\n');

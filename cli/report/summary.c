@@ -12,7 +12,8 @@
 #include "lib/nettrace/selftrace_events.h"
 
 enum {
-    PROCESSES_SHOWN = 3, /* in full; more get a line each */
+    LABEL_WIDTH = 10,
+    LINE_WIDTH = 80,
     EVENTS_SHOWN = 6,
 };
 
@@ -33,7 +34,33 @@ static uint64_t cpu_in_samples(const struct process *process)
 
 static void put_label(struct buf *out, const char *label)
 {
-    buf_printf(out, "%-10s", label);
+    buf_printf(out, "%-*s", LABEL_WIDTH, label);
+}
+
+/* Copies labelled lines, breaking those that are too long at spaces. */
+static void put_wrapped(struct buf *out, const char *text)
+{
+    size_t column = 0;
+    while (*text) {
+        size_t gap = strspn(text, " ");
+        size_t size = strcspn(text + gap, " \n");
+        size_t width = 0;
+        for (size_t i = 0; i < size; i++)
+            width += ((uint8_t)text[gap + i] & 0xc0) != 0x80; /* not a continuation byte */
+        if (column > LABEL_WIDTH && size > 0 && column + gap + width > LINE_WIDTH) {
+            buf_printf(out, "\n%*s", LABEL_WIDTH, "");
+            column = LABEL_WIDTH;
+            text += gap;
+            gap = 0;
+        }
+        buf_printf(out, "%.*s", (int)(gap + size), text);
+        column += gap + width;
+        text += gap + size;
+        if (*text == '\n') {
+            buf_put_u8(out, (uint8_t)*text++);
+            column = 0;
+        }
+    }
 }
 
 static void put_identity(const struct process *process, struct buf *out)
@@ -108,6 +135,22 @@ static void put_ending(const struct process *process, struct buf *out)
     buf_put_u8(out, '\n');
 }
 
+/* Most machines refuse user_events, and the trace lacks nothing for it. */
+static bool is_routine(const struct note *note)
+{
+    return strcmp(note->topic, "user_events") == 0 &&
+           strncmp(note->text, "cannot open ", strlen("cannot open ")) == 0;
+}
+
+static bool has_remarks(const struct process *process)
+{
+    VEC_FOREACH (note, &process->notes) {
+        if (!is_routine(note))
+            return true;
+    }
+    return process->losses.count > 0;
+}
+
 static void put_remarks(const struct process *process, struct buf *out)
 {
     for (size_t i = 0; i < process->losses.count; i++) {
@@ -120,6 +163,8 @@ static void put_remarks(const struct process *process, struct buf *out)
         buf_put_u8(out, '\n');
     }
     for (size_t i = 0; i < process->notes.count; i++) {
+        if (is_routine(&process->notes.items[i]))
+            continue;
         put_label(out, "Note");
         text_put_visible(out, process->notes.items[i].topic);
         buf_put_text(out, ": ");
@@ -130,11 +175,13 @@ static void put_remarks(const struct process *process, struct buf *out)
 
 static void put_processes(const struct model *model, struct buf *out)
 {
-    bool in_full = model->processes.count <= PROCESSES_SHOWN;
+    bool in_full = model->processes.count == 1;
+    size_t remarked = 0;
     for (size_t i = 0; i < model->processes.count; i++) {
         const struct process *process = &model->processes.items[i];
         put_identity(process, out);
         if (!in_full) {
+            remarked += has_remarks(process);
             buf_printf(out, ", %" PRIu64 " samples in ",
                        process->cpu_samples + process->runtime_samples);
             text_put_duration(out, process->duration_ns);
@@ -150,9 +197,14 @@ static void put_processes(const struct model *model, struct buf *out)
         put_remarks(process, out);
         buf_put_u8(out, '\n');
     }
-    if (model->processes.count > 1)
-        buf_printf(out, "%sThe figures below sum %zu processes; --process PID shows one.\n\n",
-                   in_full ? "" : "\n", model->processes.count);
+    if (model->processes.count <= 1)
+        return;
+    buf_printf(out, "\nThe figures below sum %zu processes; --process PID shows one.\n",
+               model->processes.count);
+    if (remarked > 0)
+        buf_printf(out, "It also shows notes and losses, which %zu of them %s.\n", remarked,
+                   remarked == 1 ? "has" : "have");
+    buf_put_u8(out, '\n');
 }
 
 /* Samples, names and the agent's own records say nothing about what the program did. */
@@ -258,7 +310,11 @@ void report_summary(const struct model *model, const struct report_options *opti
         report_json_finish(out, summary_json(model, options), model);
         return;
     }
-    put_processes(model, out);
+    struct buf lines = {0};
+    put_processes(model, &lines);
+    put_wrapped(out, buf_text(&lines));
+    out->failed |= lines.failed;
+    buf_release(&lines);
     top_put_text(model, options, out);
     put_events(model, out);
 }

@@ -115,5 +115,5 @@ def test_a_session_that_stops_leaves_the_host_no_descriptor(box):
 def test_where_mixed_stacks_cannot_be_had_the_events_still_come(box):
     output, run = trace(box, "mixed", 1, 3, events="providers = Deli, *")
     assert "managed frames only: the provider *" in run.stderr
-    assert "managed frames only" in box.selftrace("report", output).stdout
+    assert "managed frames only" in " ".join(box.selftrace("report", output).stdout.split())
     assert counts(box, output)[0][SERVED] == 3

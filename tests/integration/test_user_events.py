@@ -50,7 +50,10 @@ def test_the_runtimes_events_go_to_the_device_and_to_the_trace(box, stacks):
                     reason="this kernel may grant user_events")
 def test_by_default_a_refusal_is_only_noted_in_the_trace(box):
     assert box.traced(box.native("spin", 0.1)).stderr == ""
-    assert "user_events: cannot open /sys/kernel" in box.selftrace("report", box.output).stdout
+    [process] = box.report("summary")["processes"]
+    notes = {note["topic"]: note["text"] for note in process["notes"]}
+    assert notes["user_events"].startswith("cannot open /sys/kernel")
+    assert "user_events" not in box.selftrace("report", box.output).stdout
 
 
 def test_a_missing_device_costs_one_line_and_not_the_trace(box):
