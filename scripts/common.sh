@@ -17,9 +17,9 @@ quietly() {
     }
 }
 
-# build FOLDER [CMAKE_OPTION...]
+# [only=TARGET] build FOLDER [CMAKE_OPTION...]
 build() {
-    quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)"
+    quietly cmake -S . -B "$@" && quietly cmake --build "$1" --parallel "$(nproc)" --target "${only:-all}"
 }
 
 # Results are counted in a file of "NUMBER OUTCOME" lines, which scripts pass on to those they run.

@@ -53,6 +53,8 @@ foreach(target ${fuzz_targets})
   endif()
 endforeach()
 
+add_custom_target(unit-tests DEPENDS ${unit_tests} ${fuzz_targets})
+
 # Folders that build more than that.
 file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
 foreach(extra ${extras})

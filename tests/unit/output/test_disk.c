@@ -127,7 +127,8 @@ TEST(chunks_rotate_near_their_size_and_lose_nothing)
     rig_open();
     write_in_steps(100, 500);
     rig_close_and_read();
-    assert_in_range(rig.back.largest_size, 96 * KIB, 128 * KIB);
+    /* The last frame's size is estimated, and the closing events follow it. */
+    assert_in_range(rig.back.largest_size, 96 * KIB, 130 * KIB);
     assert_true(rig.back.closed_count > 5);
     assert_int_equal(read_back_count(&rig.back, "Test"), rig.event_count);
 }
