@@ -7,6 +7,9 @@
 /* Spans on one track must nest, so GC and JIT get tracks beyond the kernel's thread ids. */
 #define FIRST_OWN_TRACK (1U << 30)
 #define INSTANT_FRAMES 16
+/* Eighths of a microsecond add up exactly as doubles. DevTools drops a span that seems to overlap.
+ */
+#define EXACT_STEP_NS 125
 
 struct timeline {
     struct json_file out;
@@ -67,6 +70,7 @@ static void change_stack(struct timeline *timeline, uint32_t from, uint32_t to, 
     while (shared < old_depth && shared < new_depth && old[shared] == new[shared])
         shared++;
     const char *category = view_names[timeline->view];
+    time_ns -= time_ns % EXACT_STEP_NS;
     while (old_depth > shared) {
         begin_event(timeline, "E", category, model_function_name(model, old[--old_depth]), time_ns);
         json_file_end(&timeline->out, '}');
