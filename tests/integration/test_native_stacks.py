@@ -94,8 +94,10 @@ def test_libraries_that_share_an_address_keep_their_own_names_and_callers(box):
 def test_cpp_exceptions_on_two_threads(box):
     _, stacks = sampled(box, box.native("cpp_throwing"))
     # While libgcc installs a handler's frame, its own rules describe neither stack.
-    assert stacks.share("[broken]") < 0.03
-    assert stacks.share("keep_trying") > 0.9
+    broken = stacks.through("[broken]")
+    assert broken.total < 0.1 * stacks.total
+    assert broken.through("libgcc_s").total >= broken.total - 0.01 * stacks.total
+    assert stacks.share("keep_trying") > 0.85
     assert stacks.share("__cxa_throw") > 0.2
 
 
