@@ -1,5 +1,6 @@
 """What each peer takes from a busy thread, and from programs that do fixed kinds of work."""
 
+import dataclasses
 import statistics
 import subprocess
 import time
@@ -44,21 +45,42 @@ def rates(table: Table, peers: list[Peer], _: Effort) -> None:
     table.add("Samples a second, one busy thread", cells)
 
 
+def taken_from(lost: dict[str, list[float]]) -> dict[str, tuple[float, float]]:
+    """Percent beyond the untraced turn of the same round, and its standard error.
+
+    The mean leaves out a tenth of the rounds at each end, where the hypervisor took the CPU.
+    """
+    taken = {}
+    for name, shares in lost.items():
+        excess = sorted(100 * (share - base) for share, base in zip(shares, lost[UNTRACED.name]))
+        tenth = len(excess) // 10
+        kept = excess[tenth:len(excess) - tenth]
+        spread = statistics.stdev([kept[0]] * tenth + kept + [kept[-1]] * tenth)
+        taken[name] = statistics.mean(kept), spread * len(excess) ** 0.5 / len(kept)
+    return taken
+
+
 def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
+    """A sample adds microseconds to a tick whose own cost drifts, so turns are many and short."""
+    many = dataclasses.replace(effort, turns=25 * effort.turns)
+    quiet = [peer for peer in peers if peer != DOTNET]
     for sleepers, times_less in ((0, 10), (200, 30)):
-        lost = take_turns(peers, [*WORKLOADS, "gaps", str(sleepers)], effort,
-                          lambda run: run.work(0.5), one_turn)
-        base = statistics.median(lost[UNTRACED.name])
-        taken = {name: [100 * (share - base) for share in shares] for name, shares in lost.items()}
+        command = [*WORKLOADS, "gaps", str(sleepers)]
+        taken = taken_from(take_turns([UNTRACED, DOTNET], command, effort, one_turn, one_turn))
+        taken |= taken_from(take_turns(quiet, command, many, one_turn, lambda run: run.work(0.032),
+                                       freeze=False))
         beside = f" beside {sleepers} sleepers" if sleepers else ""
         table.add(f"Time taken from a busy thread{beside}",
-                  {name: with_spread(values, 3, "%") for name, values in taken.items()})
-        median = {name: statistics.median(values) for name, values in taken.items()}
+                  {name: f"{mean:.3f}% ±{error:.3f}" for name, (mean, error) in taken.items()
+                   if name != UNTRACED.name})
+        (own, error), floor = taken[OURS.name], taken[EMPTY.name]
         if not sleepers:
-            table.target("Busy thread, against the empty handler",
-                         median[OURS.name] / median[EMPTY.name], "×", at_most=1.25)
+            table.target("Busy thread, against the empty handler", own / floor[0], "×",
+                         at_most=1.25, basis=f"{own:.3f}% ±{error:.3f} against "
+                                             f"{floor[0]:.3f} ±{floor[1]:.3f}")
         table.target(f"Busy thread{beside}: dotnet-trace takes more by",
-                     median[DOTNET.name] / max(median[OURS.name], 0.001), "×", at_least=times_less)
+                     taken[DOTNET.name][0] / (max(own, 0) + 2 * error), "×", at_least=times_less,
+                     basis="ours plus twice its error")
 
 
 def relative(figures: dict[str, list[float]]) -> dict[str, list[float]]:

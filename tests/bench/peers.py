@@ -71,6 +71,7 @@ class Running:
 
     def __init__(self, peer: Peer, command: list[str]) -> None:
         self.peer = peer
+        self._frozen = False
         self._folder = tempfile.TemporaryDirectory(prefix="selftrace-bench-")
         self.trace = Path(self._folder.name, "trace.nettrace")
         self.process = subprocess.Popen(
@@ -88,7 +89,9 @@ class Running:
         self._folder.cleanup()
 
     def freeze(self, frozen: bool) -> None:
-        os.killpg(self.process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+        if frozen != self._frozen:
+            os.killpg(self.process.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+        self._frozen = frozen
 
     def read_after(self, text: str) -> str:
         assert self.process.stdout

@@ -25,7 +25,9 @@ QUICK = Effort(processes=1, turns=4, starts=10, steady_seconds=3, big_trace_byte
 
 def take_turns(peers: list[Peer], command: list[str], effort: Effort,
                warm_up: Callable[[Running], object],
-               measure: Callable[[Running], Figure]) -> dict[str, list[Figure]]:
+               measure: Callable[[Running], Figure],
+               freeze: bool = True) -> dict[str, list[Figure]]:
+    """Without `freeze`, each peer must cost nothing while its program waits."""
     figures: dict[str, list[Figure]] = {peer.name: [] for peer in peers}
     order = random.Random(1)
     for _ in range(effort.processes):
@@ -34,10 +36,10 @@ def take_turns(peers: list[Peer], command: list[str], effort: Effort,
             for peer in peers:
                 runs.append(stack.enter_context(Running(peer, command)))
                 warm_up(runs[-1])
-                runs[-1].freeze(True)
+                runs[-1].freeze(freeze)
             for _ in range(effort.turns):
                 for run in order.sample(runs, len(runs)):
                     run.freeze(False)
                     figures[run.peer.name].append(measure(run))
-                    run.freeze(True)
+                    run.freeze(freeze)
     return figures
