@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "lib/base/file.h"
+#include "lib/nettrace/selftrace_events.h"
 #include "tests/unit/unwind/walking.h"
 
 static const char *const subjects[] = {"framed", "frameless", "unoptimised"};
@@ -35,13 +36,14 @@ static uint64_t id_of_frame(const struct taken *taken, uint32_t index)
     return code_map_identify(taken->frames[index], taken->time, taken->walk.epoch);
 }
 
-static void assert_called_through(const struct taken *taken, const char *subject)
+/* `id` is that of the second frame. */
+static void assert_called_through(const struct taken *taken, uint64_t id, const char *subject)
 {
     char file[64];
     snprintf(file, sizeof file, "libsubject_%s.so", subject);
     struct code_name name;
     assert_int_equal(taken->walk.end, WALK_ROOT);
-    assert_true(code_map_describe(id_of_frame(taken, 1), &name));
+    assert_true(code_map_describe(id, &name));
     assert_string_equal(file_base_name(name.module->path), file);
     assert_string_equal(name.name, "subject_call");
     assert_true(code_map_describe(id_of_frame(taken, 2), &name));
@@ -64,7 +66,7 @@ TEST(many_unloads_between_two_rounds_leave_no_stale_rule_or_name)
         for (size_t i = 0; i < COUNT_OF(taken); i++) {
             size_t which = i % COUNT_OF(subjects);
             finish(&taken[i]);
-            assert_called_through(&taken[i], subjects[which]);
+            assert_called_through(&taken[i], id_of_frame(&taken[i], 1), subjects[which]);
             if (!ids[which])
                 ids[which] = id_of_frame(&taken[i], 1);
             assert_int_equal(id_of_frame(&taken[i], 1), ids[which]);
@@ -145,10 +147,12 @@ TEST(threads_that_unload_at_once_never_get_anothers_frames)
         struct taken *taken = &visitor->taken[visitor->checked];
         unwind_refresh(clock_now());
         finish(taken);
+        /* The doubt can also arise after the walk, and then only the name is withheld. */
+        uint64_t id = taken->walk.frame_count > 1 ? id_of_frame(taken, 1) : 0;
         if (taken->walk.end == WALK_BROKEN) {
             assert_in_range(taken->walk.frame_count, 1, 2);
-        } else {
-            assert_called_through(taken, visitor->subject);
+        } else if (id != SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE)) {
+            assert_called_through(taken, id, visitor->subject);
             whole++;
         }
         visitor->checked++;
