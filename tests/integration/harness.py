@@ -15,6 +15,7 @@ A test takes the fixture `box`, a Sandbox:
     box.report("events")["lost"]                  # selftrace report OUTPUT events --format json
     plain = box.decompress(box.chunks()[0])       # lz4 -d
     box.dotnet_trace("report", plain, "topN").stdout
+    box.dotnet_tool("dotnet-gcdump", "report", "heap.gcdump").stdout
     box.trace_event(plain)["events"]              # see tests/trace_check/Program.cs
     process = box.start(command, box.preload())   # .read_line(), .send(signal), .wait()
 
@@ -300,8 +301,11 @@ class Sandbox:
         self.run(["lz4", "-d", "-f", chunk, plain])
         return plain
 
+    def dotnet_tool(self, name, *args, **options):
+        return self.run([self.stage.dotnet_tool(name), *args], **options)
+
     def dotnet_trace(self, *args, **options):
-        return self.run([self.stage.dotnet_trace(), *args], **options)
+        return self.dotnet_tool("dotnet-trace", *args, **options)
 
     def trace_event(self, nettrace):
         return self.run(["dotnet", self.stage.trace_check(), nettrace]).json()

@@ -109,10 +109,10 @@ class Stage:
     def trace_check(self):
         return self.project("tests/trace_check")
 
-    def dotnet_trace(self):
-        tool = self.path / "dotnet-trace" / "dotnet-trace"
+    def dotnet_tool(self, name):
+        """dotnet-trace, dotnet-counters, dotnet-gcdump or dotnet-dump, which share a version."""
+        tool = self.path / name / name
         if not tool.exists():
-            command = ["tool", "install", "dotnet-trace", "--version", DOTNET_TRACE_VERSION,
-                       "--tool-path"]
-            self._cached("dotnet-trace", DOTNET_TRACE_VERSION, command, tool.parent)
+            command = ["tool", "install", name, "--version", DOTNET_TRACE_VERSION, "--tool-path"]
+            self._cached(name, DOTNET_TRACE_VERSION, command, tool.parent)
         return tool
