@@ -67,7 +67,10 @@ static enum ipc_answer ask_version(const struct sockaddr_un *address, struct buf
         send(fd, bytes.data, bytes.size, MSG_NOSIGNAL) > 0 && buf_reserve(&bytes, UINT16_MAX)) {
         /* The runtime closes the connection after its reply. */
         ssize_t got = recv(fd, bytes.data, UINT16_MAX, MSG_WAITALL);
-        answer = ipc_read_runtime_version(bytes.data, got > 0 ? (size_t)got : 0, version);
+        struct ipc_reply reply;
+        answer = ipc_read_reply(bytes.data, got > 0 ? (size_t)got : 0, &reply);
+        if (answer == IPC_ACCEPTED && !ipc_read_runtime_version(reply.payload, version))
+            answer = IPC_MALFORMED;
     }
     if (fd >= 0)
         close(fd);

@@ -15,6 +15,7 @@ struct runtime {
     int waiting;     /* a connection from it that has had no command yet, or -1 */
     bool suspended;  /* it may be waiting for runtime_resume */
     char *port_path; /* of `listener`; removed on release */
+    uint8_t greeting[IPC_GREETING_SIZE]; /* tells the runtime from others that connect */
 };
 
 /* Fails, saying why, where the process is not .NET or has no socket. */

@@ -14,8 +14,9 @@ struct target {
     pid_t pid;       /* as this command sees it; 0 where only a port leads to the process */
     pid_t inner_pid; /* as the process sees itself */
     uid_t uid;
-    bool dotnet;    /* it has loaded a .NET runtime */
-    bool preloaded; /* it has loaded the agent */
+    bool dotnet;                    /* it has loaded a .NET runtime */
+    bool preloaded;                 /* it has loaded the agent */
+    bool stopped;                   /* by a signal or a debugger */
     char name[TARGET_NAME_SIZE];    /* of the executable */
     char program[TARGET_NAME_SIZE]; /* of the entry assembly, else as `name` */
     char socket[TARGET_PATH_SIZE];  /* the runtime's own, as this command reaches it; or "" */

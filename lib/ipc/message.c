@@ -5,7 +5,6 @@
 static const char magic[14] = "DOTNET_IPC_V1";
 
 enum {
-    HEADER_SIZE = 20,
     FORMAT_NETTRACE = 1,
     SESSION_USER_EVENTS = 1
 };
@@ -22,23 +21,22 @@ enum command {
     REPLY_ERROR = 0xffff,
 };
 
-static void begin(struct buf *out, enum command command)
+void ipc_begin(struct buf *out, uint16_t command)
 {
     buf_clear(out);
     buf_put(out, magic, sizeof magic);
     buf_put_u16(out, 0);
-    buf_put_u16(out, (uint16_t)command);
+    buf_put_u16(out, command);
     buf_put_u16(out, 0);
 }
 
-static void finish(struct buf *out)
+void ipc_finish(struct buf *out)
 {
     if (!out->failed)
         memcpy(out->data + sizeof magic, &(uint16_t){(uint16_t)out->size}, sizeof(uint16_t));
 }
 
-/* A count of UTF-16 units, the NUL included; 0 for no text at all. */
-static void put_string(struct buf *out, const char *text)
+void ipc_put_string(struct buf *out, const char *text)
 {
     size_t at = out->size;
     buf_put_u32(out, 0);
@@ -53,12 +51,12 @@ static void put_string(struct buf *out, const char *text)
 static void begin_tracing(struct buf *out, const struct ipc_tracing *tracing)
 {
     if (tracing->to_tracepoints) {
-        begin(out, COLLECT_TRACING_5);
+        ipc_begin(out, COLLECT_TRACING_5);
         buf_put_u32(out, SESSION_USER_EVENTS);
         buf_put_u64(out, 0); /* the keywords of a rundown */
         return;
     }
-    begin(out, tracing->without_stacks ? COLLECT_TRACING_3 : COLLECT_TRACING_2);
+    ipc_begin(out, tracing->without_stacks ? COLLECT_TRACING_3 : COLLECT_TRACING_2);
     buf_put_u32(out, tracing->buffer_mb);
     buf_put_u32(out, FORMAT_NETTRACE);
     buf_put_u8(out, tracing->rundown);
@@ -70,13 +68,13 @@ static void put_provider(struct buf *out, const struct ipc_provider *provider, b
 {
     buf_put_u64(out, provider->keywords);
     buf_put_u32(out, provider->level);
-    put_string(out, provider->name);
-    put_string(out, provider->arguments);
+    ipc_put_string(out, provider->name);
+    ipc_put_string(out, provider->arguments);
     if (!to_tracepoint)
         return;
     buf_put_u8(out, false); /* a list of ids to leave out, */
     buf_put_u32(out, 0);    /* which is empty */
-    put_string(out, provider->tracepoint);
+    ipc_put_string(out, provider->tracepoint);
     buf_put_u32(out, 0); /* no ids have a tracepoint of their own */
 }
 
@@ -87,7 +85,7 @@ bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
     buf_put_u32(out, (uint32_t)tracing->provider_count);
     for (size_t i = 0; i < tracing->provider_count; i++)
         put_provider(out, &tracing->providers[i], tracing->to_tracepoints);
-    finish(out);
+    ipc_finish(out);
     if (out->failed)
         return error_set(error, "out of memory");
     if (out->size > UINT16_MAX)
@@ -98,21 +96,21 @@ bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
 
 void ipc_write_stop_tracing(struct buf *out, uint64_t session_id)
 {
-    begin(out, STOP_TRACING);
+    ipc_begin(out, STOP_TRACING);
     buf_put_u64(out, session_id);
-    finish(out);
+    ipc_finish(out);
 }
 
 void ipc_write_resume(struct buf *out)
 {
-    begin(out, RESUME_RUNTIME);
-    finish(out);
+    ipc_begin(out, RESUME_RUNTIME);
+    ipc_finish(out);
 }
 
 void ipc_write_process_info(struct buf *out)
 {
-    begin(out, PROCESS_INFO_2);
-    finish(out);
+    ipc_begin(out, PROCESS_INFO_2);
+    ipc_finish(out);
 }
 
 bool ipc_is_greeting(const uint8_t bytes[IPC_GREETING_SIZE])
@@ -120,7 +118,7 @@ bool ipc_is_greeting(const uint8_t bytes[IPC_GREETING_SIZE])
     return memcmp(bytes, "ADVR_V1", sizeof "ADVR_V1") == 0;
 }
 
-enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ipc_reply *reply)
+enum ipc_answer ipc_read_reply(const void *bytes, size_t size, struct ipc_reply *reply)
 {
     struct cursor in = cursor_over(bytes, size);
     const uint8_t *start = cursor_take(&in, sizeof magic);
@@ -129,35 +127,38 @@ enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ip
     cursor_u16(&in);
     if (in.failed)
         return IPC_INCOMPLETE;
-    if (memcmp(start, magic, sizeof magic) != 0 || reply->size < HEADER_SIZE ||
+    if (memcmp(start, magic, sizeof magic) != 0 || reply->size < IPC_HEADER_SIZE ||
         (command != REPLY_OK && command != REPLY_ERROR))
         return IPC_MALFORMED;
 
-    struct cursor payload = cursor_split(&in, reply->size - HEADER_SIZE);
+    reply->payload = cursor_split(&in, reply->size - IPC_HEADER_SIZE);
     if (in.failed)
         return IPC_INCOMPLETE;
     if (command == REPLY_OK)
-        reply->session_id = cursor_u64(&payload);
-    else
-        reply->code = cursor_u32(&payload);
-    return payload.failed ? IPC_MALFORMED : command == REPLY_OK ? IPC_ACCEPTED : IPC_REFUSED;
+        return IPC_ACCEPTED;
+    reply->code = cursor_u32(&reply->payload);
+    return reply->payload.failed ? IPC_MALFORMED : IPC_REFUSED;
 }
 
-enum ipc_answer ipc_read_runtime_version(const void *bytes, size_t size, struct buf *version)
+enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ipc_reply *reply)
+{
+    enum ipc_answer answer = ipc_read_reply(bytes, size, reply);
+    if (answer != IPC_ACCEPTED)
+        return answer;
+    reply->session_id = cursor_u64(&reply->payload);
+    return reply->payload.failed ? IPC_MALFORMED : IPC_ACCEPTED;
+}
+
+bool ipc_read_runtime_version(struct cursor payload, struct buf *version)
 {
     enum {
         IDS_SIZE = 8 + 16, /* of the process and of the runtime */
         TEXTS_BEFORE = 4,  /* the command line, the system, the architecture and the assembly */
     };
-    struct ipc_reply reply;
-    enum ipc_answer answer = ipc_read_tracing_reply(bytes, size, &reply);
-    if (answer != IPC_ACCEPTED)
-        return answer;
-    struct cursor in = cursor_over(bytes, reply.size);
-    cursor_take(&in, HEADER_SIZE + IDS_SIZE);
+    cursor_take(&payload, IDS_SIZE);
     for (int i = 0; i < TEXTS_BEFORE; i++)
-        cursor_take(&in, (size_t)cursor_u32(&in) * 2);
-    struct cursor text = cursor_split(&in, (size_t)cursor_u32(&in) * 2);
+        cursor_take(&payload, (size_t)cursor_u32(&payload) * 2);
+    struct cursor text = cursor_split(&payload, (size_t)cursor_u32(&payload) * 2);
     utf16_read(&text, version);
-    return text.failed ? IPC_MALFORMED : IPC_ACCEPTED;
+    return !text.failed;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "lib/base/buf.h"
+#include "lib/base/cursor.h"
 #include "lib/base/error.h"
 
-/* A runtime that connects to a port says this much first. */
 enum {
-    IPC_GREETING_SIZE = 34
+    IPC_HEADER_SIZE = 20,
+    IPC_GREETING_SIZE = 34 /* a runtime that connects to a port says this much first */
 };
 /* What a runtime answers to a command that is newer than itself. */
 #define IPC_UNKNOWN_COMMAND UINT32_C(0x80131385)
@@ -29,6 +30,12 @@ struct ipc_tracing {
     size_t provider_count;
 };
 
+/* Empties `out` and starts a message. `command` is the set, with the command in its high byte. */
+void ipc_begin(struct buf *out, uint16_t command);
+/* A count of UTF-16 units, the NUL included; 0 for no text at all. */
+void ipc_put_string(struct buf *out, const char *text);
+void ipc_finish(struct buf *out);
+
 /* These replace the contents of `out`. A message has at most 65,535 bytes. */
 bool ipc_write_start_tracing(struct buf *out, const struct ipc_tracing *tracing,
                              struct error *error);
@@ -46,12 +53,14 @@ enum ipc_answer {
 };
 
 struct ipc_reply {
-    size_t size;         /* of the whole reply */
-    uint64_t session_id; /* where it was accepted */
-    uint32_t code;       /* an HRESULT, where it was refused */
+    size_t size;           /* of the whole reply */
+    struct cursor payload; /* into the bytes that it was read from */
+    uint64_t session_id;   /* where a tracing command was accepted */
+    uint32_t code;         /* an HRESULT, where it was refused */
 };
 
-/* Reads the reply to a tracing command from the first bytes that came back. */
+/* These read a reply from the first bytes that came back. */
+enum ipc_answer ipc_read_reply(const void *bytes, size_t size, struct ipc_reply *reply);
 enum ipc_answer ipc_read_tracing_reply(const void *bytes, size_t size, struct ipc_reply *reply);
-/* Reads the reply to ipc_write_process_info, and appends a version such as "10.0.1+abc". */
-enum ipc_answer ipc_read_runtime_version(const void *bytes, size_t size, struct buf *version);
+/* From the reply to ipc_write_process_info, appends a version such as "10.0.1+abc". */
+bool ipc_read_runtime_version(struct cursor payload, struct buf *version);

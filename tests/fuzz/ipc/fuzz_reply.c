@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size >= IPC_GREETING_SIZE && ipc_is_greeting(data) && answer != IPC_MALFORMED)
         abort();
     struct buf version = {0};
-    if (ipc_read_runtime_version(data, size, &version) == IPC_ACCEPTED && answer != IPC_ACCEPTED)
+    if (ipc_read_reply(data, size, &reply) == IPC_ACCEPTED &&
+        ipc_read_runtime_version(reply.payload, &version) && answer != IPC_ACCEPTED)
         abort();
     buf_release(&version);
     return 0;

@@ -1,0 +1,114 @@
+#include "lib/base/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+
+static int close_keeping_errno(int fd)
+{
+    int code = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = code;
+    return -1;
+}
+
+/* A path that is too long for an address is reached through a descriptor of its folder. */
+static bool make_address(const char *path, struct sockaddr_un *address, int *folder)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    size_t room = sizeof address->sun_path;
+    if ((size_t)snprintf(address->sun_path, room, "%s", path) < room)
+        return true;
+    const char *name = file_base_name(path);
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", (int)(name - path), path);
+    *folder = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (*folder < 0)
+        return false;
+    errno = ENAMETOOLONG;
+    return (size_t)snprintf(address->sun_path, room, "/proc/thread-self/fd/%d/%s", *folder, name) <
+           room;
+}
+
+int socket_connect(const char *path)
+{
+    struct sockaddr_un address;
+    int folder = -1;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool connected = fd >= 0 && make_address(path, &address, &folder) &&
+                     connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+                     fcntl(fd, F_SETFL, 0) == 0;
+    close_keeping_errno(folder);
+    return connected ? fd : close_keeping_errno(fd);
+}
+
+int socket_listen(const char *path)
+{
+    struct sockaddr_un address;
+    int folder = -1;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    /* bind gives the file the socket's own mode. */
+    bool listening = fd >= 0 && fchmod(fd, 0600) == 0 && make_address(path, &address, &folder) &&
+                     bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+                     listen(fd, 16) == 0;
+    close_keeping_errno(folder);
+    return listening ? fd : close_keeping_errno(fd);
+}
+
+bool socket_await(int socket, short events, uint64_t deadline)
+{
+    for (;;) {
+        uint64_t now = clock_now();
+        uint64_t left = deadline > now ? deadline - now : 0;
+        struct timespec timeout = clock_timespec(MIN(left, 3600 * NS_PER_S));
+        int ready = ppoll(&(struct pollfd){.fd = socket, .events = events}, 1, &timeout, NULL);
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return ready > 0;
+        if (left == 0) {
+            errno = ETIMEDOUT;
+            return false;
+        }
+    }
+}
+
+static bool may_retry(int socket, short events, uint64_t deadline)
+{
+    return (errno == EAGAIN || errno == EINTR) && socket_await(socket, events, deadline);
+}
+
+bool socket_send(int socket, const void *bytes, size_t size, uint64_t deadline)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t sent =
+            send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (!may_retry(socket, POLLOUT, deadline))
+            return false;
+    }
+    return true;
+}
+
+bool socket_receive(int socket, void *bytes, size_t size, uint64_t deadline)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = recv(socket, (char *)bytes + done, size - done, MSG_DONTWAIT);
+        if (got == 0)
+            errno = ECONNRESET;
+        if (got > 0)
+            done += (size_t)got;
+        else if (!may_retry(socket, POLLIN, deadline))
+            return false;
+    }
+    return true;
+}
