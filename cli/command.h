@@ -15,7 +15,7 @@ enum exit_code {
 };
 
 struct command {
-    const char *name;
+    const char *name;        /* as typed after "selftrace": "report", "dump collect" */
     const char *summary;     /* one line, for the list of commands */
     const char *usage;       /* what follows the name: "[TRACE] [VIEW] [options]" */
     const char *description; /* printed as it is, so wrap it and end it with a newline; or NULL */
@@ -23,6 +23,8 @@ struct command {
     struct syntax syntax;
     /* Returns the exit code. The caller flushes stdout and reports a failure to write it. */
     int (*run)(const struct arguments *arguments);
+    /* In place of `syntax` and `run`: the next word chooses one of these. Ends with NULL. */
+    const struct command *const *subcommands;
 };
 
 extern const struct command command_collect;
@@ -31,8 +33,14 @@ extern const struct command command_config;
 extern const struct command command_convert;
 extern const struct command command_diff;
 extern const struct command command_list_profiles;
+extern const struct command command_ps;
 extern const struct command command_report;
 
+/* All of them, in the order of the help, as the subcommands of a command without a name. */
+extern const struct command command_selftrace;
+
+/* The last word of its name. */
+const char *command_word(const struct command *command);
 /* Runs `command` with the words that follow its name, or prints its help. */
 int command_run(const struct command *command, char **words);
 /* Prints "selftrace: MESSAGE" on stderr, with control characters made visible. */

@@ -26,7 +26,6 @@ def test_each_command_is_listed_and_has_help_with_examples(box, command):
     ([], "Usage: selftrace COMMAND"),
     (["colect"], "unknown command 'colect'; did you mean 'collect'?"),
     (["--verison"], "did you mean '--version'?"),
-    (["counters", "monitor"], "counters is not available in this version"),
     (["config", "--max-dept", "3"], "did you mean '--max-depth'?"),
     (["config", "--rate", "0"], "--rate: '0' is out of range; use 1 to 1000"),
     (["config", "missing.ini"], "cannot open missing.ini"),
