@@ -14,6 +14,14 @@ include(cmake/compiler.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
+# The folders below the current one that hold C files.
+function(selftrace_source_folders out_folders)
+  file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+  list(TRANSFORM folders REPLACE "/.*" "")
+  list(REMOVE_DUPLICATES folders)
+  set(${out_folders} ${folders} PARENT_SCOPE)
+endfunction()
+
 foreach(part lib config loader agent cli samples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})

@@ -1,10 +1,11 @@
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-mb)
 pkg_check_modules(UNWIND REQUIRED libunwind-generic)
 
-selftrace_library(st_agent session sampler unwind runtime kernel output)
+selftrace_source_folders(folders)
+selftrace_library(st_agent ${folders})
 target_include_directories(st_agent PRIVATE ${UNWIND_INCLUDE_DIRS})
 target_link_libraries(st_agent PUBLIC
-  st_config st_nettrace st_ipc lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
+  st_config st_lib lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
 
 # Bound at once, since a signal handler must not enter the dynamic loader.
 add_library(selftrace-agent MODULE entry.c last_heap.c)

@@ -14,7 +14,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(st_cli STATIC ${sources} template.c)
 target_include_directories(st_cli SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(st_cli PUBLIC
-  st_config st_ipc st_nettrace lz4 PkgConfig::JANSSON ZLIB::ZLIB PkgConfig::LIBELF ${IBERTY_LIBRARY} m)
+  st_config st_lib lz4 PkgConfig::JANSSON ZLIB::ZLIB PkgConfig::LIBELF ${IBERTY_LIBRARY} m)
 
 add_executable(selftrace main.c)
 target_link_libraries(selftrace PRIVATE st_cli)
