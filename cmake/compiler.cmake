@@ -8,8 +8,31 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# A file whose name has an architecture or a C library in it is only built for that one.
+set(SELFTRACE_ARCH ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT SELFTRACE_ARCH MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "selftrace runs on x86_64 and aarch64, not on ${SELFTRACE_ARCH}")
+endif()
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h SELFTRACE_HAS_GLIBC)
+if(SELFTRACE_HAS_GLIBC)
+  set(SELFTRACE_LIBC glibc)
+else()
+  set(SELFTRACE_LIBC musl)
+endif()
+
+# Takes the files of other platforms out of the list of that name.
+function(selftrace_keep_platform list_name)
+  set(others x86_64 aarch64 glibc musl)
+  list(REMOVE_ITEM others ${SELFTRACE_ARCH} ${SELFTRACE_LIBC})
+  list(JOIN others | others)
+  list(FILTER ${list_name} EXCLUDE REGEX "_(${others})[_.][^/]*$")
+  set(${list_name} ${${list_name}} PARENT_SCOPE)
+endfunction()
+
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_definitions(_GNU_SOURCE SELFTRACE_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE SELFTRACE_VERSION="${PROJECT_VERSION}"
+  SELFTRACE_ARCH="${SELFTRACE_ARCH}")
 add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite-strings
   -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections -fdata-sections)
@@ -29,6 +52,7 @@ endif()
 function(selftrace_library name)
   list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  selftrace_keep_platform(sources)
   add_library(${name} STATIC ${sources})
 endfunction()
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/unwind/eh_frame.h"
-#include "agent/unwind/step_x86_64.h"
+#include "agent/unwind/step.h"
 #include "lib/base/error.h"
 
 bool cfi_init(struct error *error);

@@ -1,237 +1,39 @@
-/*
- * libunwind keeps its rules in private structures, so they are learned by watching it work. It
- * steps once through a made-up frame in which each register, and each word loaded from the stack,
- * is a token: a number far from all others. What comes out is a token plus an offset, and so tells
- * where the value came from. It sees nothing of the process but the one image.
- */
-#include "agent/unwind/cfi.h"
-
-#include <dlfcn.h>
-#include <libunwind.h>
-
-#include "agent/unwind/stray_pipe.h"
-
-#define LIBRARY "libunwind-x86_64.so.8"
-#define TEXT(name) #name
-#define SYMBOL_OF(name) TEXT(name)
-
-enum {
-    MOST_TOKENS = 64,      /* the registers, then the loads */
-    MOST_READS = 1 << 20,  /* ends an expression that loops */
-    TOKEN_REACH = 1 << 26, /* the largest offset from a token */
-    NO_TOKEN = -1,
-};
-
-struct probe {
-    const struct image *image;
-    const struct fde *fde;
-    uint64_t offset;
-    uint64_t loaded_from[MOST_TOKENS];
-    int token_count;
-    int reads;
-    bool found;
-    bool unreadable;
-};
-
-struct value {
-    int token;
-    int64_t offset;
-};
-
-static struct {
-    __typeof__(unw_create_addr_space) *create_addr_space;
-    __typeof__(unw_set_caching_policy) *set_caching_policy;
-    __typeof__(unw_init_remote) *init_remote;
-    __typeof__(unw_step) *step;
-    __typeof__(unw_get_reg) *get_reg;
-    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                        void *);
-    unw_addr_space_t space;
-} library;
+#include "agent/unwind/cfi_probe.h"
 
 /* By DWARF's numbers. */
 static const uint8_t register_of[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                       REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                      REG_R12, REG_R13, REG_R14, REG_R15};
+                                      REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
 
-/* Scattered, so that no sum or multiple of tokens is near another. */
-static uint64_t token_value(int token)
+int cfi_register_of(int number)
 {
-    uint64_t scattered = (uint64_t)(token + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    scattered = (scattered ^ scattered >> 31) * UINT64_C(0xbf58476d1ce4e5b9);
-    return (scattered | UINT64_C(1) << 63) >> 28 << 28;
+    return (size_t)number < COUNT_OF(register_of) ? register_of[number] : NO_TOKEN;
 }
 
-static struct value decode(const struct probe *probe, uint64_t word)
+bool cfi_read(const struct probe *probe, uint64_t offset, uint64_t *word)
 {
-    for (int token = 0; token < probe->token_count; token++)
-        if (word - token_value(token) + TOKEN_REACH < UINT64_C(2) * TOKEN_REACH)
-            return (struct value){token, (int64_t)(word - token_value(token))};
-    return (struct value){.token = NO_TOKEN};
+    return image_read(probe->image, offset, word, sizeof *word);
 }
 
-static bool is_register(struct value value)
+struct step cfi_describe(const struct probe *probe, unw_cursor_t *cursor, bool ended)
 {
-    return value.token >= 0 && value.token < REGISTER_COUNT;
-}
-
-/* The address from which `value` was loaded. */
-static struct value source_of(const struct probe *probe, struct value value)
-{
-    if (value.token < REGISTER_COUNT)
-        return (struct value){.token = NO_TOKEN};
-    return decode(probe, probe->loaded_from[value.token]);
-}
-
-static int load_token(struct probe *probe, uint64_t address, unw_word_t *word)
-{
-    int token = REGISTER_COUNT;
-    while (token < probe->token_count && probe->loaded_from[token] != address)
-        token++;
-    if (token == MOST_TOKENS)
-        return -UNW_EINVAL;
-    probe->token_count = MAX(probe->token_count, token + 1);
-    probe->loaded_from[token] = address;
-    *word = token_value(token);
-    return 0;
-}
-
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
-                         void *context)
-{
-    (void)space;
-    struct probe *probe = context;
-    if (write || ++probe->reads > MOST_READS)
-        return -UNW_EINVAL;
-    if (address >> 63)
-        return load_token(probe, address, word);
-    if (image_read(probe->image, address - probe->image->file_address, word, sizeof *word))
-        return 0;
-    probe->unreadable = true;
-    return -UNW_EINVAL;
-}
-
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word, int write,
-                           void *context)
-{
-    (void)space;
-    const struct probe *probe = context;
-    if (write || number < 0 || number > UNW_X86_64_RIP)
-        return -UNW_EBADREG;
-    *word = number == UNW_X86_64_RIP ? probe->image->file_address + probe->offset
-                                     : token_value(register_of[number]);
-    return 0;
-}
-
-static int access_float(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t *value, int write,
-                        void *context)
-{
-    (void)space, (void)number, (void)value, (void)write, (void)context;
-    return -UNW_EBADREG;
-}
-
-/* Offers a table of the one entry that was found. Any other error keeps libunwind from guessing. */
-static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *procedure,
-                          int with_rules, void *context)
-{
-    struct probe *probe = context;
-    uint64_t base = probe->image->file_address;
-    unw_dyn_info_t table = {
-        .start_ip = base + probe->fde->start,
-        .end_ip = base + probe->fde->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = base + probe->image->frame_index,
-                  .table_data = base + probe->fde->index_entry,
-                  .table_len = 1},
-    };
-    if (address < table.start_ip || address >= table.end_ip ||
-        library.search_table(space, address, &table, procedure, with_rules, context) < 0)
-        return -UNW_EINVAL;
-    probe->found = true;
-    return 0;
-}
-
-static void release_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *context)
-{
-    (void)space, (void)procedure, (void)context;
-}
-
-static int find_dynamic_list(unw_addr_space_t space, unw_word_t *list, void *context)
-{
-    (void)space, (void)list, (void)context;
-    return -UNW_ENOINFO;
-}
-
-/* This is also the library's first use. Its cache goes by address, which images share here. */
-static void turn_cache_off(void)
-{
-    library.set_caching_policy(library.space, UNW_CACHE_NONE);
-}
-
-bool cfi_init(struct error *error)
-{
-    void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!handle)
-        return error_set(error, "%s; install libunwind", dlerror());
-    library.create_addr_space = dlsym(handle, SYMBOL_OF(unw_create_addr_space));
-    library.set_caching_policy = dlsym(handle, SYMBOL_OF(unw_set_caching_policy));
-    library.init_remote = dlsym(handle, SYMBOL_OF(unw_init_remote));
-    library.step = dlsym(handle, SYMBOL_OF(unw_step));
-    library.get_reg = dlsym(handle, SYMBOL_OF(unw_get_reg));
-    library.search_table = dlsym(handle, SYMBOL_OF(UNW_OBJ(dwarf_search_unwind_table)));
-    if (!library.create_addr_space || !library.set_caching_policy || !library.init_remote ||
-        !library.step || !library.get_reg || !library.search_table)
-        return error_set(error, LIBRARY " lacks the functions for remote unwinding");
-    unw_accessors_t accessors = {
-        .find_proc_info = find_procedure,
-        .put_unwind_info = release_procedure,
-        .get_dyn_info_list_addr = find_dynamic_list,
-        .access_mem = access_memory,
-        .access_reg = access_register,
-        .access_fpreg = access_float,
-    };
-    library.space = library.create_addr_space(&accessors, 0);
-    if (!library.space)
-        return error_set(error, "no memory for libunwind");
-    without_stray_pipe((const void *)library.step, turn_cache_off);
-    return true;
-}
-
-static struct value caller_register(const struct probe *probe, unw_cursor_t *cursor, int number)
-{
-    unw_word_t word;
-    if (library.get_reg(cursor, number, &word) < 0)
-        return (struct value){.token = NO_TOKEN};
-    return decode(probe, word);
-}
-
-/* Whether `value` was loaded from a whole number of words above or below `base`. */
-static bool find_slot(const struct probe *probe, struct value value, struct value base,
-                      int64_t *slot)
-{
-    struct value source = source_of(probe, value);
-    if (source.token != base.token || value.offset != 0 || (source.offset - base.offset) % 8 != 0)
-        return false;
-    *slot = (source.offset - base.offset) / 8;
-    return true;
-}
-
-static struct step describe_caller(const struct probe *probe, unw_cursor_t *cursor)
-{
+    /* The outermost frame says that its return address, or its frame pointer, is undefined. */
+    if (ended)
+        return (struct step){.kind = STEP_ROOT};
     const struct step dead_end = {.kind = STEP_DEAD_END};
-    struct value cfa = caller_register(probe, cursor, UNW_X86_64_RSP);
-    struct value pc = caller_register(probe, cursor, UNW_X86_64_RIP);
-    struct value fp = caller_register(probe, cursor, UNW_X86_64_RBP);
-    struct value bx = caller_register(probe, cursor, UNW_X86_64_RBX);
+    struct value cfa = probe_caller_register(probe, cursor, UNW_X86_64_RSP);
+    struct value pc = probe_caller_register(probe, cursor, UNW_X86_64_RIP);
+    struct value fp = probe_caller_register(probe, cursor, UNW_X86_64_RBP);
+    struct value bx = probe_caller_register(probe, cursor, UNW_X86_64_RBX);
     int64_t slot;
-    if (find_slot(probe, pc, (struct value){REG_RSP, SIGNAL_REGISTERS}, &slot) && slot == REG_RIP &&
-        !is_register(cfa))
+    if (probe_find_slot(probe, pc, (struct value){REG_RSP, SIGNAL_REGISTERS}, &slot) &&
+        slot == REG_RIP && !is_register(cfa))
         return (struct step){.kind = STEP_SIGNAL};
-    struct value base = is_register(cfa) ? cfa : source_of(probe, cfa);
+    struct value base = is_register(cfa) ? cfa : probe_source_of(probe, cfa);
     if (!is_register(base) || (!is_register(cfa) && cfa.offset != 0 && cfa.offset != 8))
         return dead_end;
     slot = -1;
-    if (!is_register(pc) && !find_slot(probe, pc, cfa, &slot))
+    if (!is_register(pc) && !probe_find_slot(probe, pc, cfa, &slot))
         return dead_end;
     bool is_fault = slot < -RED_ZONE / 8;
     if (slot != -1 && !is_fault)
@@ -239,14 +41,14 @@ static struct step describe_caller(const struct probe *probe, unw_cursor_t *curs
 
     struct value slots = cfa;
     int64_t fp_slot = STEP_FP_KEPT;
-    bool from_fp = fp.token != REG_RBP && !find_slot(probe, fp, slots, &fp_slot);
+    bool from_fp = fp.token != REG_RBP && !probe_find_slot(probe, fp, slots, &fp_slot);
     if (from_fp) {
         slots = (struct value){.token = REG_RBP};
-        if (!find_slot(probe, fp, slots, &fp_slot))
+        if (!probe_find_slot(probe, fp, slots, &fp_slot))
             return dead_end;
     }
     int64_t bx_slot = bx.token == REG_RBX ? STEP_BX_KEPT : STEP_BX_LOST;
-    find_slot(probe, bx, slots, &bx_slot);
+    probe_find_slot(probe, bx, slots, &bx_slot);
 
     struct step step =
         step_to_caller((unsigned)base.token, base.offset, fp_slot, is_fault ? slot : bx_slot);
@@ -258,22 +60,4 @@ static struct step describe_caller(const struct probe *probe, unw_cursor_t *curs
     if (is_register(pc))
         step.return_register = (unsigned)(pc.token + 1) & 31;
     return step;
-}
-
-struct step cfi_step(const struct image *image, const struct fde *fde, uint64_t offset)
-{
-    struct probe probe = {
-        .image = image, .fde = fde, .offset = offset, .token_count = REGISTER_COUNT};
-    unw_cursor_t cursor;
-    int result = library.init_remote(&cursor, library.space, &probe);
-    if (result == 0)
-        result = library.step(&cursor);
-    if (probe.unreadable)
-        return (struct step){.kind = STEP_UNKNOWN};
-    if (result < 0 || !probe.found)
-        return (struct step){.kind = STEP_DEAD_END};
-    /* The outermost frame says that its return address, or its frame pointer, is undefined. */
-    if (result == 0)
-        return (struct step){.kind = STEP_ROOT};
-    return describe_caller(&probe, &cursor);
 }

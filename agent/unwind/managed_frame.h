@@ -1,7 +1,7 @@
 /* Frame rules from the runtime's unwind data and machine code. One version an architecture. */
 #pragma once
 
-#include "agent/unwind/managed_shape_x86_64.h"
+#include "agent/unwind/managed_shape.h"
 #include "agent/unwind/managed_table.h"
 #include "agent/unwind/rule.h"
 

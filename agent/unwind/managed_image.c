@@ -110,7 +110,7 @@ bool managed_image_init(struct managed_image *image, uint64_t base)
     cursor_take(&headers, 54);
     *image = (struct managed_image){
         .size = cursor_u32(&headers),
-        .functions = {.base = base, .rows.row_size = sizeof(struct runtime_function)},
+        .functions = {.base = base, .rows.row_size = function_row_size},
         .exceptions.row_size = sizeof(struct exception_row),
         .cold_parts.row_size = sizeof(struct cold_row),
     };
@@ -179,7 +179,7 @@ bool managed_image_method(const struct managed_image *image, uint64_t address, u
     struct cold_row cold;
     if (!sorted_table_find(&image->cold_parts, index, &index, &cold))
         include_funclets(image, &function);
-    else if (!sorted_table_row(&image->functions.rows, cold.hot_index, &function))
+    else if (!function_table_row(&image->functions, cold.hot_index, &function))
         return false;
     *start = image->functions.base + function.begin;
     *size = function.end - function.begin;

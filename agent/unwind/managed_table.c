@@ -5,6 +5,7 @@
 
 /* A read costs a system call whatever its size, so a search ends within one block. */
 #define BLOCK_SIZE 3072
+#define LONGEST_ROW 3
 
 static uint64_t row_address(const struct sorted_table *table, uint32_t index)
 {
@@ -52,11 +53,19 @@ bool sorted_table_find(const struct sorted_table *table, uint32_t key, uint32_t 
     return best != NULL;
 }
 
+bool function_table_row(const struct function_table *table, uint32_t index,
+                        struct runtime_function *function)
+{
+    uint32_t row[LONGEST_ROW];
+    return sorted_table_row(&table->rows, index, row) &&
+           function_from_row(table->base, row, function);
+}
+
 bool function_table_find(const struct function_table *table, uint64_t address, uint32_t *index,
                          struct runtime_function *function)
 {
     uint64_t offset = address - table->base;
-    return offset <= UINT32_MAX &&
-           sorted_table_find(&table->rows, (uint32_t)offset, index, function) &&
-           offset < function->end;
+    uint32_t row[LONGEST_ROW];
+    return offset <= UINT32_MAX && sorted_table_find(&table->rows, (uint32_t)offset, index, row) &&
+           function_from_row(table->base, row, function) && offset < function->end;
 }

@@ -10,7 +10,7 @@ struct sorted_table {
     uint32_t row_size;
 };
 
-/* A RUNTIME_FUNCTION: a method's main body, a funclet or a cold part. All are offsets. */
+/* What a RUNTIME_FUNCTION describes: a method's main body, a funclet or a cold part. In offsets. */
 struct runtime_function {
     uint32_t begin;
     uint32_t end;
@@ -26,6 +26,12 @@ struct function_table {
 bool sorted_table_row(const struct sorted_table *table, uint32_t index, void *row);
 /* Finds the last row whose first number is at most `key`. */
 bool sorted_table_find(const struct sorted_table *table, uint32_t key, uint32_t *index, void *row);
+/* A RUNTIME_FUNCTION's size, and how to read it, depend on the architecture. */
+extern const uint32_t function_row_size;
+bool function_from_row(uint64_t base, const uint32_t *row, struct runtime_function *function);
+
+bool function_table_row(const struct function_table *table, uint32_t index,
+                        struct runtime_function *function);
 /* Finds the function that holds `address`. */
 bool function_table_find(const struct function_table *table, uint64_t address, uint32_t *index,
                          struct runtime_function *function);

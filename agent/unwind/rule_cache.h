@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "agent/unwind/step_x86_64.h"
+#include "agent/unwind/step.h"
 
 struct rule_entry {
     _Atomic uint64_t key; /* 0 while free */

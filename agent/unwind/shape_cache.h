@@ -7,8 +7,8 @@
 
 #include <stdatomic.h>
 
-#include "agent/unwind/managed_shape_x86_64.h"
-#include "agent/unwind/step_x86_64.h"
+#include "agent/unwind/managed_shape.h"
+#include "agent/unwind/step.h"
 
 enum {
     STRETCH = 512

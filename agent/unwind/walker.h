@@ -1,7 +1,7 @@
 /* A walk under way, as the handler and the collector both advance it. Async-signal-safe. */
 #pragma once
 
-#include "agent/unwind/step_x86_64.h"
+#include "agent/unwind/step.h"
 #include "agent/unwind/walk.h"
 
 /* The frame that `registers` describe is the last of `frames` already. */

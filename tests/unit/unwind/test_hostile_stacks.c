@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "agent/unwind/rule_cache.h"
-#include "agent/unwind/step_x86_64.h"
+#include "agent/unwind/step.h"
 #include "tests/unit/unwind/walking.h"
 
 enum {

@@ -2,22 +2,16 @@
 
 #include <stdint.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 
+#include "agent/sampler/call_table.h"
 #include "lib/base/macros.h"
-
-#define CALL(name) [SYS_##name] = #name
 
 /* Those that threads are known to wait in. */
 static const char *const names[] = {
     CALL(read),
     CALL(write),
-    CALL(open),
     CALL(close),
-    CALL(stat),
     CALL(fstat),
-    CALL(lstat),
-    CALL(poll),
     CALL(mmap),
     CALL(mprotect),
     CALL(munmap),
@@ -27,13 +21,10 @@ static const char *const names[] = {
     CALL(pwrite64),
     CALL(readv),
     CALL(writev),
-    CALL(access),
-    CALL(select),
     CALL(sched_yield),
     CALL(mremap),
     CALL(msync),
     CALL(madvise),
-    CALL(pause),
     CALL(nanosleep),
     CALL(sendfile),
     CALL(connect),
@@ -44,8 +35,6 @@ static const char *const names[] = {
     CALL(recvmsg),
     CALL(shutdown),
     CALL(clone),
-    CALL(fork),
-    CALL(vfork),
     CALL(execve),
     CALL(exit),
     CALL(wait4),
@@ -58,11 +47,6 @@ static const char *const names[] = {
     CALL(fdatasync),
     CALL(truncate),
     CALL(ftruncate),
-    CALL(rename),
-    CALL(mkdir),
-    CALL(rmdir),
-    CALL(unlink),
-    CALL(readlink),
     CALL(rt_sigtimedwait),
     CALL(rt_sigsuspend),
     CALL(statfs),
@@ -75,7 +59,6 @@ static const char *const names[] = {
     CALL(restart_syscall),
     CALL(semtimedop),
     CALL(clock_nanosleep),
-    CALL(epoll_wait),
     CALL(mq_timedsend),
     CALL(mq_timedreceive),
     CALL(waitid),
@@ -116,6 +99,9 @@ const char *call_name(long number)
         return "page_fault";
     if ((size_t)number < COUNT_OF(names) && names[number])
         return names[number];
+    const char *older = call_name_of_architecture(number);
+    if (older)
+        return older;
     if ((size_t)number >= COUNT_OF(numbered))
         return "";
     snprintf(numbered[number], sizeof *numbered, "syscall_%u", (uint16_t)number);
