@@ -6,6 +6,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "lib/nettrace/definition.h"
 #include "lib/nettrace/event.h"
 
 struct output_options {
@@ -14,6 +15,8 @@ struct output_options {
     uint32_t flags;                  /* enum selftrace_chunk_flags */
     uint64_t start_time;             /* nothing given later is older */
     size_t memory_limit;             /* for all that waits to be encoded or written */
+    /* Where above 0, an open folder that stands for settings->output. The output closes it. */
+    int folder_fd;
     /* Called on the writer thread for each closed chunk. May be NULL. */
     void (*chunk_closed)(const char *path, uint64_t size);
 };
@@ -48,7 +51,25 @@ static inline uint64_t sample_stack_time(const struct sample *sample)
     return sample->kind == SAMPLE_THREAD_STATE ? sample->stack_time : sample->time;
 }
 
+/* An event of the agent's own that has no stack. */
+struct own_event {
+    const struct definition *definition; /* outlives the output */
+    uint64_t time;
+    uint32_t thread_id; /* SELFTRACE_NO_THREAD, or dotnet-trace charges it with time */
+    bool is_routine;    /* it alone does not make the run worth a file, and is dropped until then */
+    const void *payload;
+    size_t payload_size; /* at most OWN_EVENT_LIMIT */
+};
+
+#define OWN_EVENT_LIMIT 60000U
+
+/* Gives a label's pairs, from index 0, until it returns false. The texts last for the round. */
+typedef bool label_pair_fn(uint32_t label, size_t index, const char **key, const char **value);
+
 struct output;
+
+/* For every output: each chunk says what a sample's label means, before it first uses it. */
+void output_set_labels(label_pair_fn *pair);
 
 /*
  * Touches no file. Nothing is written until there is a sample other than an [unsampled] CPU
@@ -59,6 +80,7 @@ struct output *output_open(const struct output_options *options, struct error *e
 void output_sample(struct output *output, const struct sample *sample);
 /* An event from the session's runtime stream. Its frames are return addresses. */
 void output_event(struct output *output, const struct nettrace_event *event);
+void output_own_event(struct output *output, const struct own_event *event);
 /* Later events come from a new reader, whose type indexes and stack serials start again. */
 void output_new_stream(struct output *output);
 void output_loss(struct output *output, const char *cause, const char *unit, uint64_t count);
