@@ -63,13 +63,7 @@ struct own_event {
 
 #define OWN_EVENT_LIMIT 60000U
 
-/* Gives a label's pairs, from index 0, until it returns false. The texts last for the round. */
-typedef bool label_pair_fn(uint32_t label, size_t index, const char **key, const char **value);
-
 struct output;
-
-/* For every output: each chunk says what a sample's label means, before it first uses it. */
-void output_set_labels(label_pair_fn *pair);
 
 /*
  * Touches no file. Nothing is written until there is a sample other than an [unsampled] CPU
@@ -81,6 +75,7 @@ void output_sample(struct output *output, const struct sample *sample);
 /* An event from the session's runtime stream. Its frames are return addresses. */
 void output_event(struct output *output, const struct nettrace_event *event);
 void output_own_event(struct output *output, const struct own_event *event);
+void output_mark(struct output *output, uint64_t time, uint32_t thread_id, const char *text);
 /* Later events come from a new reader, whose type indexes and stack serials start again. */
 void output_new_stream(struct output *output);
 void output_loss(struct output *output, const char *cause, const char *unit, uint64_t count);
