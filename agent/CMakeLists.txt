@@ -1,9 +1,14 @@
+# The tarball renames the libraries that it brings into a host, and their symbols.
+set(SELFTRACE_PRIVATE_PREFIX "" CACHE STRING "What goes before the names of private libraries")
+mark_as_advanced(SELFTRACE_PRIVATE_PREFIX)
+
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET GLOBAL liburcu-mb)
 pkg_check_modules(UNWIND REQUIRED libunwind-generic)
 
 selftrace_source_folders(folders)
 selftrace_library(st_agent ${folders})
 target_include_directories(st_agent PRIVATE ${UNWIND_INCLUDE_DIRS})
+target_compile_definitions(st_agent PRIVATE SELFTRACE_PRIVATE_PREFIX="${SELFTRACE_PRIVATE_PREFIX}")
 target_link_libraries(st_agent PUBLIC
   st_config st_lib lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
 
