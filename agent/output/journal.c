@@ -64,6 +64,7 @@ static void add_loss(struct journal *journal, const char *cause, bool samples, u
         snprintf(loss->cause, sizeof loss->cause, "%s", cause);
     }
     loss->count += count;
+    loss->total += count;
 }
 
 void journal_lose(struct journal *journal, const char *cause, struct tally lost)
@@ -85,9 +86,11 @@ static void write_loss(struct chunk *chunk, const struct journal_loss *loss)
 
 void journal_write_counts(struct journal *journal, struct chunk *chunk)
 {
-    for (size_t i = 0; i < journal->loss_count; i++)
-        write_loss(chunk, &journal->losses[i]);
-    journal->loss_count = 0;
+    for (size_t i = 0; i < journal->loss_count; i++) {
+        if (journal->losses[i].count > 0)
+            write_loss(chunk, &journal->losses[i]);
+        journal->losses[i].count = 0;
+    }
 
     buf_put_u64(&chunk->payload, journal->process_cpu_ns / NS_PER_US);
     buf_put_u64(&chunk->payload, journal->agent_cpu_ns / NS_PER_US);

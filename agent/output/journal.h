@@ -9,7 +9,8 @@
 struct journal_loss {
     char cause[40];
     bool samples;
-    uint64_t count;
+    uint64_t count; /* since it was last written */
+    uint64_t total;
 };
 
 struct journal {

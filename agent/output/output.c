@@ -39,8 +39,8 @@ struct output *output_open(const struct output_options *options, struct error *e
 
 static bool writer_has_room(const struct output *output)
 {
-    return atomic_load_explicit(&output->encoder.sink->backlog, memory_order_relaxed) <=
-           output->backlog_limit;
+    const struct sink *sink = output->encoder.sink;
+    return (sink->outlet ? sink->outlet->backlog : sink->backlog) <= output->backlog_limit;
 }
 
 static void encode_oldest(struct output *output)
@@ -59,8 +59,9 @@ static bool make_room(struct output *output, struct tally arrival)
             encode_oldest(output);
             continue;
         }
-        journal_lose(&output->encoder.journal, "disk_slow", arrival);
-        if (!output->warned_of_backlog)
+        bool has_outlet = output->encoder.sink->outlet != NULL;
+        journal_lose(&output->encoder.journal, has_outlet ? "client_slow" : "disk_slow", arrival);
+        if (!output->warned_of_backlog && !has_outlet)
             log_warn("the trace comes faster than %s takes it; raise max_memory, trace fewer "
                      "events or set a faster output. What is dropped is counted.",
                      output->encoder.settings->output);
@@ -135,6 +136,17 @@ void output_loss(struct output *output, const char *cause, const char *unit, uin
     bool samples = strcmp(unit, "samples") == 0;
     journal_lose(&output->encoder.journal, cause,
                  samples ? (struct tally){.samples = count} : (struct tally){.events = count});
+}
+
+void output_list_losses(const struct output *output,
+                        void (*tell)(void *context, const char *cause, const char *unit,
+                                     uint64_t count),
+                        void *context)
+{
+    const struct journal *journal = &output->encoder.journal;
+    for (const struct journal_loss *loss = journal->losses;
+         loss < journal->losses + journal->loss_count; loss++)
+        tell(context, loss->cause, loss->samples ? "samples" : "events", loss->total);
 }
 
 void output_note(struct output *output, const char *topic, const char *text)

@@ -5,9 +5,20 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "config/settings.h"
+#include "lib/nettrace/chunk_name.h"
 #include "lib/nettrace/definition.h"
 #include "lib/nettrace/event.h"
+
+/* Takes the chunks' plain bytes on the collector, in place of the disk. */
+struct output_outlet {
+    /* False without memory. `name` is that of the chunk, and no longer open with its last part. */
+    bool (*take)(struct output_outlet *outlet, const struct chunk_name *name, const void *bytes,
+                 size_t size);
+    size_t backlog; /* what it has yet to pass on; the output holds back while that is too much */
+};
 
 struct output_options {
     const struct settings *settings; /* outlives the output */
@@ -15,10 +26,11 @@ struct output_options {
     uint32_t flags;                  /* enum selftrace_chunk_flags */
     uint64_t start_time;             /* nothing given later is older */
     size_t memory_limit;             /* for all that waits to be encoded or written */
-    /* Where above 0, an open folder that stands for settings->output. The output closes it. */
-    int folder_fd;
     /* Called on the writer thread for each closed chunk. May be NULL. */
     void (*chunk_closed)(const char *path, uint64_t size);
+    struct output_outlet *outlet; /* may be NULL; outlives the output */
+    /* May be NULL. Set, by any thread, once the output is closed and all of it is written. */
+    atomic_bool *written;
 };
 
 enum sample_kind {
@@ -79,6 +91,11 @@ void output_mark(struct output *output, uint64_t time, uint32_t thread_id, const
 /* Later events come from a new reader, whose type indexes and stack serials start again. */
 void output_new_stream(struct output *output);
 void output_loss(struct output *output, const char *cause, const char *unit, uint64_t count);
+/* Tells of each cause of loss since the output was opened. */
+void output_list_losses(const struct output *output,
+                        void (*tell)(void *context, const char *cause, const char *unit,
+                                     uint64_t count),
+                        void *context);
 /* Replaces the note on that topic. */
 void output_note(struct output *output, const char *topic, const char *text);
 /* Remembered for each chunk that has the thread. A NULL `name` says that the thread has ended. */

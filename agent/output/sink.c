@@ -48,6 +48,8 @@ bool sink_init(struct sink *sink, const struct output_options *options)
                    .is_default = settings->output_is_default,
                    .cap = settings->max_disk},
         .chunk_closed = options->chunk_closed,
+        .outlet = options->outlet,
+        .released = options->written,
         .ratio = SINK_RATIO_ONE / 2,
     };
     chunk_name_init(&sink->run, options->program, chunk_unix_time(options->start_time) / NS_PER_MS,
@@ -200,4 +202,6 @@ void sink_release(struct sink *sink, struct compressor *compressor)
 {
     cut_file_short(sink, compressor);
     free(sink->folder.path);
+    if (sink->released)
+        *sink->released = true;
 }

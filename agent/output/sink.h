@@ -38,6 +38,8 @@ struct sink {
     struct folder folder;
     struct chunk_name run;
     void (*chunk_closed)(const char *path, uint64_t size);
+    struct output_outlet *outlet;
+    atomic_bool *released;
 
     /* The collector adds and the writer thread subtracts. */
     _Atomic size_t backlog;

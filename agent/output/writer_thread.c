@@ -151,6 +151,12 @@ struct sink *writer_thread_add_sink(const struct output_options *options)
 
 bool writer_thread_submit(struct sink *sink, const struct sink_part *part)
 {
+    if (sink->outlet) {
+        struct chunk_name name = sink->run;
+        name.sequence = part->sequence;
+        name.open = !part->ends_chunk;
+        return sink->outlet->take(sink->outlet, &name, part->bytes, part->size);
+    }
     struct job *job = malloc(sizeof *job + part->size);
     if (!job)
         return false;
