@@ -20,6 +20,7 @@ function(add_test_programs prefix)
   endforeach()
 
   file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+  selftrace_keep_platform(sources)
   foreach(source ${sources})
     get_filename_component(target ${source} NAME_WE)
     if(target MATCHES "^lib")

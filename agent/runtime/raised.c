@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/runtime/context_x86_64.h"
+#include "agent/runtime/context.h"
 #include "agent/sampler/thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
