@@ -6,44 +6,63 @@
 #include "lib/base/file.h"
 #include "lib/base/map.h"
 
-/* Threads rename themselves, most of them just after they start. */
-#define FIRST_REREAD_NS (500 * NS_PER_MS)
 #define REREAD_NS (10 * NS_PER_S)
 #define EXPIRY_NS (30 * NS_PER_S)
+/* Threads rename themselves, most of them just after they start. */
+#define SETTLING_NS (500 * NS_PER_MS)
 
-static struct map next_read; /* by thread id */
+/* By thread id: when its name was read, with these flags in the lowest bits. */
+static struct map read_at;
+enum {
+    UNSETTLED = 1, /* that was at first sight */
+    FORGOTTEN = 2,
+};
 
-void thread_names_see(uint32_t thread_id, uint64_t now, thread_name_fn *tell)
+static uint32_t thread_of(const struct map_entry *entry)
 {
-    bool added;
-    struct map_entry *entry = map_add_u64(&next_read, thread_id, &added);
-    if (!entry || now < entry->value)
-        return;
-    entry->value = now + (added ? FIRST_REREAD_NS : REREAD_NS);
+    return (uint32_t) * (const uint64_t *)map_key(&read_at, entry);
+}
 
+static void read_name(struct map_entry *entry, uint64_t now, thread_name_fn *tell)
+{
     char path[64];
     struct buf name = {0};
     struct error error;
-    snprintf(path, sizeof path, "/proc/self/task/%u/comm", thread_id);
+    entry->value = now & ~(uint64_t)(UNSETTLED | FORGOTTEN);
+    snprintf(path, sizeof path, "/proc/self/task/%u/comm", thread_of(entry));
     if (file_read(path, 256, &name, &error) && name.size > 1) {
         name.size--; /* its newline */
-        tell(thread_id, buf_text(&name));
+        tell(thread_of(entry), buf_text(&name));
     }
     buf_release(&name);
 }
 
-void thread_names_expire(uint64_t now, thread_name_fn *tell)
+void thread_names_see(uint32_t thread_id, uint64_t now, thread_name_fn *tell)
 {
-    MAP_FOREACH (entry, &next_read) {
-        if (entry->value + EXPIRY_NS < now) {
-            tell((uint32_t) * (const uint64_t *)map_key(&next_read, entry), NULL);
-            map_remove(&next_read, entry);
+    bool is_new;
+    struct map_entry *entry = map_add_u64(&read_at, thread_id, &is_new);
+    if (!entry)
+        return;
+    bool young = is_new || ((entry->value & UNSETTLED) && now < entry->value + SETTLING_NS);
+    if (is_new || (entry->value & FORGOTTEN) || now >= entry->value + REREAD_NS)
+        read_name(entry, now, tell);
+    entry->value |= young ? UNSETTLED : 0;
+}
+
+void thread_names_settle(uint64_t now, bool last, thread_name_fn *tell)
+{
+    MAP_FOREACH (entry, &read_at) {
+        if ((entry->value & UNSETTLED) && (last || now >= entry->value + SETTLING_NS)) {
+            read_name(entry, now, tell);
+        } else if (entry->value + REREAD_NS + EXPIRY_NS < now) {
+            tell(thread_of(entry), NULL);
+            map_remove(&read_at, entry);
         }
     }
 }
 
 void thread_names_forget(void)
 {
-    MAP_FOREACH (entry, &next_read)
-        entry->value = MIN(entry->value, clock_now());
+    MAP_FOREACH (entry, &read_at)
+        entry->value |= FORGOTTEN;
 }

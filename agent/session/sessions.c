@@ -209,7 +209,7 @@ static void take_account(uint64_t now)
     VEC_FOREACH (item, &sessions)
         if ((*item)->state == SESSION_RUNNING)
             session_account(*item, &account, now);
-    thread_names_expire(now, tell_thread_name);
+    thread_names_settle(now, false, tell_thread_name);
     registry_trim();
 }
 
@@ -319,6 +319,7 @@ void sessions_finish(const char *how, int code, struct bell *bell, uint64_t dead
     await_streams(bell, deadline);
     names_feed_abandon();
     drain(clock_now(), true);
+    thread_names_settle(now, true, tell_thread_name);
     VEC_FOREACH (item, &sessions)
         if (is_open(*item))
             session_close(*item);

@@ -121,3 +121,9 @@ def test_a_host_is_unharmed_by_polls_and_perf_events(box, name):
 
 def test_managed_timeouts_still_expire(box):
     test_hosts.compare(box, box.dotnet("ManagedHost", "socket_timeouts"), **PROFILE)
+
+
+def test_a_thread_that_names_itself_after_it_was_first_seen_has_that_name(box):
+    box.traced(box.native("renamed"), env={"SELFTRACE_PROFILES": "thread-time"})
+    stacks = box.folded(None, "--view", "wall", "--split", "thread", "--idle")
+    assert stacks.through("thread!second").total > 0
