@@ -81,11 +81,12 @@ def test_counts_and_fields_match_the_baseline(box, name, least_fields):
     assert Counter(verdicts.values())[True] >= least_fields
 
 
-def assert_top_agrees(box, trace, points=0.02):
-    shown = box.dotnet_trace("report", trace, "topN", "-n", "3").stdout
-    theirs = re.findall(r"^\d+\. (\S+?)\(.*?([\d.]+)% +([\d.]+)%", shown, re.M)
+def assert_top_agrees(box, trace, names, count, points=0.02):
+    """Compares the first `count` functions of dotnet-trace's that match the pattern `names`."""
+    shown = box.dotnet_trace("report", trace, "topN", "-n", "1000").stdout
+    theirs = re.findall(rf"^\d+\. +({names})\(.*?([\d.]+)% +([\d.]+)%", shown, re.M)[:count]
     ours = box.report("topN", "-n", "1000", "--inclusive", trace=trace)
-    assert len(theirs) == 3 and ours["view"] == "wall"
+    assert len(theirs) == count and ours["view"] == "wall"
     for name, inclusive, exclusive in theirs:
         same = [(f["inclusive_percent"], f["exclusive_percent"]) for f in ours["functions"]
                 if f["name"].endswith(name)]
@@ -93,7 +94,7 @@ def assert_top_agrees(box, trace, points=0.02):
 
 
 def test_top_functions_match_dotnet_trace_on_the_shared_trace(box):
-    assert_top_agrees(box, shared_trace(box, "mixed_managed_external_samples"))
+    assert_top_agrees(box, shared_trace(box, "mixed_managed_external_samples"), r"\S+?", 3)
 
 
 def record(box, providers, *scenario):
@@ -107,7 +108,9 @@ def test_top_functions_match_dotnet_trace_on_its_own_recording(box):
     # dotnet-trace stretches a thread's last sample up to the thread's next event.
     times = {e["name"]: e["time_us"] for e in box.report("events", "--list", trace=trace)["events"]}
     stretch = abs(times["ProcessInfo"] - times["Thread/Sample"]) + 1000
-    assert_top_agrees(box, trace, 0.02 + 100 * stretch / box.folded(trace).total)
+    # Which of the framework's functions get a sample is chance, and the tools spell some apart.
+    assert_top_agrees(box, trace, r"Spin\.Burn|ThreadClock\.Seconds", 2,
+                      0.02 + 100 * stretch / box.folded(trace).total)
     assert box.folded(trace).through("Scenarios!Scenarios.Spin.Burn").total > 250_000
 
 
