@@ -17,7 +17,8 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_NOTE = 3,
     /* u64 ThreadId, Name. */
     SELFTRACE_EVENT_THREAD_NAME = 4,
-    /* Last in a run: How ("exit", "signal", "exec" or "stopped"), i32 Code (status or signal). */
+    /* Last in a run: How ("exit", "signal", "exec", "stopped", or "snapshot" while the process
+     * runs on), i32 Code (status or signal). */
     SELFTRACE_EVENT_END = 5,
     /* With each flush, since the last one: u64 ProcessCpuMicroseconds, u64 AgentCpuMicroseconds,
      * u64 LateEvents (written after newer ones, with their true time; none of them is lost). */
@@ -28,6 +29,16 @@ enum selftrace_event_id {
     /* On its thread, with a stack: Event (perf's name, as "page-faults" or "sched:sched_switch"),
      * u64 Count (of the occurrences that it stands for), u64 Address (of a fault, or 0). */
     SELFTRACE_EVENT_PERF_SAMPLE = 8,
+    /* u64 ThreadId, Labels ("key=value" lines, sorted by key; "" for none). They hold for that
+     * thread's later samples, until its next such event or the end of the chunk. */
+    SELFTRACE_EVENT_THREAD_LABELS = 9,
+    /* u64 ThreadId, Text: a moment that the program marked. */
+    SELFTRACE_EVENT_MARK = 10,
+    /* When one fires: Name, When ("cpu > 80%"), double Value, Unit ("percent", "bytes", "seconds",
+     * "per_second" or ""), Detail (or ""), u64 HeldNanoseconds, Actions ("snapshot, stacks"). */
+    SELFTRACE_EVENT_TRIGGER = 11,
+    /* The container and the process's use of it: one u64 for each enum selftrace_gauge. */
+    SELFTRACE_EVENT_CONTAINER = 12,
 };
 
 enum selftrace_thread_state {
