@@ -1,4 +1,5 @@
 /* Adds up profiles, providers, clrevents and perf_events. */
+#include "config/counters.h"
 #include "config/draft.h"
 #include "config/perf_events.h"
 #include "config/profiles.h"
@@ -124,6 +125,8 @@ void draft_add_up_events(struct draft *draft, struct settings *settings)
     if (is_empty && !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
         draft_fail(draft, &error);
     if (has_network_events(settings) && !providers_add(settings, span_of(ACTIVITY_IDS), &error))
+        draft_fail(draft, &error);
+    if (!counters_add_providers(settings, span_of(settings->counters), &error))
         draft_fail(draft, &error);
     settings->replaces_runtime_sampler = is_empty;
     check_unused_profiles(draft);

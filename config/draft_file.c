@@ -2,7 +2,7 @@
 #include "config/draft.h"
 #include "config/profiles.h"
 
-static const char *const sections[] = {"trace",       "sampler",      "storage",
+static const char *const sections[] = {"trace",       "sampler",      "storage", "counters",
                                        "user_events", "profile.NAME", NULL};
 
 struct section {

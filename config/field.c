@@ -1,6 +1,7 @@
 /* Moves one setting's value between text and its field of struct settings. */
 #include <inttypes.h>
 
+#include "config/counters.h"
 #include "config/ini.h"
 #include "config/path.h"
 #include "config/table.h"
@@ -109,7 +110,8 @@ static bool assign_text(const struct setting *setting, char **field, struct span
                         const char *file, struct error *error)
 {
     struct buf value = {0};
-    bool ok = setting->kind == SETTING_PROCESSES
+    bool ok = setting->kind == SETTING_COUNTERS ? counters_normalise(text, &value, error)
+              : setting->kind == SETTING_PROCESSES
                   ? normalise_processes(text, &value, error)
                   : text.size == 0 || path_resolve(text, file, &value, error);
     char *taken = ok ? buf_take_text(&value) : NULL;
@@ -136,6 +138,7 @@ bool setting_assign(const struct setting *setting, struct settings *settings, st
         return assign_choice(setting, field, text, error);
     case SETTING_PATH:
     case SETTING_PROCESSES:
+    case SETTING_COUNTERS:
         return assign_text(setting, field, text, file, error);
     default:
         return assign_quantity(setting, field, text, error);
@@ -169,6 +172,7 @@ void setting_print(const struct setting *setting, const struct settings *setting
         print_path(*(char *const *)field, out);
         break;
     case SETTING_PROCESSES:
+    case SETTING_COUNTERS:
         ini_print_value(*(char *const *)field, out);
         break;
     case SETTING_NUMBER:

@@ -61,6 +61,11 @@ struct settings {
     enum publish publish;
     char *user_events_device; /* absolute, or "" for that of tracefs */
 
+    char *counters; /* as dotnet-counters takes them, or "" */
+    uint64_t counters_interval_ns;
+    uint32_t max_series;
+    uint32_t max_histograms;
+
     /* What profiles, providers, clrevents and perf_events add up to. */
     bool cpu_sampling;
     bool thread_time; /* implies cpu_sampling */

@@ -80,6 +80,20 @@ const struct setting setting_table[SETTING_COUNT] = {
      "The cap on events in memory. Half of it is the runtime's buffer.",
      SETTING_SIZE, FIELD(max_memory), .min = 4 * MIB, .max = TIB},
 
+    {"counters", "list", "SELFTRACE_COUNTERS_LIST", {"--counters"}, "LIST", "",
+     "Counters to record, as System.Runtime[cpu-usage],MyApp.",
+     SETTING_COUNTERS, FIELD(counters)},
+    {"counters", "interval", "SELFTRACE_COUNTERS_INTERVAL", {"--counters-interval"}, "TIME", "1s",
+     "How often they are read, in whole seconds.",
+     SETTING_DURATION, FIELD(counters_interval_ns), .min = NS_PER_S, .max = 3600 * NS_PER_S},
+    {"counters", "max_series", "SELFTRACE_COUNTERS_MAX_SERIES", {"--max-series"}, "N", "1000",
+     "The cap on the series of Meters, one for each instrument and set of tags.",
+     SETTING_NUMBER, FIELD(max_series), .min = 1, .max = 100000},
+    {"counters", "max_histograms", "SELFTRACE_COUNTERS_MAX_HISTOGRAMS", {"--max-histograms"},
+     "N", "10",
+     "The cap on those that are histograms, which take more of the host's memory.",
+     SETTING_NUMBER, FIELD(max_histograms), .min = 1, .max = 100000},
+
     {"user_events", "publish", "SELFTRACE_USER_EVENTS_PUBLISH", {"--user-events"}, "WHAT", "agent",
      "What also goes to the kernel's user_events, for ftrace and perf: off, agent for the "
      "agent's own events, or all for the runtime's too.",

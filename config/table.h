@@ -12,6 +12,7 @@ enum setting_kind {
     SETTING_PATH,
     SETTING_LOG_LEVEL,
     SETTING_PROCESSES,
+    SETTING_COUNTERS,
     SETTING_CHOICE,
     /* These have no offset: they add up to the samplers, runtime_providers and perf_events. */
     SETTING_PROFILES,
@@ -36,7 +37,7 @@ struct setting {
     const char *const *choices; /* in the order of the field's enum; ends with NULL */
 };
 
-#define SETTING_COUNT 22
+#define SETTING_COUNT 26
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL where there is none. No two sections have the same key. */
