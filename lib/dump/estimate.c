@@ -1,0 +1,105 @@
+#include "lib/dump/estimate.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+
+#include "lib/base/file.h"
+
+#define MB 1e6
+#define MAPS_LIMIT (64U << 20)
+#define CREATEDUMP_BYTES (8U << 20) /* its own memory, on an empty program */
+#define STACK_BYTES (48U << 10)     /* that a small dump takes for a thread */
+#define SMALLEST_STACK (256U << 10)
+#define LARGEST_GUARD (64U << 10)
+#define BYTES_PER_PAGE_TABLE_BYTE 512 /* reading an untouched page maps it */
+/* From linux/magic.h, which a musl system need not have. */
+#define TMPFS 0x01021994
+#define RAMFS 0x858458f6
+
+struct mapped {
+    uint64_t readable, writable;
+    uint64_t file_data; /* writable, and of a file: libraries' data and the runtime's own heaps */
+    uint64_t runtime;   /* shared, and writable or executable: compiled code and those heaps */
+    uint64_t code;      /* the executable part of that */
+    uint64_t stacks;
+};
+
+static struct mapped add_up(const char *maps)
+{
+    struct mapped sum = {0};
+    uint64_t guard_end = 0;
+    for (const char *line = maps; *line; line += strspn(line, "\n")) {
+        char *at;
+        uint64_t start = strtoull(line, &at, 16);
+        uint64_t end = *at == '-' ? strtoull(at + 1, &at, 16) : 0, size = end - start;
+        size_t length = strcspn(at, "\n");
+        line = at + length;
+        if (end <= start || length < sizeof " rwxp")
+            continue;
+        bool writable = at[2] == 'w', executable = at[3] == 'x', shared = at[4] == 's';
+        bool of_file = memchr(at, '/', length);
+        if (at[1] != 'r') {
+            guard_end = size <= LARGEST_GUARD && !of_file ? end : 0;
+            continue;
+        }
+        sum.readable += size;
+        sum.writable += writable ? size : 0;
+        sum.file_data += writable && of_file ? size : 0;
+        sum.runtime += shared && (writable || executable) ? size : 0;
+        sum.code += shared && executable ? size : 0;
+        sum.stacks += writable && start == guard_end && size >= SMALLEST_STACK;
+    }
+    return sum;
+}
+
+/*
+ * A full dump is every readable mapping, touched or not, and a heap dump every writable one. What
+ * the runtime's debugging library adds to the others was fitted to dumps of .NET 10.
+ */
+struct dump_estimate dump_estimate_maps(const char *maps, enum dump_type type)
+{
+    struct mapped sum = add_up(maps);
+    uint64_t size = type == DUMP_FULL   ? sum.readable
+                    : type == DUMP_HEAP ? sum.writable + sum.runtime
+                                        : sum.file_data + sum.code + sum.stacks * STACK_BYTES;
+    return (struct dump_estimate){
+        .file_bytes = size,
+        .memory_bytes = CREATEDUMP_BYTES + 2 * sum.runtime + size / BYTES_PER_PAGE_TABLE_BYTE,
+    };
+}
+
+bool dump_estimate_process(struct dump_estimate *estimate, pid_t pid, enum dump_type type,
+                           struct error *error)
+{
+    char path[32] = "/proc/thread-self/maps";
+    if (pid != 0)
+        snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    struct buf maps = {0};
+    bool known = file_read(path, MAPS_LIMIT, &maps, error);
+    *estimate = dump_estimate_maps(buf_text(&maps), type);
+    buf_release(&maps);
+    return known;
+}
+
+bool dump_estimate_fits(const struct dump_estimate *estimate, const char *folder,
+                        uint64_t memory_room, struct error *error)
+{
+    struct statfs disk;
+    if (statfs(folder, &disk) != 0)
+        return error_set_system(error, errno, "cannot use the folder %s", folder);
+    uint64_t size = estimate->file_bytes + estimate->file_bytes / 20;
+    uint64_t free_bytes = (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize;
+    if (disk.f_blocks > 0 && size > free_bytes)
+        return error_set(error, "the dump needs about %.0f MB, and its disk has %.0f MB free",
+                         (double)size / MB, (double)free_bytes / MB);
+    bool in_memory = (uint32_t)disk.f_type == TMPFS || (uint32_t)disk.f_type == RAMFS;
+    uint64_t memory = estimate->memory_bytes + (in_memory ? size : 0);
+    return memory <= memory_room ||
+           error_set(error,
+                     "the dump needs about %.0f MB of memory%s, and %.0f MB are left under the "
+                     "memory limit",
+                     (double)memory / MB, in_memory ? ", since its folder is in memory" : "",
+                     (double)memory_room / MB);
+}
