@@ -300,6 +300,7 @@ void analyses_release(struct analyses *analyses)
         thread_pool_release(&process->pool);
         startup_release(&process->startup);
         net_log_release(&process->net);
+        series_set_release(&process->series);
         breakdown_release(&process->cpu);
         breakdown_release(&process->allocations);
         breakdown_release(&process->large_objects);

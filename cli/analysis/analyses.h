@@ -6,6 +6,7 @@
 
 #include "cli/analysis/gc.h"
 #include "cli/analysis/net.h"
+#include "cli/analysis/series.h"
 #include "cli/analysis/startup.h"
 #include "cli/analysis/threadpool.h"
 
@@ -34,6 +35,7 @@ struct process_analysis {
     struct thread_pool pool;
     struct startup startup;
     struct net_log net;
+    struct series_set series;
     struct breakdown cpu;           /* nanoseconds */
     struct breakdown allocations;   /* bytes by type */
     struct breakdown large_objects; /* those of them that went to the large object heap */

@@ -41,6 +41,31 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_CONTAINER = 12,
 };
 
+/* A limit of 0 is none. Times and periods are totals, so only their differences mean something. */
+enum selftrace_gauge {
+    SELFTRACE_GAUGE_CGROUP_VERSION, /* 0 where no group was found */
+    SELFTRACE_GAUGE_CPU_LIMIT_MILLICORES,
+    SELFTRACE_GAUGE_CPU_PERIOD_US,
+    SELFTRACE_GAUGE_PROCESS_CPU_US,
+    SELFTRACE_GAUGE_PERIODS,
+    SELFTRACE_GAUGE_THROTTLED_PERIODS,
+    SELFTRACE_GAUGE_THROTTLED_US,
+    SELFTRACE_GAUGE_MEMORY_LIMIT_BYTES,
+    SELFTRACE_GAUGE_WORKING_SET_BYTES,
+    SELFTRACE_GAUGE_ANONYMOUS_BYTES,
+    SELFTRACE_GAUGE_MANAGED_BYTES, /* a part of the anonymous ones */
+    SELFTRACE_GAUGE_FILE_BYTES,
+    SELFTRACE_GAUGE_CPU_PRESSURE_US,
+    SELFTRACE_GAUGE_MEMORY_PRESSURE_US,
+    SELFTRACE_GAUGE_IO_PRESSURE_US,
+    SELFTRACE_GAUGE_THREADS,
+    SELFTRACE_GAUGE_DESCRIPTORS,
+    SELFTRACE_GAUGE_DESCRIPTOR_LIMIT,
+    SELFTRACE_GAUGE_COUNT,
+};
+
+#define SELFTRACE_GAUGE_UNKNOWN 0xffffffffffffffffU
+
 enum selftrace_thread_state {
     SELFTRACE_THREAD_GONE,    /* it has ended, or is no longer watched */
     SELFTRACE_THREAD_RUNNING, /* its stacks are those of its CPU samples */
