@@ -10,11 +10,14 @@ from pathlib import Path
 
 import pytest
 
+import conda
+
 REPO = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SELFTRACE_BUILD", REPO / "build")).resolve()
 CACHE = REPO / "build-dotnet"
 DOTNET_TRACE_VERSION = (REPO / "tests/dotnet-trace.version").read_text().strip()
 SDK_MAJOR = 10
+RUNTIME = int(os.environ.get("SELFTRACE_DOTNET", SDK_MAJOR))  # that the traced programs run on
 QUIET_SDK = {"DOTNET_NOLOGO": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
              "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",
              "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false"}
@@ -56,6 +59,8 @@ class Stage:
             for file in (BUILD / folder).glob("*.so"):
                 copy_readable(file, self.path / folder / file.name)
         self.sdk = find_sdk()
+        if self.sdk and RUNTIME != SDK_MAJOR:
+            self.sdk = self.dotnet_root(RUNTIME)
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "LANG": "C.UTF-8"}
         if self.sdk:
             self.env.update(QUIET_SDK, DOTNET_ROOT=str(self.sdk),
@@ -93,13 +98,46 @@ class Stage:
             shutil.copytree(folder, target, dirs_exist_ok=True)
         subprocess.run(["chmod", "-R", "a+rX", target], check=True)
 
-    def project(self, folder, into=None):
+    def dotnet_root(self, major):
+        """The SDK's folder, or a likeness of it that has another runtime too."""
+        self.need_sdk()
+        if major == SDK_MAJOR:
+            return self.sdk
+        root = self.path / f"dotnet{major}"
+        if not root.exists():
+            other = conda.install(root.name, f"dotnet-runtime={major}",
+                                  f"dotnet-aspnetcore={major}")
+            shutil.copytree(other / "lib/dotnet/shared", root / "shared")
+            shutil.copy(self.sdk / "dotnet", root)
+            for part in [*self.sdk.glob("*"), *self.sdk.glob("shared/*/*")]:
+                link = root / part.relative_to(self.sdk)
+                if link.parent.exists() and not link.exists():
+                    link.symlink_to(part)
+        return root
+
+    def published(self, folder, name, *properties):
+        """The folder that `dotnet publish` makes of a project with these MSBuild properties."""
+        project = next((REPO / folder).glob("*.csproj"))
+        if not (self.path / name).exists():
+            command = ["publish", project, "--disable-build-servers",
+                       "--artifacts-path", CACHE / "artifacts" / name,
+                       *(f"-p:{setting}" for setting in properties), "-o"]
+            self._cached(name, digest_of(project.parent) + repr(properties), command,
+                         self.path / name)
+        return self.path / name
+
+    def project(self, folder, into=None, runtime=RUNTIME):
         """The assembly of the .NET project in a folder of the checkout."""
         project = next((REPO / folder).glob("*.csproj"))
         assembly = self.path / (into or project.stem) / f"{project.stem}.dll"
         if not assembly.exists():
-            command = ["build", project, "-c", "Release", "--disable-build-servers", "-o"]
-            self._cached(project.stem, digest_of(project.parent), command, assembly.parent)
+            name = project.stem
+            command = ["build", project, "-c", "Release", "--disable-build-servers"]
+            if runtime != SDK_MAJOR:
+                name += f"-net{runtime}"
+                command += [f"-p:DotnetMajor={runtime}",
+                            "--artifacts-path", CACHE / "artifacts" / name]
+            self._cached(name, digest_of(project.parent), [*command, "-o"], assembly.parent)
         return assembly
 
     def scenarios(self):
@@ -107,7 +145,7 @@ class Stage:
         return self.project("tests/programs/dotnet", into="tests")
 
     def trace_check(self):
-        return self.project("tests/trace_check")
+        return self.project("tests/trace_check", runtime=SDK_MAJOR)
 
     def dotnet_tool(self, name):
         """dotnet-trace, dotnet-counters, dotnet-gcdump or dotnet-dump, which share a version."""
