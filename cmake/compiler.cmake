@@ -37,6 +37,10 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef -Wwrite-strings
   -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections -fdata-sections)
 
+if(SELFTRACE_LIBC STREQUAL "musl")
+  # Its ioctl takes a signed request, and its macros for control messages mix signs.
+  add_compile_options(-Wno-sign-conversion -Wno-sign-compare -Wno-overflow)
+endif()
 if(SELFTRACE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -18,7 +18,7 @@ static uintptr_t addresses[COUNT_OF(names)];
 
 void libc_names_init(void)
 {
-    /* Its own handle, since the host may interpose any of them. */
+    /* musl answers to this name too. Its own handle, since the host may interpose any of them. */
     void *libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; libc && i < COUNT_OF(names); i++)
         addresses[i] = (uintptr_t)dlsym(libc, names[i]);
