@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "agent/runtime/port.h"
+#include "agent/runtime/runtime_image.h"
 #include "agent/sampler/registry.h"
 #include "agent/session/collector.h"
 #include "agent/session/log.h"
@@ -72,6 +73,9 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .add_session = add_session,
     .wants_runtime = collector_wants_runtime,
     .port_address = port_address,
+    .join_runtime = port_join_runtime,
+    .redirect_runtime = runtime_image_try_redirect,
+    .await_session = port_await_streams,
     .owns_signal = sampler_owns_signal,
     .take_sample = sampler_take_sample,
     .thread_begin = registry_begin,

@@ -21,7 +21,7 @@ static atomic_uint current_copy;
 /* Whether we added SAMPLE_SIGNAL to the mask of the host's handler. */
 static atomic_bool mask_widened[NSIG];
 
-static bool is_handler(const struct sigaction *action)
+bool action_is_handler(const struct sigaction *action)
 {
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
@@ -38,35 +38,39 @@ static void keep_sample_action(const struct sigaction *action)
     current_copy = copy;
 }
 
-/* Runs the host's handler as the kernel would have. */
+void action_run(const struct sigaction *action, int number, siginfo_t *info, ucontext_t *context)
+{
+    sigset_t mask = action->sa_mask;
+    for (int other = 1; other < NSIG; other++)
+        if (other != number && sigismember(&context->uc_sigmask, other) == 1)
+            sigaddset(&mask, other);
+    if (!(action->sa_flags & SA_NODEFER))
+        sigaddset(&mask, number);
+    REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, context);
+    else
+        action->sa_handler(number);
+}
+
 static void forward(int number, siginfo_t *info, ucontext_t *context)
 {
     struct sigaction action = host_sample_action();
-    if (masks_hold_back(info, context) || !is_handler(&action))
+    if (masks_hold_back(info, context) || !action_is_handler(&action))
         return;
     if ((unsigned)action.sa_flags & SA_RESETHAND) {
         struct sigaction reset = action;
         reset.sa_handler = SIG_DFL;
         keep_sample_action(&reset);
     }
-    sigset_t mask = action.sa_mask;
-    for (int other = 1; other < NSIG; other++)
-        if (other != number && sigismember(&context->uc_sigmask, other) == 1)
-            sigaddset(&mask, other);
-    if (!(action.sa_flags & SA_NODEFER))
-        sigaddset(&mask, number);
-    REAL(pthread_sigmask)(SIG_SETMASK, &mask, NULL);
-    if (action.sa_flags & SA_SIGINFO)
-        action.sa_sigaction(number, info, context);
-    else
-        action.sa_handler(number);
+    action_run(&action, number, info, context);
 }
 
 /* Go's runtime asks for just this, and takes a needless SIGURG as a matter of course. */
 static bool is_go_runtime(const struct sigaction *action)
 {
     const int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    if (!is_handler(action) || (action->sa_flags & flags) != flags)
+    if (!action_is_handler(action) || (action->sa_flags & flags) != flags)
         return false;
     for (int number = 1; number <= SIGSYS; number++)
         if (number != SIGKILL && number != SIGSTOP && sigismember(&action->sa_mask, number) != 1)
@@ -80,7 +84,7 @@ static bool is_go_runtime(const struct sigaction *action)
  */
 static void repeat_for_go(int number, siginfo_t *info, void *context)
 {
-    if (!is_handler(&host_sample_actions[current_copy]))
+    if (!action_is_handler(&host_sample_actions[current_copy]))
         return;
     struct sigaction action = host_sample_action();
     if (is_go_runtime(&action))
@@ -110,9 +114,9 @@ static int install_ours(int number, const struct sigaction *hosts, struct sigact
     struct sigaction ours = {
         .sa_sigaction = number == SAMPLE_SIGNAL ? on_sample_signal : ending_on_signal,
         .sa_flags = SA_SIGINFO | SA_ONSTACK |
-                    (is_handler(hosts) ? hosts->sa_flags & SA_RESTART : SA_RESTART),
+                    (action_is_handler(hosts) ? hosts->sa_flags & SA_RESTART : SA_RESTART),
     };
-    if (is_handler(hosts) && (hosts->sa_flags & SA_ONSTACK))
+    if (action_is_handler(hosts) && (hosts->sa_flags & SA_ONSTACK))
         signal_stack_expect_handler(true);
     sigfillset(&ours.sa_mask);
     return REAL(sigaction)(number, &ours, old);
@@ -156,7 +160,7 @@ static bool stands_in_for(int number, const struct sigaction *action)
 static int install_hosts(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction widened = *action;
-    bool on_stack = is_handler(action) && (action->sa_flags & SA_ONSTACK);
+    bool on_stack = action_is_handler(action) && (action->sa_flags & SA_ONSTACK);
     bool blocks = sigismember(&action->sa_mask, SAMPLE_SIGNAL) == 1;
     bool widen = on_stack && !blocks && !(action->sa_flags & SA_NODEFER);
     if (on_stack)
@@ -177,7 +181,7 @@ static void adopt(int number)
     if (stands_in_for(number, &real)) {
         keep(number, &real);
         install_ours(number, &real, NULL);
-    } else if (is_handler(&real) && (real.sa_flags & SA_ONSTACK)) {
+    } else if (action_is_handler(&real) && (real.sa_flags & SA_ONSTACK)) {
         install_hosts(number, &real, NULL);
     }
 }
@@ -255,10 +259,11 @@ void actions_install(void)
         adopt(number);
 }
 
-void actions_guard(void)
+bool actions_guard(void)
 {
     if (host_sample_action().sa_handler != SIG_IGN)
         adopt(SAMPLE_SIGNAL);
+    return true;
 }
 
 void actions_withdraw(void)
@@ -290,7 +295,7 @@ bool actions_widened_any(const sigset_t *signals)
 bool actions_host_handles_sample_signal(void)
 {
     struct sigaction action = host_sample_action();
-    return is_handler(&action);
+    return action_is_handler(&action);
 }
 
 void actions_hand_over(void)

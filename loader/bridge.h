@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -19,12 +20,18 @@ struct loader_services {
     bool dotnet;
     bool dotnet_sdk;
     bool collected; /* the CMD of `selftrace collect -- CMD` */
+    /* Opened by an attach or by selftrace_start, and not by a preload: it starts with no session.
+     */
+    bool late;
     /* Whether this value of `processes` selects the host. */
     bool (*selects)(const char *processes);
     /* Makes a thread that the hooks do not see. */
     int (*create_thread)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
-    /* Takes SAMPLE_SIGNAL back where the host has changed its action past the hooks. */
-    void (*guard_signal)(void);
+    /*
+     * Takes SAMPLE_SIGNAL back where the host has changed its action past the hooks. False while
+     * that is not safe: no timer may run then.
+     */
+    bool (*guard_signal)(void);
     /* While true, the runtime's streaming threads do not sleep between their writes. */
     void (*hurry_runtime)(bool hurry);
 };
@@ -50,6 +57,12 @@ struct agent_api {
     bool (*wants_runtime)(void);
     /* Where the port listens now; waits a short time for it. 0: nowhere. */
     socklen_t (*port_address)(struct sockaddr_un *address);
+    /* Before `start`, where the runtime runs already: the agent will connect to it instead. */
+    void (*join_runtime)(void);
+    /* After that: makes the runtime's own calls of the function `name` go to `hook`. */
+    void (*redirect_runtime)(const char *name, uintptr_t hook);
+    /* Waits until the runtime has been given a session's streams. */
+    void (*await_session)(uint32_t timeout_ms);
 
     /* Safe. Whether the signal came from one of the agent's timers. */
     bool (*owns_signal)(const siginfo_t *info);

@@ -67,7 +67,7 @@ void ending_on_signal(int number, siginfo_t *info, void *context)
 static void finish_with(int status, void *unused)
 {
     (void)unused;
-    const struct agent_api *agent = loader_own_agent();
+    const struct agent_api *agent = loader_any_agent();
     if (!agent)
         return;
     ending_yield();

@@ -11,7 +11,7 @@
 
 static const struct agent_api *pause_agent(void)
 {
-    const struct agent_api *agent = loader_own_agent();
+    const struct agent_api *agent = loader_any_agent();
     if (agent)
         agent->pause();
     return agent;
@@ -50,7 +50,7 @@ PAUSED(initgroups, (const char *user, gid_t group), (user, group))
  */
 static const struct agent_api *finish_before(int namespaces)
 {
-    const struct agent_api *agent = namespaces & CLONE_NEWPID ? loader_own_agent() : NULL;
+    const struct agent_api *agent = namespaces & CLONE_NEWPID ? loader_any_agent() : NULL;
     if (agent)
         agent->finish(ENDING_STOPPED, 0);
     return agent;
@@ -75,7 +75,7 @@ HOOK int unshare(int flags)
 HOOK int setns(int fd, int type)
 {
     int saved_errno = errno;
-    int actual = type == 0 && loader_agent ? ioctl(fd, NS_GET_NSTYPE) : type;
+    int actual = type == 0 && loader_any_agent() ? ioctl(fd, NS_GET_NSTYPE) : type;
     errno = saved_errno;
     const struct agent_api *finished = finish_before(actual > 0 ? actual : 0);
     const struct agent_api *agent = pause_agent();

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <threads.h>
@@ -45,6 +46,7 @@ enum real_call {
 
 /* Async-signal-safe once real_find_all has run; before that, only other constructors call it. */
 void *real_find(enum real_call call);
-void real_find_all(void);
+/* Where the hooks are not `interposed`, libc does not come after the library. */
+void real_find_all(bool interposed);
 
 #define REAL(name) ((__typeof__(&(name)))real_find(REAL_##name))

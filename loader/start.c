@@ -1,12 +1,16 @@
-/* Decides whether the host is traced, and if so opens the agent and turns the hooks on. */
+#include "loader/start.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "loader/actions.h"
+#include "loader/arrival.h"
 #include "loader/ending.h"
+#include "loader/late.h"
 #include "loader/masks.h"
 #include "loader/peek.h"
 #include "loader/port.h"
@@ -18,6 +22,11 @@
 
 static struct program program;
 static struct loader_services services;
+static enum arrival arrival;
+static int argument_count;
+static char **arguments;
+/* Where the agent was last opened. A forked child has its state, and none of its threads. */
+static _Atomic pid_t opened_in;
 
 static bool selects(const char *processes)
 {
@@ -49,12 +58,16 @@ static const struct agent_api *open_agent(void)
     const struct agent_api *agent = library ? dlsym(library, AGENT_ENTRY) : NULL;
     if (!agent)
         say_untraced(dlerror());
+    else
+        opened_in = getpid();
     return agent;
 }
 
 /* Leaves the calling thread, and the process, as they would be without us. */
 static void withdraw(void)
 {
+    if (atomic_exchange(&loader_late_agent, NULL))
+        late_withdraw();
     if (!loader_agent)
         return;
     loader_agent = NULL;
@@ -63,11 +76,18 @@ static void withdraw(void)
     threads_withdraw();
 }
 
+static bool watch_process(void)
+{
+    static bool watched;
+    watched = watched || (pthread_atfork(NULL, NULL, withdraw) == 0 && ending_prepare());
+    return watched;
+}
+
 static void trace_with(const struct agent_api *agent)
 {
-    if (!threads_prepare() || pthread_atfork(NULL, NULL, withdraw) != 0 || !ending_prepare())
+    if (!threads_prepare() || !watch_process())
         return;
-    loader_set_agent(agent);
+    loader_set_agent(agent, true);
     actions_install();
     threads_adopt_caller();
     if (!agent->start()) {
@@ -78,11 +98,11 @@ static void trace_with(const struct agent_api *agent)
     }
 }
 
-static void decide(int argc, char **argv)
+static void describe_host(void)
 {
     static char default_settings[PATH_MAX];
     path_beside_library("selftrace.ini", default_settings, sizeof default_settings);
-    program_init(&program, argc, argv);
+    program_init(&program, argument_count, arguments);
     const char *collected = getenv("SELFTRACE_COLLECT_PID");
     services = (struct loader_services){
         .program = program_name(&program),
@@ -94,8 +114,14 @@ static void decide(int argc, char **argv)
         .guard_signal = actions_guard,
         .hurry_runtime = streaming_hurry,
     };
+}
+
+static void decide(void)
+{
+    describe_host();
     char processes[1024];
-    if (peek_processes(default_settings, processes, sizeof processes) && !selects(processes))
+    if (peek_processes(services.default_settings, processes, sizeof processes) &&
+        !selects(processes))
         return;
 
     /* Silently, as with a static program, which it is in all but form. */
@@ -112,6 +138,61 @@ static void decide(int argc, char **argv)
         trace_with(agent);
 }
 
+static int trace_late_with(const struct agent_api *agent)
+{
+    if (!watch_process())
+        return -ENOMEM;
+    if (services.dotnet)
+        agent->join_runtime();
+    if (!late_install(agent))
+        return -EBUSY;
+    services.guard_signal = late_guard;
+    loader_set_agent(agent, false);
+    if (!agent->start())
+        withdraw();
+    return 0;
+}
+
+/* The hooks must have seen every thread begin. The folder has a link for each, and two more. */
+static bool can_use_hooks(void)
+{
+    struct stat tasks;
+    return arrival != ARRIVAL_OPENED && stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
+}
+
+static int start_late(void)
+{
+    if (getauxval(AT_SECURE))
+        return -EPERM;
+    if (!opened_in && arrival_has_module(AGENT_FILE))
+        return -EEXIST;
+    if (!program_runs_on_libc() || program_has_lockless_malloc())
+        return -ENOTSUP;
+    describe_host();
+    services.late = true;
+    services.collected = false;
+    services.dotnet = program_is_dotnet(&program) || arrival_has_module("libcoreclr.so");
+    const struct agent_api *agent = open_agent();
+    if (!agent || !agent->prepare(&services))
+        return agent ? -ECANCELED : -ELIBACC;
+    if (!can_use_hooks())
+        return trace_late_with(agent);
+    trace_with(agent);
+    return 0;
+}
+
+int start_on_demand(const struct agent_api **agent)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (opened_in && opened_in != getpid())
+        return -ECHILD;
+    pthread_mutex_lock(&lock);
+    int result = loader_any_agent() ? 0 : start_late();
+    *agent = loader_any_agent();
+    pthread_mutex_unlock(&lock);
+    return result == 0 && !*agent ? -EAGAIN : result;
+}
+
 /* A program built with GCC's AddressSanitizer refuses to start behind any preload without this. */
 HOOK const char *__asan_default_options(void);
 HOOK const char *__asan_default_options(void)
@@ -123,9 +204,12 @@ HOOK const char *__asan_default_options(void)
 __attribute__((constructor)) static void start(int argc, char **argv)
 {
     int saved_errno = errno;
-    real_find_all();
+    argument_count = argc;
+    arguments = argv;
+    arrival = arrival_find();
+    real_find_all(arrival != ARRIVAL_OPENED);
     /* Whoever starts a set-uid program must not choose what it writes, or where. */
-    if (!getauxval(AT_SECURE))
-        decide(argc, argv);
+    if (arrival == ARRIVAL_PRELOADED && !getauxval(AT_SECURE))
+        decide();
     errno = saved_errno;
 }

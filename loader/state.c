@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 const struct agent_api *_Atomic loader_agent;
+const struct agent_api *_Atomic loader_late_agent;
 THREAD_LOCAL struct sampled_thread *loader_thread;
 THREAD_LOCAL uintptr_t loader_thread_base;
 
@@ -21,15 +22,24 @@ static pid_t *uninherited_pid(void)
     return page;
 }
 
-void loader_set_agent(const struct agent_api *agent)
+void loader_set_agent(const struct agent_api *agent, bool with_hooks)
 {
     traced_pid = uninherited_pid();
     *traced_pid = getpid();
-    loader_agent = agent;
+    if (with_hooks)
+        loader_agent = agent;
+    else
+        loader_late_agent = agent;
 }
 
 const struct agent_api *loader_own_agent(void)
 {
     const struct agent_api *agent = loader_agent;
     return agent && getpid() == *traced_pid ? agent : NULL;
+}
+
+const struct agent_api *loader_any_agent(void)
+{
+    const struct agent_api *agent = loader_late_agent;
+    return agent && getpid() == *traced_pid ? agent : loader_own_agent();
 }

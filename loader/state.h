@@ -6,15 +6,26 @@
 
 #include "loader/bridge.h"
 
-/* Reached without a call into the dynamic loader, which may allocate. */
+/*
+ * Reached without a call into glibc's dynamic loader, which may allocate. musl's does not, and
+ * would refuse to dlopen a library with this model.
+ */
+#ifdef __GLIBC__
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define THREAD_LOCAL __thread
+#endif
 
 /* NULL while the host is untraced, as in a forked child: every hook then passes straight on. */
 extern const struct agent_api *_Atomic loader_agent;
+/* Set in its place where the agent runs without the hooks: see late.h. */
+extern const struct agent_api *_Atomic loader_late_agent;
 extern THREAD_LOCAL struct sampled_thread *loader_thread;
 /* Where the stack stood when the thread's first function was called; 0 where unknown. */
 extern THREAD_LOCAL uintptr_t loader_thread_base;
 
-void loader_set_agent(const struct agent_api *agent);
+void loader_set_agent(const struct agent_api *agent, bool with_hooks);
 /* As loader_agent, but NULL also in a child of vfork or clone, at the price of a system call. */
 const struct agent_api *loader_own_agent(void);
+/* The same, or else the late one. */
+const struct agent_api *loader_any_agent(void);

@@ -7,6 +7,7 @@
 #include <urcu/rculist.h>
 #include <urcu/urcu-mb.h>
 
+#include "agent/runtime/default_socket.h"
 #include "agent/runtime/runtime_image.h"
 #include "agent/session/agent_thread.h"
 #include "agent/session/reclaim.h"
@@ -33,6 +34,7 @@ static struct {
     struct bell *collector;
     int wake;
     int listener;
+    bool joined; /* there is no listener: each command makes its own connection */
     atomic_bool closing;
     atomic_bool met_runtime;
     atomic_uint streams_added;   /* by the collector */
@@ -69,6 +71,11 @@ static int take_connection(void)
     return fd;
 }
 
+static int connection_for_command(struct error *error)
+{
+    return port.joined ? default_socket_connect(error) : take_connection();
+}
+
 static void accept_runtime(void)
 {
     int fd = accept4(port.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -99,12 +106,30 @@ static void read_greeting(void)
         port.met_runtime = true;
 }
 
-static void send_command(struct buf *command)
+/* False where a joined runtime cannot be reached. */
+static bool send_command(struct buf *command)
 {
-    replace_fd(&port.command, take_connection());
-    if (command->failed || send(port.command, command->data, command->size, MSG_NOSIGNAL) < 0)
+    struct error unreachable;
+    replace_fd(&port.command, connection_for_command(&unreachable));
+    bool sent = port.command >= 0 && !command->failed &&
+                send(port.command, command->data, command->size, MSG_NOSIGNAL) >= 0;
+    if (!sent && !port.joined)
         port.closing = true;
     buf_release(command);
+    return sent;
+}
+
+static void start_stream(struct stream *stream)
+{
+    int fd = connection_for_command(&stream->failure);
+    if (fd >= 0)
+        stream_start(stream, fd);
+    else
+        stream_close(stream);
+    if (stream->state == STREAM_CLOSED) {
+        bell_ring(port.collector);
+        port_wake();
+    }
 }
 
 /* A session that writes to tracepoints outlives its connection, and never closes that. */
@@ -137,10 +162,10 @@ static void give_next_command(void)
     unsigned added = port.streams_added;
     cds_list_for_each_entry_rcu (stream, &streams, link) {
         if (stream->state == STREAM_WANTED) {
-            stream_start(stream, take_connection());
+            start_stream(stream);
             return;
         }
-        starting |= stream->state == STREAM_STARTING;
+        starting |= stream->state == STREAM_STARTING && !stream->is_command;
     }
     if (!starting)
         port.streams_started = added;
@@ -155,11 +180,23 @@ static void give_next_command(void)
         return;
     stream->stop_sent = true;
     ipc_write_stop_tracing(&command, stream->session_id);
-    send_command(&command);
-    if (stream->open_device) {
+    if (!send_command(&command) || stream->open_device) {
         stream_close(stream);
         bell_ring(port.collector);
+        port_wake();
     }
+}
+
+/* The runtime carries out one command at a time, and only then connects to the port again. */
+static bool is_ready_for_command(void)
+{
+    if (!port.joined)
+        return port.greeted == IPC_GREETING_SIZE;
+    struct stream *stream;
+    cds_list_for_each_entry_rcu (stream, &streams, link)
+        if (stream->state == STREAM_STARTING)
+            return false;
+    return port.command < 0;
 }
 
 struct poll_set {
@@ -176,13 +213,16 @@ static void watch_stream(struct poll_set *set, struct stream *stream)
     if (stream->abandon_wanted && !needs_stop_command(stream))
         stream_close(stream);
     else if (stream->fd >= 0 && !stream_has_room(stream, clock_now()))
-        set->timeout_ms = 100;
+        set->timeout_ms = set->timeout_ms == 0 ? 0 : 100;
     else if (stream->fd >= 0 && set->count < COUNT_OF(set->fds)) {
         set->streams[set->count] = stream;
         set->fds[set->count++] = (struct pollfd){.fd = stream->fd, .events = POLLIN};
     }
-    if (stream->state == STREAM_CLOSED)
+    if (stream->state == STREAM_CLOSED) {
         bell_ring(port.collector);
+        /* It may have held up the next command. */
+        set->timeout_ms = 0;
+    }
 }
 
 static void prepare_poll(struct poll_set *set)
@@ -191,7 +231,7 @@ static void prepare_poll(struct poll_set *set)
     set->count = FIRST_STREAM;
     set->timeout_ms = -1;
     urcu_mb_read_lock();
-    if (port.greeted == IPC_GREETING_SIZE)
+    if (is_ready_for_command())
         give_next_command();
     cds_list_for_each_entry_rcu (stream, &streams, link)
         watch_stream(set, stream);
@@ -267,6 +307,10 @@ static void serve(void *unused)
 static bool listen_on_new_name(struct sockaddr_un *name, socklen_t *size, struct error *error)
 {
     port.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (port.joined) {
+        *size = 0;
+        return port.wake >= 0 || error_set_system(error, errno, "cannot make an eventfd");
+    }
     port.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (port.wake < 0 || port.listener < 0 ||
         bind(port.listener, (struct sockaddr *)name, sizeof name->sun_family) != 0 ||
@@ -340,6 +384,21 @@ bool port_is_starting_streams(void)
 bool port_has_met_runtime(void)
 {
     return port.met_runtime;
+}
+
+void port_join_runtime(void)
+{
+    runtime_image_find();
+    default_socket_find();
+    port.joined = port.resumed = true;
+    port.met_runtime = true;
+}
+
+void port_await_streams(uint32_t timeout_ms)
+{
+    uint64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
+    while ((port.streams_added == 0 || port_is_starting_streams()) && clock_now() < deadline)
+        poll(NULL, 0, 2);
 }
 
 void port_expect(bool expected)

@@ -1,5 +1,6 @@
 #include "agent/runtime/runtime_image.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <stdatomic.h>
@@ -13,6 +14,7 @@
 /* Written once, before `found`. */
 static struct {
     atomic_bool found;
+    bool is_program;
     uintptr_t base;
     uintptr_t size;
     uintptr_t sealed_start, sealed_end; /* read-only since it was relocated */
@@ -23,7 +25,7 @@ static int visit(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size;
     (void)unused;
-    if (strcmp(file_base_name(object->dlpi_name), RUNTIME_FILE) != 0)
+    if (!runtime.is_program && strcmp(file_base_name(object->dlpi_name), RUNTIME_FILE) != 0)
         return 0;
     runtime.base = object->dlpi_addr;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
@@ -45,13 +47,21 @@ static int visit(struct dl_phdr_info *object, size_t size, void *unused)
 void runtime_image_find(void)
 {
     static atomic_flag tried = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&tried))
+    if (atomic_flag_test_and_set(&tried) || dl_iterate_phdr(visit, NULL) != 0)
+        return;
+    runtime.is_program = dlsym(RTLD_DEFAULT, "DotNetRuntimeInfo") != NULL;
+    if (runtime.is_program)
         dl_iterate_phdr(visit, NULL);
+}
+
+bool runtime_image_is_library(void)
+{
+    return runtime.found && !runtime.is_program;
 }
 
 bool runtime_image_has(uint64_t address)
 {
-    return runtime.found && address - runtime.base < runtime.size;
+    return runtime_image_is_library() && address - runtime.base < runtime.size;
 }
 
 static uint64_t dynamic_value(int64_t tag)
@@ -66,7 +76,8 @@ static uint64_t dynamic_value(int64_t tag)
 static const void *dynamic_table(int64_t tag)
 {
     uint64_t value = dynamic_value(tag);
-    return (const void *)(value == 0 || runtime_image_has(value) ? value : runtime.base + value);
+    return (const void *)(value == 0 || value - runtime.base < runtime.size ? value
+                                                                            : runtime.base + value);
 }
 
 static _Atomic uintptr_t *find_slot(const char *name)
@@ -83,9 +94,7 @@ static _Atomic uintptr_t *find_slot(const char *name)
 
 bool runtime_image_redirect(const char *name, uintptr_t hook, struct error *error)
 {
-    if (!runtime.found)
-        return error_set(error, "the runtime is not " RUNTIME_FILE ", as in a single-file program");
-    _Atomic uintptr_t *slot = find_slot(name);
+    _Atomic uintptr_t *slot = runtime.found ? find_slot(name) : NULL;
     if (!slot)
         return error_set(error, "this needs .NET 10 or later");
     if (*slot == hook)
@@ -100,4 +109,10 @@ bool runtime_image_redirect(const char *name, uintptr_t hook, struct error *erro
     if (sealed)
         mprotect((void *)page, page_size, PROT_READ);
     return true;
+}
+
+void runtime_image_try_redirect(const char *name, uintptr_t hook)
+{
+    struct error ignored;
+    runtime_image_redirect(name, hook, &ignored);
 }

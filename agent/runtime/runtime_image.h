@@ -1,4 +1,5 @@
-/* libcoreclr.so as it is loaded. The runtime is never unloaded. */
+/* libcoreclr.so, or the single-file program that has it built in, as it is loaded. The runtime is
+ * never unloaded. */
 #pragma once
 
 #include <stdint.h>
@@ -9,6 +10,10 @@
 void runtime_image_find(void);
 
 /* For any thread. */
+bool runtime_image_is_library(void);
+/* False in a single-file program, where the runtime's code has no range of its own. */
 bool runtime_image_has(uint64_t address);
 /* Makes the runtime's own calls of the function `name` go to `hook`. Nobody else's change. */
 bool runtime_image_redirect(const char *name, uintptr_t hook, struct error *error);
+/* The same, where there is no more to do about a failure. */
+void runtime_image_try_redirect(const char *name, uintptr_t hook);

@@ -39,6 +39,23 @@ struct stream *stream_new(const struct stream_options *options, struct error *er
     return NULL;
 }
 
+struct stream *stream_new_command(const struct buf *message, struct error *error)
+{
+    struct stream *stream = malloc(sizeof *stream);
+    if (stream) {
+        *stream = (struct stream){.is_command = true,
+                                  .queue_limit = UINT16_MAX + 1,
+                                  .fd = -1,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
+        buf_put(&stream->request, message->data, message->size);
+        if (!message->failed && !stream->request.failed)
+            return stream;
+        stream_free(stream);
+    }
+    error_set(error, "out of memory");
+    return NULL;
+}
+
 void stream_free(void *object)
 {
     struct stream *stream = object;
@@ -71,7 +88,7 @@ void stream_close(struct stream *stream)
     if (stream->fd >= 0)
         close(stream->fd);
     stream->fd = -1;
-    if (stream->state < STREAM_OPEN)
+    if (stream->state < STREAM_OPEN && !stream->is_command)
         buf_clear(&stream->queue);
     stream->state = STREAM_CLOSED;
 }
@@ -167,6 +184,11 @@ static void take_refusal(struct stream *stream, uint32_t code)
 static void take_reply(struct stream *stream)
 {
     struct ipc_reply reply;
+    if (stream->is_command) {
+        if (ipc_read_reply(stream->queue.data, stream->queue.size, &reply) != IPC_INCOMPLETE)
+            stream_close(stream);
+        return;
+    }
     enum ipc_answer answer = ipc_read_tracing_reply(stream->queue.data, stream->queue.size, &reply);
     if (answer == IPC_ACCEPTED) {
         buf_consume(&stream->queue, reply.size);

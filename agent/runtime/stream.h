@@ -31,6 +31,7 @@ struct stream_options {
 struct stream {
     /* Set by the collector before the port sees the stream. */
     struct cds_list_head link;
+    bool is_command; /* and no session: `queue` gets its reply, and there is no reader */
     struct buf request;
     struct buf older_request; /* for a runtime that does not know the first; may be empty */
     size_t queue_limit;
@@ -58,6 +59,7 @@ struct stream {
 
 /* For the collector. */
 struct stream *stream_new(const struct stream_options *options, struct error *error);
+struct stream *stream_new_command(const struct buf *message, struct error *error);
 void stream_free(void *stream);
 /* Parses what has arrived, and says in `was_full` that the port's thread has stopped reading. */
 bool stream_parse(struct stream *stream, bool *was_full, struct error *error);

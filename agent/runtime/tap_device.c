@@ -81,6 +81,8 @@ static ssize_t hook_writev(int fd, const struct iovec *pieces, int count)
 
 bool tap_device_install(struct error *error)
 {
+    if (!runtime_image_is_library())
+        return error_set(error, "the runtime is not libcoreclr.so, as in a single-file program");
     return runtime_image_redirect("writev", (uintptr_t)hook_writev, error) &&
            runtime_image_redirect("ioctl", (uintptr_t)hook_ioctl, error);
 }

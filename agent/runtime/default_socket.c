@@ -1,0 +1,64 @@
+#include "agent/runtime/default_socket.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/base/buf.h"
+#include "lib/base/socket.h"
+
+static char *folder;
+static struct buf path;
+
+void default_socket_find(void)
+{
+    const char *variable = getenv("TMPDIR");
+    if (!folder)
+        folder = strdup(variable && *variable ? variable : "/tmp");
+}
+
+/* Processes of other namespaces may have had the same id and folder, and anyone can make a name. */
+static int connect_to_own(void)
+{
+    struct ucred peer = {0};
+    int fd = socket_connect(buf_text(&path));
+    if (fd < 0)
+        return -1;
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    if (peer.pid == getpid() && fcntl(fd, F_SETFL, O_NONBLOCK) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* The name has the process's start time in it, which only /proc could tell. */
+static bool is_own_name(const char *name)
+{
+    char prefix[48];
+    int length = snprintf(prefix, sizeof prefix, "dotnet-diagnostic-%d-", getpid());
+    return strncmp(name, prefix, (size_t)length) == 0;
+}
+
+int default_socket_connect(struct error *error)
+{
+    int fd = path.size > 0 ? connect_to_own() : -1;
+    DIR *entries = fd < 0 && folder ? opendir(folder) : NULL;
+    for (const struct dirent *entry; entries && fd < 0 && (entry = readdir(entries));) {
+        if (!is_own_name(entry->d_name))
+            continue;
+        buf_clear(&path);
+        buf_printf(&path, "%s/%s", folder, entry->d_name);
+        fd = connect_to_own();
+    }
+    if (entries)
+        closedir(entries);
+    if (fd < 0)
+        error_set(error,
+                  "the runtime has no diagnostics socket in %s: it needs a TMPDIR that can be "
+                  "written and is not cleaned",
+                  folder ? folder : "TMPDIR");
+    return fd;
+}

@@ -1,0 +1,23 @@
+/*
+ * What the command and the loader tell each other when a runtime loads the library as a profiler.
+ * The request travels as the profiler's CLSID, and the answer as the HRESULT of the load.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define ATTACH_REQUEST_MARK "selftrace 1"
+
+struct attach_request {
+    /* Holds up a runtime that is starting until a session has begun, for at most so long. */
+    uint32_t wait_ms;
+    char mark[sizeof ATTACH_REQUEST_MARK];
+};
+
+_Static_assert(sizeof(struct attach_request) == 16, "the size of a CLSID");
+
+/* CLASS_E_CLASSNOTAVAILABLE: the agent runs, and the profiler's slot stays free. */
+#define ATTACH_DONE UINT32_C(0x80040111)
+/* With an errno value in its low bits, as selftrace_start would return it. */
+#define ATTACH_FAILED UINT32_C(0xa5e10000)
+#define ATTACH_ERRNO_MASK UINT32_C(0xffff)

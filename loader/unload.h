@@ -1,0 +1,5 @@
+/* Tells the agent when code may go away, so that no rule or name outlives it. */
+#pragma once
+
+/* What the hook of dlclose does, at an address that is the loader's own. */
+int unload_library(void *library);
