@@ -11,9 +11,9 @@
 #include "agent/unwind/cfi_probe.h"
 #include "agent/unwind/stray_pipe.h"
 
-#define LIBRARY "libunwind-" SELFTRACE_ARCH ".so.8"
+#define LIBRARY "lib" SELFTRACE_PRIVATE_PREFIX "unwind-" SELFTRACE_ARCH ".so.8"
 #define TEXT(name) #name
-#define SYMBOL_OF(name) TEXT(name)
+#define SYMBOL_OF(name) SELFTRACE_PRIVATE_PREFIX TEXT(name)
 
 enum {
     MOST_READS = 1 << 20,  /* ends an expression that loops */
