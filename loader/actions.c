@@ -213,20 +213,18 @@ static int change_action(int number, const struct sigaction *action, struct siga
     return result;
 }
 
-static sighandler_t change_handler(int number, sighandler_t handler, unsigned flags,
-                                   sighandler_t (*real)(int, sighandler_t))
+HOOK sighandler_t signal(int number, sighandler_t handler)
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     struct sigaction old;
     if (!loader_agent || handler == SIG_ERR || number < 1 || number >= NSIG)
-        return real(number, handler);
+        return REAL(signal)(number, handler);
     if (stands_in_for(number, &action)) {
-        if (!(flags & SA_NODEFER))
-            sigaddset(&action.sa_mask, number);
+        sigaddset(&action.sa_mask, number);
         return change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
     }
     /* libc's own, because only libc knows what siginterrupt asked for. */
-    old.sa_handler = real(number, handler);
+    old.sa_handler = REAL(signal)(number, handler);
     if (loader_own_agent())
         mask_widened[number] = false;
     return is_ours(&old) ? SIG_DFL : old.sa_handler;
@@ -235,22 +233,6 @@ static sighandler_t change_handler(int number, sighandler_t handler, unsigned fl
 HOOK int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     return change_action(number, action, old);
-}
-
-HOOK sighandler_t signal(int number, sighandler_t handler)
-{
-    return change_handler(number, handler, SA_RESTART, REAL(signal));
-}
-
-HOOK sighandler_t sysv_signal(int number, sighandler_t handler)
-{
-    return change_handler(number, handler, SA_RESETHAND | SA_NODEFER, REAL(sysv_signal));
-}
-
-/* What `signal` becomes in a program compiled as strict ISO C. */
-HOOK sighandler_t __sysv_signal(int number, sighandler_t handler)
-{
-    return sysv_signal(number, handler);
 }
 
 void actions_install(void)

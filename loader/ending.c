@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "loader/libc.h"
 #include "loader/real.h"
 #include "loader/state.h"
 
@@ -64,9 +65,8 @@ void ending_on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-static void finish_with(int status, void *unused)
+void ending_on_exit(int status)
 {
-    (void)unused;
     const struct agent_api *agent = loader_any_agent();
     if (!agent)
         return;
@@ -76,19 +76,18 @@ static void finish_with(int status, void *unused)
 
 static void finish_quickly(void)
 {
-    finish_with(quick_status, NULL);
+    ending_on_exit(quick_status);
 }
 
 bool ending_prepare(void)
 {
     is_init = getpid() == 1;
-    /* Registered before main starts, so it runs after the host's handlers and destructors. */
-    return on_exit(finish_with, NULL) == 0 && at_quick_exit(finish_quickly) == 0;
+    return libc_watch_exit() && at_quick_exit(finish_quickly) == 0;
 }
 
 HOOK void _exit(int status)
 {
-    finish_with(status, NULL);
+    ending_on_exit(status);
     for (;;)
         REAL(_exit)(status);
 }

@@ -10,3 +10,4 @@ bool ending_watches(int number);
 void ending_on_signal(int number, siginfo_t *info, void *context);
 /* Where a signal is ending the process, waits for it: untraced, the caller would be dead. */
 void ending_yield(void);
+void ending_on_exit(int status);

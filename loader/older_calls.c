@@ -10,11 +10,6 @@ HOOK sighandler_t bsd_signal(int number, sighandler_t handler)
     return signal(number, handler);
 }
 
-HOOK sighandler_t ssignal(int number, sighandler_t handler)
-{
-    return signal(number, handler);
-}
-
 HOOK int sigignore(int number)
 {
     return sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);

@@ -145,11 +145,14 @@ static int connect_to_port(int fd)
     return -1;
 }
 
+/* Under another name, since each libc declares the address in its own way. */
+HOOK int hook_connect(int fd, const struct sockaddr *address, socklen_t size) __asm__("connect");
+
 /* The kernel reads the address first, so that a bad pointer fails as it would without us. */
-HOOK int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
+int hook_connect(int fd, const struct sockaddr *address, socklen_t size)
 {
     int result = REAL(connect)(fd, address, size);
-    const struct sockaddr_un *local = address.__sockaddr_un__;
+    const struct sockaddr_un *local = (const struct sockaddr_un *)address;
     if (result == 0 || errno == EFAULT || errno == EBADF || size != sizeof *local ||
         local->sun_family != AF_UNIX || memcmp(local->sun_path, PORT_PATH, sizeof PORT_PATH) != 0)
         return result;

@@ -8,7 +8,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "lib/base/file.h"
 #include "lib/base/macros.h"
+#include "loader/libc.h"
 
 /* An apphost is under 100 KB. Searching all of a large program would slow its start. */
 enum {
@@ -17,7 +19,7 @@ enum {
 
 static bool is_dotnet_command(const struct program *program)
 {
-    return strcmp(basename(program->path), "dotnet") == 0;
+    return strcmp(file_base_name(program->path), "dotnet") == 0;
 }
 
 /* `dotnet [exec] [--option value]... App.dll` runs an application; a verb runs the SDK. */
@@ -26,14 +28,14 @@ static void find_assembly(struct program *program, int argc, char **argv)
     int at = argc > 1 && strcmp(argv[1], "exec") == 0 ? 2 : 1;
     while (at < argc && argv[at][0] == '-')
         at += 2;
-    const char *name = at < argc ? basename(argv[at]) : "";
+    const char *name = at < argc ? file_base_name(argv[at]) : "";
     const char *extension = strrchr(name, '.');
     if (!extension || (strcasecmp(extension, ".dll") != 0 && strcasecmp(extension, ".exe") != 0)) {
         program->dotnet_sdk = true;
         return;
     }
     snprintf(program->assembly, sizeof program->assembly, "%.*s", (int)(extension - name), name);
-    size_t root = (size_t)(basename(program->path) - program->path);
+    size_t root = (size_t)(file_base_name(program->path) - program->path);
     program->dotnet_sdk =
         strncmp(argv[at], program->path, root) == 0 && strncmp(argv[at] + root, "sdk/", 4) == 0;
 }
@@ -62,7 +64,7 @@ void program_init(struct program *program, int argc, char **argv)
 
 const char *program_name(const struct program *program)
 {
-    return program->assembly[0] ? program->assembly : basename(program->path);
+    return program->assembly[0] ? program->assembly : file_base_name(program->path);
 }
 
 static bool is_system_program(const struct program *program)
@@ -80,8 +82,8 @@ static bool glob_selects(const struct program *program, const char *glob)
         return !is_system_program(program);
     char file[sizeof program->assembly + sizeof ".dll"];
     snprintf(file, sizeof file, "%s.dll", program->assembly);
-    return fnmatch(glob, basename(program->path), 0) == 0 ||
-           fnmatch(glob, basename(program->started_as), 0) == 0 ||
+    return fnmatch(glob, file_base_name(program->path), 0) == 0 ||
+           fnmatch(glob, file_base_name(program->started_as), 0) == 0 ||
            (program->assembly[0] &&
             (fnmatch(glob, program->assembly, 0) == 0 || fnmatch(glob, file, 0) == 0));
 }
@@ -131,39 +133,59 @@ bool program_is_dotnet(const struct program *program)
     return found;
 }
 
-static bool has_dynamic_name(const struct link_map *object, const char *part)
+static int keep_first(struct dl_phdr_info *object, size_t size, void *first)
 {
+    (void)size;
+    *(struct dl_phdr_info *)first = (struct dl_phdr_info){.dlpi_addr = object->dlpi_addr,
+                                                          .dlpi_phdr = object->dlpi_phdr,
+                                                          .dlpi_phnum = object->dlpi_phnum};
+    return 1;
+}
+
+static struct dl_phdr_info find_executable(void)
+{
+    struct dl_phdr_info executable = {0};
+    dl_iterate_phdr(keep_first, &executable);
+    return executable;
+}
+
+bool program_has_dynamic_name(const char *part)
+{
+    struct dl_phdr_info executable = find_executable();
+    const ElfW(Dyn) *entry = NULL;
+    for (size_t i = 0; i < executable.dlpi_phnum; i++)
+        if (executable.dlpi_phdr[i].p_type == PT_DYNAMIC)
+            entry = (const ElfW(Dyn) *)(executable.dlpi_addr + executable.dlpi_phdr[i].p_vaddr);
     uintptr_t names = 0;
     size_t size = 0;
-    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
+    for (; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_STRTAB)
             names = entry->d_un.d_ptr;
         else if (entry->d_tag == DT_STRSZ)
             size = entry->d_un.d_val;
     }
-    /* libc relocates the entry only where the section is writable. */
-    if (names < object->l_addr)
-        names += object->l_addr;
+    /* Only glibc relocates the entry, and only where the section is writable. */
+    if (names < executable.dlpi_addr)
+        names += executable.dlpi_addr;
     return names && memmem((void *)names, size, part, strlen(part)) != NULL;
 }
 
-bool program_runs_on_libc(void)
+static bool is_in_executable(const void *address)
 {
-    const struct link_map *executable = _r_debug.r_map;
-    return has_dynamic_name(executable, "__libc_start_main") ||
-           has_dynamic_name(executable, "pthread_");
+    struct dl_phdr_info executable = find_executable();
+    for (size_t i = 0; i < executable.dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &executable.dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - executable.dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
 }
 
 /* Every allocator that is made for threads imports something of pthreads. */
 bool program_has_lockless_malloc(void)
 {
     void *address = dlsym(RTLD_DEFAULT, "malloc");
-    Dl_info info;
-    const struct link_map *object = NULL;
-    const ElfW(Sym) *symbol = NULL;
-    /* An executable that only takes malloc's address has a stub under an undefined symbol. */
-    return dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) && !object->l_prev &&
-           !has_dynamic_name(object, "pthread_") &&
-           dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF;
+    return is_in_executable(address) && !program_has_dynamic_name("pthread_") &&
+           libc_is_defined(address);
 }

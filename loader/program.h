@@ -18,6 +18,5 @@ bool program_selected(const struct program *program, const char *processes);
 bool program_is_dotnet(const struct program *program);
 /* Whether it has a malloc of its own and knows no threads, so that ours would corrupt its heap. */
 bool program_has_lockless_malloc(void);
-/* False for one that, like Go without cgo, replaces libc's thread pointer, which our handlers use.
- */
-bool program_runs_on_libc(void);
+/* Whether any name that the executable imports or exports has `part` in it. */
+bool program_has_dynamic_name(const char *part);

@@ -23,8 +23,7 @@
 // clang-format off
 #define REAL_CALLS(X)                                                                              \
     /* to keep the signal ours, and out of the host's waits */                                     \
-    X(sigaction) X(signal) X(sysv_signal) X(pthread_sigmask) X(sigaltstack) X(sigtimedwait)        \
-    X(sigwait)                                                                                     \
+    X(sigaction) X(signal) X(pthread_sigmask) X(sigaltstack) X(sigtimedwait) X(sigwait)            \
     /* to find threads at once, and forget unloaded code */                                        \
     X(pthread_create) X(thrd_create) X(dlclose)                                                    \
     /* to close the trace, and hand on the signals and environment that the host set */            \

@@ -7,10 +7,12 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "lib/base/file.h"
 #include "loader/actions.h"
 #include "loader/arrival.h"
 #include "loader/ending.h"
 #include "loader/late.h"
+#include "loader/libc.h"
 #include "loader/masks.h"
 #include "loader/peek.h"
 #include "loader/port.h"
@@ -40,7 +42,7 @@ static void path_beside_library(const char *name, char *path, size_t size)
     char resolved[PATH_MAX];
     if (realpath(own, resolved))
         own = resolved;
-    snprintf(path, size, "%.*s%s", (int)(basename(own) - own), own, name);
+    snprintf(path, size, "%.*s%s", (int)(file_base_name(own) - own), own, name);
 }
 
 static void say_untraced(const char *cause)
@@ -125,7 +127,7 @@ static void decide(void)
         return;
 
     /* Silently, as with a static program, which it is in all but form. */
-    if (!program_runs_on_libc())
+    if (!libc_runs_program())
         return;
 
     services.dotnet = program_is_dotnet(&program);
@@ -166,7 +168,7 @@ static int start_late(void)
         return -EPERM;
     if (!opened_in && arrival_has_module(AGENT_FILE))
         return -EEXIST;
-    if (!program_runs_on_libc() || program_has_lockless_malloc())
+    if (!libc_runs_program() || program_has_lockless_malloc())
         return -ENOTSUP;
     describe_host();
     services.late = true;
@@ -200,8 +202,7 @@ HOOK const char *__asan_default_options(void)
     return "verify_asan_link_order=0";
 }
 
-/* glibc hands constructors the arguments of main. */
-__attribute__((constructor)) static void start(int argc, char **argv)
+void loader_start(int argc, char **argv)
 {
     int saved_errno = errno;
     argument_count = argc;

@@ -47,7 +47,8 @@ static bool take_registration(int fd, struct user_event_registration *registrati
     return true;
 }
 
-static int hook_ioctl(int fd, unsigned long request, void *argument)
+/* The request has 32 bits, whatever libc declares. */
+static int hook_ioctl(int fd, uint32_t request, void *argument)
 {
     if (request == USER_EVENTS_REGISTER && take_registration(fd, argument))
         return 0;

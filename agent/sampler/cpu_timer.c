@@ -26,12 +26,11 @@ uint64_t thread_cpu_time(pid_t tid)
 
 int cpu_timer_create(struct sampled_thread *thread)
 {
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID,
-        .sigev_signo = SAMPLE_SIGNAL,
-        .sigev_value.sival_ptr = thread_signal_value(thread),
-        ._sigev_un._tid = thread->tid,
-    };
+    /* The kernel's struct sigevent. Each libc has its own name for the thread. */
+    struct {
+        void *value;
+        int signal, notify, thread, padding[11];
+    } event = {thread_signal_value(thread), SAMPLE_SIGNAL, SIGEV_THREAD_ID, thread->tid, {0}};
     thread->held_at_cpu = thread->skipped_cpu = thread->sampled_cpu = 0;
     thread->remaining_ns = thread->tid == getpid() ? UINT64_MAX : FIRST_EXPIRY_NS;
     return syscall(SYS_timer_create, thread_clock(thread->tid), &event, &thread->timer) ? errno : 0;

@@ -11,11 +11,14 @@
 
 #include "agent/sampler/cpu_timer.h"
 #include "lib/base/clock.h"
+#include "lib/base/macros.h"
 
 /* libc takes the host's thread-local variables out of this, so it is tried larger on EINVAL. */
 #define STACK_SIZE ((size_t)1024 * 1024)
+#define JOIN_SLICE (100 * NS_PER_MS)
 enum {
-    MAX_THREADS = 8
+    MAX_THREADS = 8,
+    UNSHARE_FIRST = 2, /* CLOSE_RANGE_UNSHARE */
 };
 
 int (*agent_thread_create)(pthread_t *, const pthread_attr_t *, void *(*)(void *),
@@ -78,11 +81,18 @@ bool agent_thread_join(struct agent_thread *thread, uint64_t deadline)
 {
     if (!thread->started)
         return true;
-    struct timespec until = clock_timespec(deadline);
-    if (pthread_clockjoin_np(thread->handle, NULL, CLOCK_MONOTONIC, &until) != 0)
-        return false;
+    /* In slices, since the one timed join that every libc has goes by the time of day. */
+    for (bool joined = false; !joined;) {
+        uint64_t now = clock_now();
+        uint64_t slice = now < deadline ? MIN(deadline - now, JOIN_SLICE) : 0;
+        struct timespec until = clock_timespec(clock_read(CLOCK_REALTIME) + slice);
+        int code = pthread_timedjoin_np(thread->handle, NULL, &until);
+        joined = code == 0;
+        if (!joined && (code != ETIMEDOUT || slice == 0))
+            return false;
+    }
     /* A join returns a moment before the kernel stops counting the thread. */
-    while (tgkill(getpid(), thread->tid, 0) == 0 && clock_now() < deadline)
+    while (syscall(SYS_tgkill, getpid(), thread->tid, 0) == 0 && clock_now() < deadline)
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 20 * NS_PER_US}, NULL);
     thread->started = false;
     thread->tid = 0;
@@ -108,7 +118,7 @@ static bool unshare_and_close(void)
 
 bool agent_thread_leave_descriptors(struct error *error)
 {
-    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) != 0 &&
+    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, UNSHARE_FIRST) != 0 &&
         !unshare_and_close())
         return error_set_system(error, errno, "the kernel refuses close_range and unshare");
     close(STDIN_FILENO);

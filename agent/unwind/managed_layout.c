@@ -11,7 +11,7 @@ struct code_header {
     uint64_t gc_info;
     uint64_t method_id;
     uint32_t function_count;
-    struct runtime_function first;
+    uint32_t first_begin; /* the rows start here */
 };
 
 /* A MethodDesc knows how many words into its chunk it is; the chunk starts with a MethodTable. */
@@ -28,16 +28,14 @@ bool managed_layout_functions(uint64_t start, uint32_t size, uint64_t method_id,
         !safe_read(address, &header, sizeof header) || header.method_id != method_id)
         return false;
     *table = (struct function_table){
-        .base = start - header.first.begin,
-        .rows = {.address = address + offsetof(struct code_header, first),
+        .base = start - header.first_begin,
+        .rows = {.address = address + offsetof(struct code_header, first_begin),
                  .count = header.function_count,
-                 .row_size = sizeof(struct runtime_function)},
+                 .row_size = function_row_size},
     };
-    struct runtime_function last = header.first;
-    if (header.function_count != 1 &&
-        !sorted_table_row(&table->rows, header.function_count - 1, &last))
-        return false;
-    return last.end - header.first.begin == size;
+    struct runtime_function last;
+    return function_table_row(table, header.function_count - 1, &last) &&
+           last.end - header.first_begin == size;
 }
 
 uint64_t managed_layout_module(uint64_t method_id)

@@ -11,9 +11,12 @@ static void append_cause(struct error *error, const char *cause)
              (int)(sizeof error->message - used), cause);
 }
 
+/* Unlike glibc's strerror, it takes no lock. It is missing from musl and from glibc before 2.32. */
+extern const char *plain_strerror(int code) __asm__("strerrordesc_np") __attribute__((weak));
+
 const char *error_text(int code)
 {
-    const char *text = strerrordesc_np(code);
+    const char *text = plain_strerror ? plain_strerror(code) : strerror(code);
     return text ? text : "Unknown error";
 }
 

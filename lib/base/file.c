@@ -48,9 +48,3 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     }
     return true;
 }
-
-const char *file_base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

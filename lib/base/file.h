@@ -1,6 +1,8 @@
 /* Whole reads and writes of descriptors and small files. */
 #pragma once
 
+#include <string.h>
+
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
 
@@ -9,4 +11,8 @@ bool file_read(const char *path, size_t limit, struct buf *out, struct error *er
 /* Goes on after short writes and EINTR. Sets errno when it fails. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 /* What follows the last slash. */
-const char *file_base_name(const char *path);
+static inline const char *file_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -17,10 +17,10 @@ static void jump(int number)
     siglongjmp(restart, number);
 }
 
-static void set_timer(int which, long microseconds)
+static void set_timer(unsigned char which, long microseconds)
 {
     struct timeval period = {.tv_usec = microseconds};
-    CHECK(setitimer((__itimer_which_t)which, &(struct itimerval){period, period}, NULL) == 0);
+    CHECK(setitimer(which, &(struct itimerval){period, period}, NULL) == 0);
 }
 
 static void scenario(void)

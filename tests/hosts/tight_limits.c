@@ -9,7 +9,7 @@ static void *short_work(void *unused)
     return unused;
 }
 
-static void work_without(__rlimit_resource_t resource)
+static void work_without(unsigned char resource)
 {
     struct rlimit before;
     CHECK(getrlimit(resource, &before) == 0);
