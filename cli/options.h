@@ -66,6 +66,9 @@ bool options_is_help(const char *word);
 /* Whether the command has a flag of its own with the name of this setting's. */
 bool options_shadow(const struct syntax *syntax, const struct setting *setting);
 
+/* Append what the help shows of a flag: its names and value to `term`, its meaning to `text`. */
+void options_describe(const struct option_spec *option, struct buf *term, struct buf *text);
+void options_describe_setting(const struct setting *setting, struct buf *term, struct buf *text);
 /* The flags and their help, in two columns. */
 void options_print(const struct syntax *syntax, FILE *out);
 /* One row of such a table, with `text` wrapped. */

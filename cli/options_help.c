@@ -30,30 +30,37 @@ static void put_names(const char *const names[3], const char *value_name, struct
         buf_printf(term, " %s", value_name);
 }
 
-static void print_option(const struct option_spec *option, FILE *out)
+void options_describe(const struct option_spec *option, struct buf *term, struct buf *text)
 {
-    struct buf term = {0};
-    put_names(option->names, option->value_name, &term);
+    put_names(option->names, option->value_name, term);
     if (option->kind == OPTION_CHOICE && !option->value_name) {
         for (size_t i = 0; option->choices[i]; i++)
-            buf_printf(&term, "%c%s", i > 0 ? '|' : ' ', option->choices[i]);
+            buf_printf(term, "%c%s", i > 0 ? '|' : ' ', option->choices[i]);
     }
-    options_print_row(buf_text(&term), option->help, out);
-    buf_release(&term);
+    buf_put_text(text, option->help);
 }
 
-static void print_setting(const struct setting *setting, FILE *out)
+void options_describe_setting(const struct setting *setting, struct buf *term, struct buf *text)
 {
-    struct buf term = {0}, text = {0};
-    put_names(setting->flags, setting->value_name, &term);
-    buf_put_text(&text, setting->help);
+    put_names(setting->flags, setting->value_name, term);
+    buf_put_text(text, setting->help);
     if (setting->max > 0) {
-        buf_put_u8(&text, ' ');
-        setting_print_range(setting, &text);
-        buf_put_u8(&text, '.');
+        buf_put_u8(text, ' ');
+        setting_print_range(setting, text);
+        buf_put_u8(text, '.');
     }
     if (setting->fallback[0])
-        buf_printf(&text, " Default: %s.", setting->fallback);
+        buf_printf(text, " Default: %s.", setting->fallback);
+}
+
+/* Of `option`, or where that is NULL, of `setting`. */
+static void print_flag(const struct option_spec *option, const struct setting *setting, FILE *out)
+{
+    struct buf term = {0}, text = {0};
+    if (option)
+        options_describe(option, &term, &text);
+    else
+        options_describe_setting(setting, &term, &text);
     options_print_row(buf_text(&term), buf_text(&text), out);
     buf_release(&term);
     buf_release(&text);
@@ -80,7 +87,7 @@ void options_print(const struct syntax *syntax, FILE *out)
     fputs("Options:\n", out);
     for (size_t i = 0; i < syntax->option_count; i++) {
         if (syntax->options[i].kind != OPTION_REFUSED)
-            print_option(&syntax->options[i], out);
+            print_flag(&syntax->options[i], NULL, out);
     }
     options_print_row("-?, -h, --help", "Show this help.", out);
     print_refused(syntax, out);
@@ -88,6 +95,6 @@ void options_print(const struct syntax *syntax, FILE *out)
         fputs("\nSettings, which replace those of the INI file and the environment:\n", out);
     for (size_t i = 0; syntax->takes_settings && i < SETTING_COUNT; i++) {
         if (!options_shadow(syntax, &setting_table[i]))
-            print_setting(&setting_table[i], out);
+            print_flag(NULL, &setting_table[i], out);
     }
 }
