@@ -2,7 +2,8 @@
 #include "config/draft.h"
 #include "config/profiles.h"
 
-static const char *const sections[] = {"trace",       "sampler",      "storage", "counters",
+static const char *const sections[] = {"trace",       "sampler",      "storage",
+                                       "recorder",    "container",    "counters",
                                        "user_events", "profile.NAME", NULL};
 
 struct section {
@@ -66,7 +67,7 @@ static struct section open_section(struct draft *draft, const struct ini_entry *
         }
         return section;
     }
-    if (word_is(name, "recorder") || take_family(&name, "trigger"))
+    if (take_family(&name, "trigger"))
         error_set(&error, "[%.*s] is not available in this version", SPAN_SHOWN(whole));
     else if (word_choose(name, sections, "section", &index, &error))
         return (struct section){.name = sections[index]};

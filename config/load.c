@@ -102,6 +102,7 @@ static bool finish(struct draft *draft, struct settings *settings)
     *settings = (struct settings){.output = settings_no_text,
                                   .processes = settings_no_text,
                                   .log_file = settings_no_text,
+                                  .container_cgroup = settings_no_text,
                                   .counters = settings_no_text,
                                   .user_events_device = settings_no_text};
     assign_fields(draft, settings);

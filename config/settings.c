@@ -17,6 +17,7 @@ void settings_release(struct settings *settings)
     settings_free_text(settings->output);
     settings_free_text(settings->processes);
     settings_free_text(settings->log_file);
+    settings_free_text(settings->container_cgroup);
     settings_free_text(settings->counters);
     settings_free_text(settings->user_events_device);
     VEC_RELEASE(&settings->perf_events);

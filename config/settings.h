@@ -37,6 +37,11 @@ enum publish {
     PUBLISH_ALL /* the runtime's events too */
 };
 
+enum keep_in {
+    KEEP_IN_MEMORY,
+    KEEP_IN_DISK
+};
+
 struct settings {
     bool enabled;
     bool output_is_default;
@@ -57,6 +62,14 @@ struct settings {
     uint64_t chunk_duration_ns; /* 0: no limit */
     uint64_t max_disk;          /* 0: no limit */
     uint64_t max_memory;
+
+    uint64_t window_ns; /* 0: no recorder */
+    enum keep_in keep_in;
+    uint64_t window_size;
+    uint64_t max_snapshots; /* 0: no limit */
+
+    bool container_record;
+    char *container_cgroup; /* absolute, or "" */
 
     enum publish publish;
     char *user_events_device; /* absolute, or "" for that of tracefs */

@@ -9,6 +9,7 @@
 #define TEN_YEARS (NS_PER_S * 3650 * 24 * 3600)
 
 static const char *const event_stacks[] = {"managed", "mixed", NULL};
+static const char *const keep_in[] = {"memory", "disk", NULL};
 static const char *const publish[] = {"off", "agent", "all", NULL};
 
 /* clang-format off */
@@ -93,6 +94,28 @@ const struct setting setting_table[SETTING_COUNT] = {
      "N", "10",
      "The cap on those that are histograms, which take more of the host's memory.",
      SETTING_NUMBER, FIELD(max_histograms), .min = 1, .max = 100000},
+
+    {"recorder", "window", "SELFTRACE_RECORDER_WINDOW", {"--window"}, "TIME", "0",
+     "How much of the past to keep for a snapshot. Any but 0 turns the recorder on.",
+     SETTING_DURATION, FIELD(window_ns), .max = TEN_YEARS},
+    {"recorder", "keep_in", "SELFTRACE_RECORDER_KEEP_IN", {"--keep-in"}, "PLACE", "memory",
+     "Where the window is: in memory, which writes nothing until a snapshot, or on disk, which "
+     "survives SIGKILL.",
+     SETTING_CHOICE, FIELD(keep_in), .choices = keep_in},
+    {"recorder", "window_size", "SELFTRACE_RECORDER_WINDOW_SIZE", {"--window-size"}, "SIZE", "16M",
+     "The cap on the window, compressed. In memory it comes on top of max_memory.",
+     SETTING_SIZE, FIELD(window_size), .min = MIB, .max = TIB},
+    {"recorder", "max_snapshots", "SELFTRACE_RECORDER_MAX_SNAPSHOTS", {"--max-snapshots"}, "SIZE",
+     "1G",
+     "The cap on all snapshots in the folder, dumps included. The oldest go first.",
+     SETTING_SIZE, true, FIELD(max_snapshots), .min = 64 * KIB, .max = 1024 * TIB},
+
+    {"container", "record", "SELFTRACE_CONTAINER_RECORD", {"--container"}, NULL, "true",
+     "Whether to record the container's limits and their use.",
+     SETTING_SWITCH, FIELD(container_record)},
+    {"container", "cgroup", "SELFTRACE_CONTAINER_CGROUP", {"--cgroup"}, "FOLDER", "",
+     "A folder of cgroup files to read in place of the process's own groups.",
+     SETTING_PATH, FIELD(container_cgroup)},
 
     {"user_events", "publish", "SELFTRACE_USER_EVENTS_PUBLISH", {"--user-events"}, "WHAT", "agent",
      "What also goes to the kernel's user_events, for ftrace and perf: off, agent for the "

@@ -43,6 +43,8 @@ static const struct definition definitions[OWN_TYPE_COUNT] = {
     [OWN_PERF_SAMPLE] = {SELFTRACE(SELFTRACE_EVENT_PERF_SAMPLE, "PerfSample"),
                          FIELDS({DEFINITION_STRING, "Event"}, {DEFINITION_U64, "Count"},
                                 {DEFINITION_U64, "Address"})},
+    [OWN_THREAD_LABELS] = {SELFTRACE(SELFTRACE_EVENT_THREAD_LABELS, "ThreadLabels"),
+                           FIELDS({DEFINITION_U64, "ThreadId"}, {DEFINITION_STRING, "Labels"})},
     [OWN_CPU] = {"Universal.Events", "cpu", .event_id = 1},
     [OWN_CSWITCH] = {"Universal.Events", "cswitch", .event_id = 2},
     [OWN_THREAD_SAMPLE] = {"Microsoft-DotNETCore-SampleProfiler", .event_id = 0, .level = 5},
@@ -100,21 +102,18 @@ void chunk_drop(struct chunk *chunk)
     chunk->unsent = (struct tally){0};
 }
 
-static uint32_t type_id(struct chunk *chunk, enum own_type type)
+/* 0 without memory. */
+static uint32_t define_type(struct chunk *chunk, const struct definition *definition)
 {
-    if (chunk->type_ids[type] == 0) {
-        struct buf definition = {0};
-        definition_write(&definitions[type], &definition);
-        if (!definition.failed)
-            chunk->type_ids[type] =
-                nettrace_writer_type(chunk->writer, definition.data, definition.size);
-        buf_release(&definition);
-    }
-    return chunk->type_ids[type];
+    struct buf bytes = {0};
+    definition_write(definition, &bytes);
+    uint32_t id = bytes.failed ? 0 : nettrace_writer_type(chunk->writer, bytes.data, bytes.size);
+    buf_release(&bytes);
+    return id;
 }
 
-void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t time,
-                            uint64_t thread_id, uint32_t stack_id)
+static void write_payload(struct chunk *chunk, uint32_t type_id, uint64_t time, uint64_t thread_id,
+                          uint32_t stack_id)
 {
     struct nettrace_event event = {
         .timestamp = time,
@@ -123,12 +122,25 @@ void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t ti
         .payload = chunk->payload.data,
         .payload_size = (uint32_t)chunk->payload.size,
     };
-    uint32_t id = type_id(chunk, type);
-    if (id == 0 || chunk->payload.failed)
+    if (type_id == 0 || chunk->payload.failed)
         nettrace_writer_output(chunk->writer)->failed = true;
     else
-        nettrace_writer_event_on_stack(chunk->writer, id, stack_id, &event);
+        nettrace_writer_event_on_stack(chunk->writer, type_id, stack_id, &event);
     buf_clear(&chunk->payload);
+}
+
+void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t time,
+                            uint64_t thread_id, uint32_t stack_id)
+{
+    if (chunk->type_ids[type] == 0)
+        chunk->type_ids[type] = define_type(chunk, &definitions[type]);
+    write_payload(chunk, chunk->type_ids[type], time, thread_id, stack_id);
+}
+
+void chunk_write_own(struct chunk *chunk, const struct own_event *event)
+{
+    buf_put(&chunk->payload, event->payload, event->payload_size);
+    write_payload(chunk, define_type(chunk, event->definition), event->time, event->thread_id, 0);
 }
 
 void chunk_write(struct chunk *chunk, enum own_type type)

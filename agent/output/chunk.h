@@ -1,6 +1,7 @@
 /* The chunk that is being encoded, and the types of the events that the agent itself writes. */
 #pragma once
 
+#include "agent/output/output.h"
 #include "lib/nettrace/writer.h"
 
 enum own_type {
@@ -12,6 +13,7 @@ enum own_type {
     OWN_USAGE,
     OWN_THREAD_STATE,
     OWN_PERF_SAMPLE,
+    OWN_THREAD_LABELS,
     OWN_CPU,
     OWN_CSWITCH,
     OWN_THREAD_SAMPLE,
@@ -49,6 +51,7 @@ void chunk_drop(struct chunk *chunk);
 void chunk_write(struct chunk *chunk, enum own_type type);
 void chunk_write_for_thread(struct chunk *chunk, enum own_type type, uint64_t time,
                             uint64_t thread_id, uint32_t stack_id);
+void chunk_write_own(struct chunk *chunk, const struct own_event *event);
 /* At the chunk's time. dotnet-trace charges it with the time until the thread's next one. */
 void chunk_write_thread_sample(struct chunk *chunk, uint64_t thread_id, uint32_t stack_id,
                                bool on_cpu);

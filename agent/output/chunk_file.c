@@ -17,8 +17,7 @@ static bool fail(const struct chunk_file *file, int code, struct error *error)
     return error_set_system(error, code, "cannot write the trace in %s", file->folder->path);
 }
 
-/* What the host or our own log writes to a standard descriptor must not land in a chunk. */
-static int move_above_standard(int fd)
+int chunk_file_move_above_standard(int fd)
 {
     if (fd < 0 || fd > STDERR_FILENO)
         return fd;
@@ -37,7 +36,7 @@ static bool open_by_name(struct chunk_file *file, int flags, struct stat *status
         return false;
     char name[CHUNK_NAME_SIZE];
     chunk_name_format(&file->name, name);
-    int fd = move_above_standard(openat(folder_fd, name, OPEN_FLAGS | flags, 0600));
+    int fd = chunk_file_move_above_standard(openat(folder_fd, name, OPEN_FLAGS | flags, 0600));
     bool opened = fd >= 0 && fstat(fd, status) == 0;
     if (!opened)
         fail(file, errno, error);
@@ -154,14 +153,21 @@ bool chunk_file_finish(struct chunk_file *file, struct error *error)
     return renamed;
 }
 
-void chunk_file_abandon(struct chunk_file *file)
+void chunk_file_delete(const struct folder *folder, const struct chunk_name *name)
 {
     struct error ignored;
-    int folder_fd = file->size == 0 ? folder_open(file->folder, false, &ignored) : -1;
-    if (folder_fd >= 0) {
-        char name[CHUNK_NAME_SIZE];
-        chunk_name_format(&file->name, name);
-        unlinkat(folder_fd, name, 0);
-    }
-    let_go(file, folder_fd);
+    int folder_fd = folder_open(folder, false, &ignored);
+    if (folder_fd < 0)
+        return;
+    char text[CHUNK_NAME_SIZE];
+    chunk_name_format(name, text);
+    unlinkat(folder_fd, text, 0);
+    close(folder_fd);
+}
+
+void chunk_file_abandon(struct chunk_file *file)
+{
+    if (file->size == 0)
+        chunk_file_delete(file->folder, &file->name);
+    let_go(file, -1);
 }

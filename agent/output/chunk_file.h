@@ -31,5 +31,8 @@ void chunk_file_pause(struct chunk_file *file);
 bool chunk_file_finish(struct chunk_file *file, struct error *error);
 /* Lets go of the file under its open name, and deletes it if it is empty. */
 void chunk_file_abandon(struct chunk_file *file);
+void chunk_file_delete(const struct folder *folder, const struct chunk_name *name);
+/* What the host or our own log writes to a standard descriptor must not land in a file of ours. */
+int chunk_file_move_above_standard(int fd);
 /* The size that RLIMIT_FSIZE allows. */
 uint64_t chunk_file_size_limit(void);

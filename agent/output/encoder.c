@@ -9,6 +9,8 @@
 #define MAX_PART_SIZE ((size_t)256 * 1024)
 /* Or the smallest chunks would hold their preamble and one event each. */
 #define MIN_PART_SIZE ((size_t)16 * 1024)
+/* A window lets go of a chunk at a time, and each chunk repeats the names that it uses. */
+#define CHUNKS_IN_WINDOW 8
 
 bool encoder_init(struct encoder *encoder, const struct output_options *options)
 {
@@ -19,6 +21,13 @@ bool encoder_init(struct encoder *encoder, const struct output_options *options)
     /* The cap cannot delete an open chunk, and should leave a closed one beside it. */
     if (settings->max_disk)
         encoder->size_limit = MIN(encoder->size_limit, settings->max_disk / 2);
+    encoder->duration_limit =
+        settings->chunk_duration_ns ? settings->chunk_duration_ns : UINT64_MAX;
+    if (settings->window_ns && !options->outlet) {
+        encoder->size_limit = MIN(encoder->size_limit, settings->window_size / CHUNKS_IN_WINDOW);
+        encoder->duration_limit =
+            MIN(encoder->duration_limit, settings->window_ns / CHUNKS_IN_WINDOW);
+    }
     encoder->part_size = MIN(MAX_PART_SIZE, options->memory_limit / 16);
     encoder->part_size = MAX(MIN(encoder->part_size, encoder->size_limit / 4), MIN_PART_SIZE);
     encoder->chunk.time = options->start_time;
@@ -100,6 +109,8 @@ static bool send_part(struct encoder *encoder, bool ends_chunk)
         .ends_chunk = ends_chunk,
         .in_flood = encoder->bytes->size >= encoder->part_size,
         .tally = chunk->unsent,
+        .begin = encoder->began_at,
+        .end = chunk->time,
         .bytes = encoder->bytes->data,
         .size = encoder->bytes->size,
     };
@@ -151,9 +162,8 @@ static bool rotation_is_due(const struct encoder *encoder)
 {
     /* With this part, and another like it, so that a chunk ends under its limit and not over. */
     uint64_t encoded = encoder->sent_size + 2 * encoder->bytes->size;
-    uint64_t duration = encoder->settings->chunk_duration_ns;
     return encoded * encoder->sink->ratio / SINK_RATIO_ONE >= encoder->size_limit ||
-           (duration != 0 && encoder->chunk.time - encoder->began_at >= duration) ||
+           encoder->chunk.time - encoder->began_at >= encoder->duration_limit ||
            encoder->sink->crowded_sequence == encoder->chunk.sequence;
 }
 
@@ -181,6 +191,9 @@ static void write_record(struct encoder *encoder, const struct pending_record *r
         timeline_write_sample(&encoder->timeline, chunk, &encoder->names,
                               (const struct sample *)record->body);
         chunk->unsent.samples++;
+    } else if (record->kind == RECORD_OWN) {
+        chunk_write_own(chunk, (const struct own_event *)record->body);
+        chunk->unsent.events++;
     } else {
         relay_write(&encoder->relay, chunk, &encoder->names, &encoder->timeline, record);
         chunk->unsent.events++;
@@ -191,12 +204,12 @@ static void write_record(struct encoder *encoder, const struct pending_record *r
 
 void encoder_write(struct encoder *encoder, const struct pending_record *record)
 {
-    bool is_event = record->kind == RECORD_EVENT;
+    bool is_sample = record->kind == RECORD_SAMPLE;
     if (have_chunk(encoder))
         write_record(encoder, record);
     else
-        lose_to_memory(encoder, (struct tally){.events = is_event, .samples = !is_event});
-    if (is_event)
+        lose_to_memory(encoder, (struct tally){.events = !is_sample, .samples = is_sample});
+    if (record->kind == RECORD_EVENT)
         relay_release_record(&encoder->relay, record);
 }
 
@@ -210,17 +223,42 @@ void encoder_flush(struct encoder *encoder, uint64_t time)
     send_or_rotate(encoder, true);
 }
 
-void encoder_finish(struct encoder *encoder, uint64_t time, const char *how, int code)
+/* Writes all that a chunk's end needs but the End event. False without a chunk. */
+static bool wind_up(struct encoder *encoder, uint64_t time)
 {
-    struct chunk *chunk = &encoder->chunk;
     if (!have_chunk(encoder))
-        return;
-    timeline_advance(&encoder->timeline, chunk, &encoder->names, time);
-    timeline_end_chunk(&encoder->timeline, chunk, &encoder->names);
+        return false;
+    timeline_advance(&encoder->timeline, &encoder->chunk, &encoder->names, time);
+    timeline_end_chunk(&encoder->timeline, &encoder->chunk, &encoder->names);
     write_counts(encoder);
+    return true;
+}
+
+static void write_end(struct chunk *chunk, const char *how, int code)
+{
     chunk_put_utf16(chunk, how);
     buf_put_u32(&chunk->payload, (uint32_t)code);
     chunk_write(chunk, OWN_END);
     nettrace_writer_finish(chunk->writer);
+}
+
+void encoder_cut(struct encoder *encoder, uint64_t time, struct buf *ending)
+{
+    if (!wind_up(encoder, time))
+        return;
+    nettrace_writer_flush(encoder->chunk.writer);
+    if (!send_part(encoder, false))
+        return;
+    write_end(&encoder->chunk, "snapshot", 0);
+    buf_put(ending, encoder->bytes->data, encoder->bytes->size);
+    ending->failed |= encoder->bytes->failed;
+    chunk_drop(&encoder->chunk);
+}
+
+void encoder_finish(struct encoder *encoder, uint64_t time, const char *how, int code)
+{
+    if (!wind_up(encoder, time))
+        return;
+    write_end(&encoder->chunk, how, code);
     send_part(encoder, true);
 }

@@ -8,14 +8,16 @@
 enum record_kind {
     RECORD_EVENT,  /* as relay_queue makes it */
     RECORD_SAMPLE, /* a struct sample, followed by its frames */
+    RECORD_OWN,    /* a struct own_event, followed by its payload */
 };
 
 struct encoder {
     const struct settings *settings;
     char *program;
     uint32_t flags;
-    uint64_t size_limit; /* of a chunk on disk */
-    size_t part_size;    /* what may collect between flushes before it goes to the writer thread */
+    uint64_t size_limit;     /* of a chunk on disk */
+    uint64_t duration_limit; /* likewise */
+    size_t part_size; /* what may collect between flushes before it goes to the writer thread */
     struct sink *sink;
 
     struct chunk chunk;
@@ -35,5 +37,10 @@ void encoder_release(struct encoder *encoder);
 void encoder_write(struct encoder *encoder, const struct pending_record *record);
 /* Sends all so far to the disk; nothing older than `time` is expected any more. May rotate. */
 void encoder_flush(struct encoder *encoder, uint64_t time);
+/*
+ * Sends all so far, and leaves the chunk for sink_cut to close. `ending` gets another end for it,
+ * which says that a snapshot stops here.
+ */
+void encoder_cut(struct encoder *encoder, uint64_t time, struct buf *ending);
 /* Closes the run's last chunk. */
 void encoder_finish(struct encoder *encoder, uint64_t time, const char *how, int code);

@@ -83,6 +83,16 @@ int folder_open(const struct folder *folder, bool create, struct error *error)
     return fd;
 }
 
+uint64_t folder_size_in_blocks(uint64_t size)
+{
+    return (size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE;
+}
+
+uint64_t folder_modified(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 static void take_stock(struct inventory *inventory, DIR *listing)
 {
     uid_t user = geteuid();
@@ -94,10 +104,8 @@ static void take_stock(struct inventory *inventory, DIR *listing)
             !S_ISREG(status.st_mode) || status.st_uid != user)
             continue;
         struct found_chunk chunk = {
-            .modified =
-                (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec,
-            /* Whole blocks, or many short runs would take several times the cap. */
-            .size = ((uint64_t)status.st_size + BLOCK_SIZE - 1) / BLOCK_SIZE * BLOCK_SIZE,
+            .modified = folder_modified(&status),
+            .size = folder_size_in_blocks((uint64_t)status.st_size),
             .name_offset = inventory->names.size,
             .sequence = name.sequence,
             .open = name.open,

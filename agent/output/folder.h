@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "lib/base/error.h"
 
@@ -21,3 +22,7 @@ int folder_open(const struct folder *folder, bool create, struct error *error);
  * that is still being written stays. False if they do not fit even so.
  */
 bool folder_make_room(const struct folder *folder, int fd, uint64_t needed);
+/* What a file counts for under a cap, or many small ones would take several times as much. */
+uint64_t folder_size_in_blocks(uint64_t size);
+/* When the file was last written, in nanoseconds. */
+uint64_t folder_modified(const struct stat *status);

@@ -2,9 +2,10 @@
 
 #include <errno.h>
 
-#include "agent/output/encoder.h"
+#include "agent/output/snapshot_queue.h"
 #include "agent/session/log.h"
 #include "lib/base/clock.h"
+#include "lib/base/utf16.h"
 #include "lib/nettrace/selftrace_events.h"
 
 static const uint64_t unsampled_frame = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED);
@@ -12,6 +13,7 @@ static const uint64_t unsampled_frame = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKE
 struct output {
     struct pending pending;
     struct encoder encoder;
+    struct snapshot_queue snapshots;
     size_t pending_limit;
     size_t backlog_limit;
     uint64_t flush_due;
@@ -126,6 +128,62 @@ void output_event(struct output *output, const struct nettrace_event *event)
         lose_to_memory(output, one);
 }
 
+void output_own_event(struct output *output, const struct own_event *event)
+{
+    const struct tally one = {.events = 1};
+    if (event->is_routine && !output->wanted)
+        return;
+    want_file(output);
+    if (!make_room(output, one))
+        return;
+    struct own_event *copy = event->payload_size > OWN_EVENT_LIMIT
+                                 ? NULL
+                                 : pending_add(&output->pending, event->time, RECORD_OWN,
+                                               sizeof *copy + event->payload_size);
+    if (!copy) {
+        lose_to_memory(output, one);
+        return;
+    }
+    *copy = *event;
+    if (event->payload_size > 0)
+        copy->payload = memcpy(copy + 1, event->payload, event->payload_size);
+}
+
+void output_mark(struct output *output, uint64_t time, uint32_t thread_id, const char *text)
+{
+    static const struct definition_field fields[] = {
+        {DEFINITION_U64, "ThreadId"}, {DEFINITION_STRING, "Text"}, {0}};
+    static const struct definition mark = {SELFTRACE_PROVIDER, "Mark", SELFTRACE_EVENT_MARK,
+                                           .level = 4, .fields = fields};
+    struct buf payload = {0};
+    buf_put_u64(&payload, thread_id);
+    utf16_write(&payload, text);
+    if (payload.failed)
+        lose_to_memory(output, (struct tally){.events = 1});
+    else
+        output_own_event(output, &(struct own_event){.definition = &mark,
+                                                     .time = time,
+                                                     .thread_id = SELFTRACE_NO_THREAD,
+                                                     .payload = payload.data,
+                                                     .payload_size = payload.size});
+    buf_release(&payload);
+}
+
+struct snapshot *output_snapshot(struct output *output, const struct snapshot_request *request,
+                                 struct error *error)
+{
+    struct snapshot *snapshot =
+        snapshot_queue_add(&output->snapshots, &output->encoder, request, error);
+    if (snapshot && !request->without_trace)
+        want_file(output);
+    return snapshot;
+}
+
+uint64_t output_snapshot_due(const struct output *output)
+{
+    return snapshot_queue_due(&output->snapshots);
+}
+
 void output_new_stream(struct output *output)
 {
     relay_new_stream(&output->encoder.relay);
@@ -171,6 +229,11 @@ void output_advance(struct output *output, uint64_t horizon, uint64_t now)
     while ((oldest = pending_oldest(&output->pending)) && oldest->time < horizon &&
            writer_has_room(output))
         encode_oldest(output);
+    uint64_t reached = MIN(horizon, now);
+    if (oldest)
+        reached = MIN(reached, oldest->time);
+    if (writer_has_room(output))
+        snapshot_queue_advance(&output->snapshots, &output->encoder, reached);
     if (now < output->flush_due)
         return;
 
@@ -179,9 +242,6 @@ void output_advance(struct output *output, uint64_t horizon, uint64_t now)
     output->flush_due += interval;
     if (output->flush_due <= now)
         output->flush_due = now + interval;
-    uint64_t reached = MIN(horizon, now);
-    if (oldest)
-        reached = MIN(reached, oldest->time);
     if (output->wanted && writer_has_room(output))
         encoder_flush(&output->encoder, reached);
     /* Behind a stalled disk, ended threads must not pile up: their events then lack a name. */
@@ -195,6 +255,7 @@ void output_close(struct output *output, const char *how, int code)
         encode_oldest(output);
     if (output->wanted)
         encoder_finish(&output->encoder, clock_now(), how, code);
+    snapshot_queue_finish(&output->snapshots, &output->encoder);
     encoder_release(&output->encoder);
     pending_release(&output->pending);
     free(output);

@@ -1,6 +1,7 @@
 #include "agent/output/sink.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 
 #include "agent/session/log.h"
 #include "lib/base/clock.h"
+#include "lib/nettrace/selftrace_events.h"
 
 #define KIB ((uint64_t)1024)
 #define MAX_CAP_STEP (1024 * KIB)
@@ -40,6 +42,14 @@ static uint32_t random_number(void)
     return number;
 }
 
+struct chunk_name sink_name_moment(const char *program, uint64_t time)
+{
+    struct chunk_name name;
+    chunk_name_init(&name, program, chunk_unix_time(time) / NS_PER_MS, (uint32_t)getpid(),
+                    random_number());
+    return name;
+}
+
 bool sink_init(struct sink *sink, const struct output_options *options)
 {
     const struct settings *settings = options->settings;
@@ -51,9 +61,14 @@ bool sink_init(struct sink *sink, const struct output_options *options)
         .outlet = options->outlet,
         .released = options->written,
         .ratio = SINK_RATIO_ONE / 2,
+        .run = sink_name_moment(options->program, options->start_time),
+        /* `collect` has nothing to read but the disk. */
+        .in_memory = settings->window_ns != 0 && settings->keep_in == KEEP_IN_MEMORY &&
+                     !(options->flags & SELFTRACE_CHUNK_COLLECTED),
+        .window = {.length_ns = settings->window_ns,
+                   .size_limit = settings->window_ns ? settings->window_size : settings->max_disk},
     };
-    chunk_name_init(&sink->run, options->program, chunk_unix_time(options->start_time) / NS_PER_MS,
-                    (uint32_t)getpid(), random_number());
+    CDS_INIT_LIST_HEAD(&sink->followers);
     return sink->folder.path != NULL;
 }
 
@@ -90,21 +105,61 @@ static void keep_under_cap(struct sink *sink, size_t size)
     sink->allowance = step;
 }
 
+/* Without a recorder, the window only forgets what max_disk has deleted. */
+static void trim_window(struct sink *sink, uint64_t time, uint64_t open_size)
+{
+    struct window *window = &sink->window;
+    for (enum window_excess excess; (excess = window_check(window, time, open_size));) {
+        const struct kept_chunk *oldest = &window->chunks.items[0];
+        if (window->length_ns != 0 && excess == WINDOW_TOO_LARGE && !sink->warned_of_window) {
+            log_warn("the recorder holds only the last %" PRIu64
+                     " s; raise window_size, or trace fewer events",
+                     (time - MIN(oldest->end, time)) / NS_PER_S);
+            sink->warned_of_window = true;
+        }
+        if (window->length_ns != 0 && !sink->in_memory) {
+            struct chunk_name name = sink->run;
+            name.sequence = oldest->sequence;
+            name.open = false;
+            chunk_file_delete(&sink->folder, &name);
+        }
+        window_drop_oldest(window);
+    }
+}
+
+static bool store(struct sink *sink, const struct buf *frame, struct error *error)
+{
+    if (!sink->in_memory) {
+        keep_under_cap(sink, frame->size);
+        return chunk_file_append(&sink->file, frame->data, frame->size, error);
+    }
+    buf_put(&sink->frames, frame->data, frame->size);
+    bool stored = !sink->frames.failed;
+    sink->frames.failed = false; /* the frames before this one are whole */
+    return stored || error_set_system(error, ENOMEM, "cannot keep the trace");
+}
+
 static bool append_frame(struct sink *sink, struct compressor *compressor,
                          const struct sink_part *part, struct error *error)
 {
     if (!compressor_run(compressor, part->bytes, part->size, !part->in_flood))
         return error_set_system(error, ENOMEM, "cannot compress the trace");
-    keep_under_cap(sink, compressor->frame.size);
-    return chunk_file_append(&sink->file, compressor->frame.data, compressor->frame.size, error);
+    uint64_t size = sink->open.size + compressor->frame.size;
+    trim_window(sink, part->end, size);
+    if (!store(sink, &compressor->frame, error))
+        return false;
+    sink->open.size = size;
+    sink->open.begin = part->begin;
+    sink->open.end = part->end;
+    return true;
 }
 
-static void finish_file(struct sink *sink)
+static bool finish_file(struct sink *sink)
 {
     struct error error;
     if (!chunk_file_finish(&sink->file, &error)) {
         log_info("a whole chunk keeps its .part name: %s", error.message);
-        return;
+        return false;
     }
     char name[CHUNK_NAME_SIZE];
     struct buf path = {0};
@@ -114,19 +169,40 @@ static void finish_file(struct sink *sink)
     if (sink->chunk_closed)
         sink->chunk_closed(buf_text(&path), sink->file.size);
     buf_release(&path);
+    return true;
+}
+
+static void finish_chunk(struct sink *sink)
+{
+    if (sink->in_memory) {
+        uint8_t *fitted = realloc(sink->frames.data, sink->frames.size);
+        sink->open.bytes = fitted ? fitted : sink->frames.data;
+        sink->frames = (struct buf){0};
+    }
+    if (sink->in_memory || finish_file(sink))
+        window_add(&sink->window, sink->open);
+    sink->open = (struct kept_chunk){0};
 }
 
 /* Every part ends at a block's end, so the end marker alone makes a whole trace of any prefix. */
 static void cut_file_short(struct sink *sink, struct compressor *compressor)
 {
-    const struct sink_part end_marker = {.bytes = (const uint8_t[]){1}, .size = 1};
+    const struct sink_part end_marker = {
+        .begin = sink->open.begin, .end = sink->open.end, .bytes = (const uint8_t[]){1}, .size = 1};
     struct error ignored;
-    if (!sink->file.folder)
-        return;
-    if (sink->file.size > 0 && append_frame(sink, compressor, &end_marker, &ignored))
-        finish_file(sink);
-    else
+    sink->open.body_size = sink->open.size;
+    if (sink->open.size > 0 && append_frame(sink, compressor, &end_marker, &ignored))
+        finish_chunk(sink);
+    else if (sink->file.folder)
         chunk_file_abandon(&sink->file);
+    buf_release(&sink->frames);
+    sink->open = (struct kept_chunk){0};
+}
+
+void sink_cut(struct sink *sink, struct compressor *compressor, uint32_t sequence)
+{
+    if (sink->open.sequence == sequence)
+        cut_file_short(sink, compressor);
 }
 
 static enum sink_failure classify(const struct sink *sink, int code)
@@ -166,14 +242,24 @@ static void give_up_chunk(struct sink *sink, struct compressor *compressor,
 static bool open_file(struct sink *sink, struct compressor *compressor, uint32_t sequence,
                       struct error *error)
 {
-    if (sink->file.folder && sink->file.name.sequence == sequence)
+    if (sink->open.sequence == sequence)
         return true;
     cut_file_short(sink, compressor);
     struct chunk_name name = sink->run;
     name.sequence = sequence;
     sink->encoded_size = 0;
     sink->written = (struct tally){0};
-    return chunk_file_create(&sink->file, &sink->folder, &name, error);
+    sink->open.sequence = sequence;
+    return sink->in_memory || chunk_file_create(&sink->file, &sink->folder, &name, error);
+}
+
+static void tell_followers(struct sink *sink, struct compressor *compressor)
+{
+    for (struct cds_list_head *link = sink->followers.next; link != &sink->followers;
+         link = link->next) {
+        struct sink_follower *follower = CONTAINER_OF(link, struct sink_follower, link);
+        follower->catch_up(follower, sink, compressor);
+    }
 }
 
 void sink_write(struct sink *sink, struct compressor *compressor, const struct sink_part *part)
@@ -191,16 +277,18 @@ void sink_write(struct sink *sink, struct compressor *compressor, const struct s
     sink->written.events += part->tally.events;
     sink->written.samples += part->tally.samples;
     sink->encoded_size += part->size;
-    sink->ratio = (uint32_t)(sink->file.size * SINK_RATIO_ONE / sink->encoded_size + 1);
-    if (sink->file.size > chunk_file_size_limit() / 2)
+    sink->ratio = (uint32_t)(sink->open.size * SINK_RATIO_ONE / sink->encoded_size + 1);
+    if (sink->open.size > chunk_file_size_limit() / 2)
         sink->crowded_sequence = part->sequence;
     if (part->ends_chunk)
-        finish_file(sink);
+        finish_chunk(sink);
+    tell_followers(sink, compressor);
 }
 
 void sink_release(struct sink *sink, struct compressor *compressor)
 {
     cut_file_short(sink, compressor);
+    window_release(&sink->window);
     free(sink->folder.path);
     if (sink->released)
         *sink->released = true;

@@ -12,8 +12,8 @@ struct snapshot_request {
     const char *reason; /* ends the folder's name: a trigger's name, or "manual" */
     uint64_t time;      /* the snapshot holds everything up to this clock_now() */
     uint64_t after_ns;  /* it is saved at once, and then grows for this much longer */
-    bool without_trace; /* only the folder is made, for other files */
-    struct bell *bell;  /* rung as the state changes, and outlives the output; may be NULL */
+    bool without_trace; /* it only names a folder, for errands to fill */
+    struct bell *bell;  /* rung as the state changes, and is never freed; may be NULL */
 };
 
 enum snapshot_state {
@@ -44,3 +44,9 @@ uint64_t output_snapshot_due(const struct output *output);
 /* These two also work after output_close. Releasing does not call off the save. */
 enum snapshot_state snapshot_poll(const struct snapshot *snapshot, struct snapshot_result *result);
 void snapshot_release(struct snapshot *snapshot);
+
+struct snapshot_folder; /* in snapshot_folder.h */
+typedef void snapshot_errand_fn(struct snapshot_folder *folder, void *context);
+
+/* Has the writer thread call `run`, to put more in the folder. False without memory. */
+bool snapshot_send_errand(struct snapshot *snapshot, snapshot_errand_fn *run, void *context);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agent/embed/labels.h"
 #include "agent/output/thread_state.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/selftrace_events.h"
@@ -18,6 +19,7 @@ struct timeline_thread {
     uint64_t busy_until;
     uint64_t keep_until; /* UINT64_MAX while it is known to live */
     uint32_t seen_in;    /* a chunk's sequence */
+    uint32_t label;      /* as that chunk has it */
     bool busy;           /* and so in the heap */
     char name[64];
     struct thread_state state;
@@ -78,12 +80,26 @@ static void write_name(struct chunk *chunk, const struct timeline_thread *thread
     chunk_write(chunk, OWN_THREAD_NAME);
 }
 
+static void set_label(struct chunk *chunk, struct timeline_thread *thread, uint32_t label)
+{
+    if (thread->label == label)
+        return;
+    thread->label = label;
+    buf_put_u64(&chunk->payload, thread->id);
+    chunk_put_utf16(chunk, labels_text(label));
+    chunk_write(chunk, OWN_THREAD_LABELS);
+}
+
 static void mention_thread(struct chunk *chunk, struct timeline_thread *thread)
 {
-    if (thread->seen_in != chunk->sequence) {
-        thread->seen_in = chunk->sequence;
-        write_name(chunk, thread);
-    }
+    if (thread->seen_in == chunk->sequence)
+        return;
+    thread->seen_in = chunk->sequence;
+    write_name(chunk, thread);
+    /* A chunk starts without labels, and a state that goes on keeps its own. */
+    uint32_t label = has_state(thread) ? thread->label : 0;
+    thread->label = 0;
+    set_label(chunk, thread, label);
 }
 
 static struct timeline_thread *see_thread(struct timeline *timeline, struct chunk *chunk,
@@ -259,6 +275,8 @@ void timeline_write_sample(struct timeline *timeline, struct chunk *chunk, struc
                            const struct sample *sample)
 {
     struct timeline_thread *thread = see_thread(timeline, chunk, sample->thread_id);
+    if (thread)
+        set_label(chunk, thread, sample->label);
     if (sample->kind == SAMPLE_CPU)
         write_cpu(timeline, chunk, names, thread, sample);
     else if (sample->kind == SAMPLE_PERF)

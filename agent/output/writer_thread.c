@@ -1,8 +1,5 @@
 #include "agent/output/writer_thread.h"
 
-#include <urcu/list.h>
-#include <urcu/wfcqueue.h>
-
 #include "agent/session/agent_thread.h"
 #include "agent/session/bell.h"
 #include "agent/session/log.h"
@@ -11,19 +8,16 @@
 /* A thread that has left its loop makes no more calls that could stall. */
 #define EXIT_WAIT_NS (100 * NS_PER_MS)
 
-struct client;
-
 struct job {
-    struct cds_wfcq_node node;
-    struct client *client;
+    struct writer_task task;
     struct sink_part part; /* its bytes follow the job */
 };
 
 struct client {
     struct sink sink;
-    struct job removal;        /* here, so that removing needs no memory */
-    bool has_jobs;             /* the collector's: whether it ever submitted any */
-    struct cds_list_head link; /* the writer thread's */
+    struct writer_task removal; /* here, so that removing needs no memory */
+    bool has_jobs;              /* the collector's: whether it ever submitted any */
+    struct cds_list_head link;  /* the writer thread's */
 };
 
 /* The collector moves it to RUNNING and to STOPPING; the thread, from STOPPING to STOPPED. */
@@ -49,18 +43,21 @@ static struct {
     struct cds_list_head clients;
 } writer = {.clients = CDS_LIST_HEAD_INIT(writer.clients)};
 
-static void run_job(struct job *job)
+static void run_removal(struct writer_task *task, struct compressor *compressor)
 {
-    struct client *client = job->client;
-    if (job == &client->removal) {
-        cds_list_del(&client->link);
-        sink_release(&client->sink, &writer.compressor);
-        free(client);
-        return;
-    }
+    struct client *client = CONTAINER_OF(task, struct client, removal);
+    cds_list_del(&client->link);
+    sink_release(&client->sink, compressor);
+    free(client);
+}
+
+static void run_job(struct writer_task *task, struct compressor *compressor)
+{
+    struct job *job = CONTAINER_OF(task, struct job, task);
+    struct client *client = CONTAINER_OF(task->sink, struct client, sink);
     if (cds_list_empty(&client->link))
         cds_list_add(&client->link, &writer.clients);
-    sink_write(&client->sink, &writer.compressor, &job->part);
+    sink_write(&client->sink, compressor, &job->part);
     client->sink.backlog -= sizeof *job + job->part.size;
     free(job);
 }
@@ -84,7 +81,8 @@ static void run(void *argument)
         bool stopping = writer.state == STATE_STOPPING;
         struct cds_wfcq_node *node;
         while ((node = __cds_wfcq_dequeue_blocking(&writer.head, &writer.tail))) {
-            run_job(CONTAINER_OF(node, struct job, node));
+            struct writer_task *task = CONTAINER_OF(node, struct writer_task, node);
+            task->run(task, &writer.compressor);
             writer.job_count--;
         }
         if (!stopping)
@@ -126,14 +124,17 @@ static bool wake(void)
     return false;
 }
 
-static void enqueue(struct job *job)
+void writer_thread_run(struct writer_task *task, struct sink *sink)
 {
+    task->sink = sink;
+    if (sink)
+        CONTAINER_OF(sink, struct client, sink)->has_jobs = true;
     if (!writer.has_queue)
         __cds_wfcq_init(&writer.head, &writer.tail);
     writer.has_queue = true;
     writer.job_count++;
-    cds_wfcq_node_init(&job->node);
-    cds_wfcq_enqueue(&writer.head, &writer.tail, &job->node);
+    cds_wfcq_node_init(&task->node);
+    cds_wfcq_enqueue(&writer.head, &writer.tail, &task->node);
     wake();
 }
 
@@ -144,7 +145,7 @@ struct sink *writer_thread_add_sink(const struct output_options *options)
         free(client);
         return NULL;
     }
-    client->removal.client = client;
+    client->removal.run = run_removal;
     CDS_INIT_LIST_HEAD(&client->link);
     return &client->sink;
 }
@@ -160,11 +161,10 @@ bool writer_thread_submit(struct sink *sink, const struct sink_part *part)
     struct job *job = malloc(sizeof *job + part->size);
     if (!job)
         return false;
-    *job = (struct job){.client = CONTAINER_OF(sink, struct client, sink), .part = *part};
+    *job = (struct job){.task.run = run_job, .part = *part};
     job->part.bytes = memcpy(job + 1, part->bytes, part->size);
-    job->client->has_jobs = true;
     sink->backlog += sizeof *job + part->size;
-    enqueue(job);
+    writer_thread_run(&job->task, sink);
     return true;
 }
 
@@ -172,7 +172,7 @@ void writer_thread_remove_sink(struct sink *sink)
 {
     struct client *client = CONTAINER_OF(sink, struct client, sink);
     if (client->has_jobs) {
-        enqueue(&client->removal);
+        writer_thread_run(&client->removal, sink);
     } else {
         sink_release(sink, NULL);
         free(client);

@@ -70,11 +70,11 @@ TEST(a_later_layer_replaces_an_earlier_one_key_by_key)
 
 TEST(a_host_skips_what_it_does_not_know)
 {
-    start_with("[sampler]\nrat = 5\nmax_depth = 7\n[recorder]\nwindow = 5m\n[storge]\na = 1\n");
+    start_with("[sampler]\nrat = 5\nmax_depth = 7\n[recorder]\nwindw = 5m\n[storge]\na = 1\n");
     assert_true(load_as_host());
     assert_int_equal(settings.max_depth, 7);
     assert_contains(buf_text(&told), ":2: unknown key 'rat'; did you mean 'rate'?\n");
-    assert_contains(buf_text(&told), ":4: [recorder] is not available in this version\n");
+    assert_contains(buf_text(&told), ":5: unknown key 'windw'; did you mean 'window'?\n");
     assert_contains(buf_text(&told), ":6: unknown section 'storge'; did you mean 'storage'?\n");
 }
 

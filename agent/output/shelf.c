@@ -1,0 +1,191 @@
+#include "agent/output/shelf.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "lib/base/vec.h"
+
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define MIB_ROUNDED_UP(bytes) (((bytes) + (1U << 20) - 1) >> 20)
+
+struct found_snapshot {
+    char name[SNAPSHOT_NAME_SIZE];
+    uint64_t modified; /* its newest file */
+    uint64_t size;
+};
+
+struct inventory {
+    VEC(struct found_snapshot) others;
+    uint64_t others_size;
+    uint64_t own_size;
+};
+
+static int open_child(int parent, const char *name, bool create)
+{
+    if (create && mkdirat(parent, name, 0700) != 0 && errno != EEXIST)
+        return -1;
+    return openat(parent, name, FOLDER_FLAGS);
+}
+
+static int open_shelf(const struct folder *output, bool create, struct error *error)
+{
+    int parent = folder_open(output, create, error);
+    if (parent < 0)
+        return -1;
+    int fd = open_child(parent, SNAPSHOT_FOLDER, create);
+    if (fd < 0)
+        error_set_system(error, errno, "cannot open the folder %s/" SNAPSHOT_FOLDER, output->path);
+    close(parent);
+    return fd;
+}
+
+int shelf_open_snapshot(const struct folder *output, const char *name, bool create,
+                        struct error *error)
+{
+    int shelf = open_shelf(output, create, error);
+    if (shelf < 0)
+        return -1;
+    int fd = open_child(shelf, name, create);
+    if (fd < 0)
+        error_set_system(error, errno, "cannot open its folder");
+    close(shelf);
+    return fd;
+}
+
+static DIR *list(int parent, const char *name)
+{
+    int fd = openat(parent, name, FOLDER_FLAGS);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (fd >= 0 && !listing)
+        close(fd);
+    return listing;
+}
+
+static bool is_our_file(const char *name)
+{
+    struct chunk_name chunk;
+    return chunk_name_parse(&chunk, name) || strcmp(name, SNAPSHOT_STACKS) == 0 ||
+           strcmp(name, SNAPSHOT_DUMP) == 0;
+}
+
+/* Adds up, or deletes, what the agent put in one folder. Whatever else is there stays. */
+static void visit_files(int parent, const char *name, struct found_snapshot *sum, bool deletes)
+{
+    DIR *listing = list(parent, name);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct stat status;
+        if (!is_our_file(entry->d_name) ||
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(status.st_mode) || status.st_uid != geteuid())
+            continue;
+        uint64_t modified = folder_modified(&status);
+        sum->modified = MAX(sum->modified, modified);
+        sum->size += folder_size_in_blocks((uint64_t)status.st_size);
+        if (deletes)
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    }
+    closedir(listing);
+    if (deletes)
+        unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void visit_snapshot(int shelf, struct found_snapshot *found, bool deletes)
+{
+    int fd = openat(shelf, found->name, FOLDER_FLAGS);
+    if (fd < 0)
+        return;
+    visit_files(fd, SNAPSHOT_HEAP, found, deletes);
+    visit_files(fd, SNAPSHOT_PROFILES, found, deletes);
+    close(fd);
+    visit_files(shelf, found->name, found, deletes);
+}
+
+static void take_stock(struct inventory *inventory, int shelf, const char *own_name)
+{
+    DIR *listing = list(shelf, ".");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct found_snapshot found = {0};
+        if (!snapshot_name_is_valid(entry->d_name))
+            continue;
+        memcpy(found.name, entry->d_name, strlen(entry->d_name));
+        visit_snapshot(shelf, &found, false);
+        if (strcmp(found.name, own_name) == 0)
+            inventory->own_size = found.size;
+        else if (found.size > 0 && VEC_PUSH(&inventory->others, found))
+            inventory->others_size += found.size;
+    }
+    closedir(listing);
+}
+
+static int compare_age(const void *left, const void *right)
+{
+    const struct found_snapshot *a = left;
+    const struct found_snapshot *b = right;
+    return (a->modified > b->modified) - (a->modified < b->modified);
+}
+
+/* How many of the oldest must go for the others to take no more than `target`. */
+static size_t choose_oldest(struct inventory *inventory, uint64_t target, uint64_t *freed)
+{
+    size_t count = 0;
+    if (inventory->others.count > 1)
+        qsort(inventory->others.items, inventory->others.count, sizeof *inventory->others.items,
+              compare_age);
+    while (count < inventory->others.count && inventory->others_size - *freed > target)
+        *freed += inventory->others.items[count++].size;
+    return count;
+}
+
+static bool check_disk(int shelf, uint64_t needed, uint64_t freed, struct error *error)
+{
+    struct statvfs disk;
+    if (fstatvfs(shelf, &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return needed <= available + freed ||
+           error_set(error, "it needs about %" PRIu64 "M, and the disk has %" PRIu64 "M free",
+                     MIB_ROUNDED_UP(needed), available >> 20);
+}
+
+bool shelf_make_room(const struct folder *output, const char *name, uint64_t cap, uint64_t needed,
+                     struct error *error)
+{
+    int shelf = open_shelf(output, true, error);
+    if (shelf < 0)
+        return false;
+    struct inventory inventory = {0};
+    if (cap != 0)
+        take_stock(&inventory, shelf, name);
+    uint64_t own = inventory.own_size + needed;
+    uint64_t freed = 0;
+    bool ok = cap == 0 || own <= cap ||
+              error_set(error, "the snapshot would take about %" PRIu64 "M; raise max_snapshots",
+                        MIB_ROUNDED_UP(own));
+    size_t count = ok && cap != 0 ? choose_oldest(&inventory, cap - own, &freed) : 0;
+    ok = ok && check_disk(shelf, needed, freed, error);
+    for (size_t i = 0; ok && i < count; i++)
+        visit_snapshot(shelf, &inventory.others.items[i], true);
+    VEC_RELEASE(&inventory.others);
+    close(shelf);
+    return ok;
+}
+
+void shelf_remove_if_empty(const struct folder *output, const char *name)
+{
+    struct error ignored;
+    int shelf = open_shelf(output, false, &ignored);
+    if (shelf < 0)
+        return;
+    unlinkat(shelf, name, AT_REMOVEDIR);
+    close(shelf);
+}
