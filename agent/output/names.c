@@ -118,7 +118,7 @@ static void write_marker(struct names *names, struct chunk *chunk, uint64_t id)
     struct code_name code = {
         .start = id,
         .size = SELFTRACE_MARKER_SIZE,
-        .name = marker_names[(id - SELFTRACE_MARKER_BASE) / SELFTRACE_MARKER_SIZE],
+        .name = names_of_marker(id),
     };
     write_symbol(names, chunk, names->marker_mapping, &code);
 }
@@ -170,6 +170,12 @@ static void write_managed(struct names *names, struct chunk *chunk, const struct
 static bool is_marker(uint64_t id)
 {
     return id >= SELFTRACE_MARKER_BASE && id < SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_COUNT);
+}
+
+const char *names_of_marker(uint64_t id)
+{
+    return is_marker(id) ? marker_names[(id - SELFTRACE_MARKER_BASE) / SELFTRACE_MARKER_SIZE]
+                         : NULL;
 }
 
 /* False where the code map no longer knows the function. */

@@ -44,3 +44,5 @@ uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint6
 uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct function_ids *ids);
 /* The same for a stack of one marker. */
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker);
+/* As "[truncated]"; NULL for the id of anything but a marker. */
+const char *names_of_marker(uint64_t id);
