@@ -17,8 +17,16 @@ enum {
     ENCODING_FROM_INDEX = 0x30,
 };
 
-enum {
-    RECORD_HEAD = 64
+struct record {
+    uint32_t length;
+    uint8_t head[64];
+};
+
+/* What its FDEs have in common. */
+struct cie {
+    uint64_t code_alignment;
+    uint8_t address_encoding;
+    bool augmented;
 };
 
 /* Both from the start of the index. */
@@ -51,36 +59,34 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 }
 
 /* The start of a CIE or FDE, after its length. */
-static struct cursor read_record(const struct image *image, uint64_t offset,
-                                 uint8_t bytes[RECORD_HEAD])
+static struct cursor read_record(const struct image *image, uint64_t offset, struct record *record)
 {
-    uint32_t length;
-    if (!image_read(image, offset, &length, sizeof length) || length == UINT32_MAX)
+    if (!image_read(image, offset, &record->length, sizeof record->length) ||
+        record->length == UINT32_MAX)
         return (struct cursor){.failed = true};
-    size_t size = MIN(length, (uint32_t)RECORD_HEAD);
-    if (!image_read(image, offset + sizeof length, bytes, size))
+    size_t size = MIN(record->length, sizeof record->head);
+    if (!image_read(image, offset + sizeof record->length, record->head, size))
         return (struct cursor){.failed = true};
-    return cursor_over(bytes, size);
+    return cursor_over(record->head, size);
 }
 
-/* How the FDEs of a CIE write addresses. */
-static bool read_address_encoding(const struct image *image, uint64_t offset, uint8_t *encoding)
+static bool read_cie(const struct image *image, uint64_t offset, struct cie *common)
 {
-    uint8_t bytes[RECORD_HEAD];
-    struct cursor cie = read_record(image, offset, bytes);
+    struct record record;
+    struct cursor cie = read_record(image, offset, &record);
     uint32_t id = cursor_u32(&cie);
     uint8_t version = cursor_u8(&cie);
     struct cursor letters = cie;
     while (cursor_u8(&cie) != 0)
         continue;
-    cursor_varuint(&cie); /* code alignment */
+    *common = (struct cie){cursor_varuint(&cie), ENCODING_POINTER, false};
     cursor_varuint(&cie); /* data alignment */
     if (version == 1)     /* the return address's column */
         cursor_u8(&cie);
     else
         cursor_varuint(&cie);
-    *encoding = ENCODING_POINTER;
     for (uint8_t letter; (letter = cursor_u8(&letters)) != 0;) {
+        common->augmented |= letter == 'z';
         if (letter == 'z')
             cursor_varuint(&cie);
         else if (letter == 'L')
@@ -88,22 +94,29 @@ static bool read_address_encoding(const struct image *image, uint64_t offset, ui
         else if (letter == 'P')
             read_encoded(&cie, cursor_u8(&cie));
         else if (letter == 'R')
-            *encoding = cursor_u8(&cie);
+            common->address_encoding = cursor_u8(&cie);
     }
     return id == 0 && !cie.failed;
 }
 
-static bool read_code_size(const struct image *image, uint64_t offset, uint64_t *size)
+/* Fills in what the index does not have. */
+static bool read_fde(const struct image *image, uint64_t offset, struct fde *fde)
 {
-    uint8_t bytes[RECORD_HEAD];
-    struct cursor fde = read_record(image, offset, bytes);
-    uint32_t back_to_cie = cursor_u32(&fde);
-    uint8_t encoding;
-    if (!back_to_cie || !read_address_encoding(image, offset + 4 - back_to_cie, &encoding))
+    struct record record;
+    struct cursor in = read_record(image, offset, &record);
+    uint32_t back_to_cie = cursor_u32(&in);
+    struct cie cie;
+    offset += sizeof record.length;
+    if (!back_to_cie || !read_cie(image, offset - back_to_cie, &cie))
         return false;
-    read_encoded(&fde, encoding);
-    *size = read_encoded(&fde, encoding);
-    return !fde.failed && *size <= image->size;
+    read_encoded(&in, cie.address_encoding);
+    uint64_t size = read_encoded(&in, cie.address_encoding);
+    uint64_t augmentation = cie.augmented ? cursor_varuint(&in) : 0;
+    fde->end = MIN(fde->start + size, image->size);
+    fde->instructions = offset + (uint64_t)(in.at - record.head) + augmentation;
+    fde->instructions_end = offset + record.length;
+    fde->code_alignment = cie.code_alignment;
+    return !in.failed && size <= image->size;
 }
 
 static enum fde_answer find_table(const struct image *image, uint64_t *table, uint64_t *count)
@@ -150,9 +163,7 @@ enum fde_answer eh_frame_find(const struct image *image, uint64_t offset, struct
     }
     if (!record)
         return FDE_NONE;
-    uint64_t size;
-    if (!read_code_size(image, record, &size))
+    if (!read_fde(image, record, fde))
         return FDE_UNREADABLE;
-    fde->end = MIN(fde->start + size, image->size);
     return offset < fde->end ? FDE_FOUND : FDE_NONE;
 }

@@ -8,6 +8,9 @@ struct fde {
     uint64_t start; /* of the code that it describes */
     uint64_t end;
     uint64_t index_entry;
+    uint64_t instructions;
+    uint64_t instructions_end;
+    uint64_t code_alignment;
 };
 
 enum fde_answer {
@@ -17,3 +20,6 @@ enum fde_answer {
 };
 
 enum fde_answer eh_frame_find(const struct image *image, uint64_t offset, struct fde *fde);
+/* The code around `offset` that has the same rules. False where they may depend on the address. */
+bool eh_frame_row(const struct image *image, const struct fde *fde, uint64_t offset,
+                  uint64_t *start, uint64_t *end);

@@ -19,6 +19,10 @@ static void look_at(struct image *image, uint64_t offset)
         if (offset < fde.start || offset >= fde.end || fde.end > image->size)
             abort();
         cfi_step(image, &fde, offset);
+        uint64_t start, end;
+        if (eh_frame_row(image, &fde, offset, &start, &end) &&
+            (start < fde.start || offset < start || offset >= end || end > fde.end))
+            abort();
     }
     struct symbol_range range;
     bool covered = symbols_find(image, offset, &range);
