@@ -1,7 +1,8 @@
 selftrace_library(st_loader .)
 # libc declares some pointers as never NULL that hosts do pass as NULL. A call from one hook to
 # another must stay inside the library.
-target_compile_options(st_loader PRIVATE -fno-delete-null-pointer-checks -fno-semantic-interposition)
+target_compile_options(st_loader PRIVATE
+  -fno-delete-null-pointer-checks -fno-semantic-interposition -fno-plt)
 
 add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
 set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)

@@ -48,7 +48,7 @@ static bool add_slots(void)
         };
         free_slots = &group[i];
     }
-    sampler_shared.groups[first / SLOTS_PER_GROUP] = group;
+    slot_groups[first / SLOTS_PER_GROUP] = group;
     sampler_shared.slot_count = first + SLOTS_PER_GROUP;
     return true;
 }

@@ -1,6 +1,7 @@
 /* What runs in the signal handler. Its one system call reads the thread's CPU clock. */
 #include "agent/sampler/thread.h"
 #include "lib/base/clock.h"
+#include "lib/base/handler.h"
 
 /* si_value: a tag that no pointer has, the slot's generation, and its index. */
 #define VALUE_TAG UINT64_C(0x5e1f)
@@ -9,7 +10,8 @@ enum {
     GENERATION_SHIFT = 16
 };
 
-struct sampler_shared sampler_shared;
+HANDLER_DATA struct sampler_shared sampler_shared;
+struct sampled_thread *_Atomic slot_groups[MAX_SLOT_GROUPS];
 
 void *thread_signal_value(const struct sampled_thread *thread)
 {
@@ -17,7 +19,7 @@ void *thread_signal_value(const struct sampled_thread *thread)
                     thread->index);
 }
 
-bool sampler_owns_signal(const siginfo_t *info)
+HANDLER_CODE bool sampler_owns_signal(const siginfo_t *info)
 {
     return info->si_code == SI_TIMER &&
            (uintptr_t)info->si_value.sival_ptr >> TAG_SHIFT == VALUE_TAG;
@@ -26,17 +28,21 @@ bool sampler_owns_signal(const siginfo_t *info)
 static struct sampled_thread *find_thread(const siginfo_t *info)
 {
     uint32_t index = (uint16_t)(uintptr_t)info->si_value.sival_ptr;
+    __builtin_prefetch(&slot_groups[index / SLOTS_PER_GROUP]);
     if (index >= sampler_shared.slot_count)
         return NULL;
     struct sampled_thread *thread = thread_slot(index);
     return thread_signal_value(thread) == info->si_value.sival_ptr ? thread : NULL;
 }
 
-void sampler_take_sample(const siginfo_t *info, const void *context)
+HANDLER_CODE void sampler_take_sample(const siginfo_t *info, const void *context)
 {
     struct sampled_thread *thread = find_thread(info);
     if (!thread || thread->holds != 0)
         return;
+    /* The record's place, which is the start if the ring is empty, arrives during the call. */
+    __builtin_prefetch(ring_at(&thread->ring, thread->ring.head), 1);
+    __builtin_prefetch(thread->ring.bytes, 1);
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint64_t sampled = atomic_load_explicit(&thread->sampled_cpu, memory_order_relaxed);
     if (cpu <= sampled)
@@ -56,7 +62,8 @@ void sampler_take_sample(const siginfo_t *info, const void *context)
     thread->reading = 1;
     walk_in_handler(context, thread->bounds, record->frames, depth, &record->walk);
     atomic_store_explicit(&thread->reading, 0, memory_order_release);
-    if (ring_commit(&thread->ring, record) > RING_SIZE / 4 || walk_wants_collector())
+    bool deferred = record->walk.end == WALK_DEFERRED;
+    if (ring_commit(&thread->ring, record) > RING_SIZE / 4 || (deferred && walk_wants_collector()))
         bell_ring(sampler_shared.collector);
 }
 

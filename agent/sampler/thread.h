@@ -49,7 +49,6 @@ struct sampled_thread {
 
 struct sampler_shared {
     /* Published under the registry's lock. */
-    struct sampled_thread *_Atomic groups[MAX_SLOT_GROUPS];
     _Atomic uint32_t slot_count;
     /* Written by the collector. */
     _Atomic uint64_t period_ns; /* 0 while no session wants samples */
@@ -60,11 +59,13 @@ struct sampler_shared {
 };
 
 extern struct sampler_shared sampler_shared;
+/* Published before slot_count. */
+extern struct sampled_thread *_Atomic slot_groups[MAX_SLOT_GROUPS];
 
 /* For an index below slot_count. */
 static inline struct sampled_thread *thread_slot(uint32_t index)
 {
-    return &sampler_shared.groups[index / SLOTS_PER_GROUP][index % SLOTS_PER_GROUP];
+    return &slot_groups[index / SLOTS_PER_GROUP][index % SLOTS_PER_GROUP];
 }
 
 /* All that follows is async-signal-safe. */

@@ -1,6 +1,7 @@
 #include "agent/unwind/managed_shape_x86_64.h"
 
 #include "agent/unwind/step_x86_64.h"
+#include "lib/base/handler.h"
 #include "lib/base/macros.h"
 
 #define WORD 8
@@ -56,8 +57,8 @@ static bool read_operand(struct cursor *codes, unsigned operation, unsigned info
     }
 }
 
-bool shape_undo_prolog(struct prolog_frame *frame, struct cursor codes, unsigned frame_register,
-                       uint64_t offset)
+HANDLER_CODE bool shape_undo_prolog(struct prolog_frame *frame, struct cursor codes,
+                                    unsigned frame_register, uint64_t offset)
 {
     while (codes.left > 0) {
         uint8_t done_at = cursor_u8(&codes);
@@ -86,7 +87,7 @@ bool shape_undo_prolog(struct prolog_frame *frame, struct cursor codes, unsigned
     return true;
 }
 
-bool shape_body_rule(const struct prolog_frame *frame, struct frame_rule *rule)
+HANDLER_CODE bool shape_body_rule(const struct prolog_frame *frame, struct frame_rule *rule)
 {
     if (frame->size >= MAX_FRAME_SIZE || frame->frame_pointer > frame->size ||
         frame->saved_frame_pointer >= frame->size)
@@ -130,8 +131,8 @@ static bool leaves(struct cursor code, uint64_t address, const uint8_t *before, 
 }
 
 /* The body's rule holds until an epilog has moved the stack pointer. Then only pops are left. */
-bool shape_epilog_rule(const struct code_window *window, uint64_t begin, uint64_t end,
-                       struct frame_rule *rule)
+HANDLER_CODE bool shape_epilog_rule(const struct code_window *window, uint64_t begin, uint64_t end,
+                                    struct frame_rule *rule)
 {
     struct cursor code = cursor_over(window->after, window->after_size);
     int32_t popped = 0;
@@ -155,8 +156,8 @@ bool shape_epilog_rule(const struct code_window *window, uint64_t begin, uint64_
     return true;
 }
 
-bool shape_rule(const struct function_shape *shape, uint64_t address, bool interrupted,
-                struct frame_rule *rule)
+HANDLER_CODE bool shape_rule(const struct function_shape *shape, uint64_t address, bool interrupted,
+                             struct frame_rule *rule)
 {
     uint64_t end = shape->start + shape->size;
     struct prolog_frame frame = PROLOG_FRAME_EMPTY;

@@ -50,16 +50,11 @@ static uint32_t claim(uint32_t blocks)
     return 0;
 }
 
-static bool has_record(const struct stack_piece *stack, uintptr_t record)
-{
-    return stack_piece_has_word(stack, record) && stack_piece_has_word(stack, record + 8);
-}
-
 /* The frame record that the word at `record` points to, or 0. */
 static uintptr_t next_record(const struct stack_piece *stack, uintptr_t record)
 {
-    uintptr_t next = has_record(stack, record) ? stack_word(record) : 0;
-    return next >= record + FRAME_RECORD && has_record(stack, next) ? next : 0;
+    uintptr_t next = stack_piece_has_record(stack, record) ? stack_word(record) : 0;
+    return next >= record + FRAME_RECORD && stack_piece_has_record(stack, next) ? next : 0;
 }
 
 /*
@@ -68,7 +63,7 @@ static uintptr_t next_record(const struct stack_piece *stack, uintptr_t record)
  */
 static uintptr_t find_chain(const struct stack_piece *stack, uintptr_t fp, uintptr_t end)
 {
-    uintptr_t record = has_record(stack, fp) ? fp : 0;
+    uintptr_t record = stack_piece_has_record(stack, fp) ? fp : 0;
     while (record && record + FRAME_RECORD <= end)
         record = next_record(stack, record);
     for (uintptr_t back = 8; !record && back <= CHAIN_SEARCH; back += 8) {

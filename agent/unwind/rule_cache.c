@@ -66,6 +66,7 @@ void rule_cache_add(uint64_t key, struct step step)
         if (!table)
             return;
         rule_cache = table;
+        rule_cache_mask = table->mask;
         if (old)
             reclaim_later(old, free);
     }

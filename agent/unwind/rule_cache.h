@@ -22,17 +22,30 @@ struct rule_table {
 
 /* NULL until there is a rule. A table that was replaced is freed through reclaim.h. */
 extern struct rule_table *_Atomic rule_cache;
+/* Of some recent table: good enough to fetch an entry without first waiting for its header. */
+extern _Atomic size_t rule_cache_mask;
 
 static inline uint64_t rule_key(uint64_t address, bool interrupted)
 {
     return address << 1 | interrupted;
 }
 
+static inline size_t rule_hash(uint64_t key)
+{
+    return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 40;
+}
+
+static inline void rule_table_fetch(const struct rule_table *table, uint64_t key)
+{
+    size_t index = rule_hash(key) & rule_cache_mask;
+    __builtin_prefetch((const void *)((uintptr_t)table->entries + index * sizeof *table->entries));
+}
+
 /* The entry of `key`, or else the free one where it would go, for which `found` is false. */
 static inline struct rule_entry *rule_table_search(struct rule_table *table, uint64_t key,
                                                    bool *found)
 {
-    for (size_t index = (key * UINT64_C(0x9e3779b97f4a7c15)) >> 40;; index++) {
+    for (size_t index = rule_hash(key);; index++) {
         struct rule_entry *entry = &table->entries[index & table->mask];
         uint64_t held = atomic_load_explicit(&entry->key, memory_order_acquire);
         *found = held != 0;

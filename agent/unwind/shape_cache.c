@@ -11,15 +11,20 @@ enum {
     NEAR = 8 * STRETCH,
 };
 
-static void put(struct shape_table *table, const struct function_shape *shape, uint64_t stretch)
+_Static_assert(offsetof(struct function_shape, start) == offsetof(struct row_shape, start) &&
+                   offsetof(struct function_shape, size) == offsetof(struct row_shape, size) &&
+                   sizeof(struct function_shape) >= sizeof(struct row_shape),
+               "either kind of entry is searched and copied as the other");
+
+static void put(struct shape_table *table, const struct function_shape *shape, uint64_t key)
 {
     bool found;
     struct shape_entry *entry =
-        shape_table_search(table, MAX(shape->start, stretch * STRETCH), &found);
-    if (found || stretch == 0)
+        shape_table_search(table, MAX(shape->start, key / 2 * STRETCH), &found);
+    if (found || key / 2 == 0)
         return;
     memcpy(&entry->shape, shape, sizeof *shape);
-    atomic_store_explicit(&entry->stretch, stretch, memory_order_release);
+    atomic_store_explicit(&entry->key, key, memory_order_release);
     table->used++;
 }
 
@@ -41,11 +46,11 @@ static struct shape_table *rebuild(const struct shape_table *old)
     table->mask = entries - 1;
     for (size_t i = 0; old && count > 0 && i <= old->mask; i++)
         if (old->entries[i].shape.size != 0)
-            put(table, &old->entries[i].shape, old->entries[i].stretch);
+            put(table, &old->entries[i].shape, old->entries[i].key);
     return table;
 }
 
-void shape_cache_add(const struct function_shape *shape, uint64_t address)
+static void add(const struct function_shape *shape, bool is_row, uint64_t address)
 {
     if (address - shape->start >= shape->size)
         return;
@@ -56,13 +61,25 @@ void shape_cache_add(const struct function_shape *shape, uint64_t address)
         if (!table)
             return;
         shape_cache = table;
+        shape_cache_mask = table->mask;
         if (old)
             reclaim_later(old, free);
     }
     uint64_t first = address - MIN(address - shape->start, NEAR);
     uint64_t last = address + MIN(shape->start + shape->size - 1 - address, NEAR);
     for (uint64_t stretch = first / STRETCH; stretch <= last / STRETCH; stretch++)
-        put(table, shape, stretch);
+        put(table, shape, stretch * 2 + is_row);
+}
+
+void shape_cache_add(const struct function_shape *shape, uint64_t address)
+{
+    add(shape, false, address);
+}
+
+void shape_cache_add_row(uint64_t start, uint64_t end, struct step step, uint64_t address)
+{
+    struct shape_entry entry = {.row = {start, (uint32_t)MIN(end - start, UINT32_MAX), step}};
+    add(&entry.shape, true, address);
 }
 
 void shape_cache_forget(uint64_t start, uint64_t end)

@@ -29,6 +29,12 @@ static inline bool stack_piece_has_word(const struct stack_piece *piece, uintptr
     return address - piece->low <= piece->size - sizeof(uint64_t);
 }
 
+/* A frame pointer leads to the caller's, which the return address follows. */
+static inline bool stack_piece_has_record(const struct stack_piece *piece, uintptr_t record)
+{
+    return stack_piece_has_word(piece, record) && stack_piece_has_word(piece, record + 8);
+}
+
 /* Leaves `value` alone when the word is in no piece. */
 static inline bool stack_view_read(struct stack_view *view, uintptr_t address, uint64_t *value)
 {

@@ -8,7 +8,7 @@
 #include "agent/unwind/module_changes.h"
 #include "agent/unwind/modules.h"
 #include "agent/unwind/rest.h"
-#include "agent/unwind/rule_cache.h"
+#include "agent/unwind/shape_cache.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
@@ -64,7 +64,8 @@ void unwind_refresh(uint64_t now)
     }
 }
 
-static struct guess learn_native(const struct attempt *attempt, struct module_place place)
+static struct guess learn_native(const struct attempt *attempt, struct module_place place,
+                                 bool loaded)
 {
     const struct guess failure = {{.kind = STEP_DEAD_END}, false};
     struct fde fde;
@@ -77,8 +78,13 @@ static struct guess learn_native(const struct attempt *attempt, struct module_pl
     if (step.kind == STEP_UNKNOWN)
         return failure;
     /* Callers in the loader only pass a call on; an untraced run would not have them. */
-    step.hidden = !attempt->walker.registers.interrupted &&
-                  strcmp(file_base_name(place.image->path), LOADER_NAME) == 0;
+    bool in_loader = strcmp(file_base_name(place.image->path), LOADER_NAME) == 0;
+    step.hidden = in_loader && !attempt->walker.registers.interrupted;
+    uint64_t start, end;
+    uint64_t address = registers_address(&attempt->walker.registers);
+    if (loaded && !in_loader && eh_frame_row(place.image, &fde, place.offset, &start, &end))
+        shape_cache_add_row(address - (place.offset - start), address + (end - place.offset), step,
+                            address);
     return (struct guess){step, true};
 }
 
@@ -108,14 +114,16 @@ static struct step find_step(const struct attempt *attempt)
         return (struct step){.kind = STEP_DEAD_END};
     /* The cache is about the code that is there now. */
     if (answer == MODULE_UNLOADED)
-        return learn_native(attempt, place).step;
+        return learn_native(attempt, place, false).step;
     drop_doubted_rules();
     uint64_t key = rule_key(address, attempt->walker.registers.interrupted);
     struct step step = rule_table_find(rule_cache, key);
+    if (step.kind == STEP_UNKNOWN)
+        step = shape_cache_step(address, attempt->walker.registers.interrupted, false);
     if (step.kind != STEP_UNKNOWN)
         return step;
     struct guess learned =
-        answer == MODULE_LOADED ? learn_native(attempt, place) : learn_generated(attempt);
+        answer == MODULE_LOADED ? learn_native(attempt, place, true) : learn_generated(attempt);
     if (learned.lasting)
         rule_cache_add(key, learned.step);
     return learned.step;

@@ -3,16 +3,19 @@
 #include "agent/unwind/rest.h"
 #include "agent/unwind/rule_cache.h"
 #include "agent/unwind/shape_cache.h"
+#include "lib/base/handler.h"
 #include "lib/base/macros.h"
 
 enum {
     SMALLEST_PAGE = 4096,
     SIGNAL_FRAME_LIMIT = 16 * 1024, /* with the largest register state */
+    FETCHED_FRAMES = 64,
 };
 
-struct module_changes module_changes;
-struct rule_table *_Atomic rule_cache;
-struct shape_table *_Atomic shape_cache;
+HANDLER_DATA struct module_changes module_changes;
+HANDLER_DATA struct rule_table *_Atomic rule_cache;
+HANDLER_DATA struct shape_table *_Atomic shape_cache;
+HANDLER_DATA _Atomic size_t rule_cache_mask, shape_cache_mask;
 
 /* From the red zone up. Its page is known to be there only where the kernel wrote below it. */
 static bool open_stack(struct stack_piece *piece, struct stack_bounds bounds, uintptr_t sp,
@@ -78,6 +81,31 @@ static void follow_plain_rules(struct walker *walker, struct rule_table *table)
     plain_frame_store(frame, &walker->registers);
 }
 
+/*
+ * Each rule is a miss in the cache, and says where the next one's address is. The chain of frame
+ * pointers has most of those addresses without a rule, so the misses can overlap. It decides
+ * nothing.
+ */
+static void fetch_rules(const struct walker *walker, const struct rule_table *rules)
+{
+    const struct shape_table *shapes = shape_cache;
+    if (!rules || !shapes)
+        return;
+    __builtin_prefetch(rules);
+    __builtin_prefetch(shapes);
+    uint64_t leaf = walker->frames[0];
+    rule_table_fetch(rules, rule_key(leaf, true));
+    shape_table_fetch(shapes, leaf);
+    const struct stack_piece *stack = walker->stack.pieces;
+    uintptr_t record = walker->registers.value[REGISTER_FP];
+    for (unsigned i = 0; i < FETCHED_FRAMES && stack_piece_has_record(stack, record); i++) {
+        uint64_t caller = stack_word(record + sizeof record) - 1;
+        rule_table_fetch(rules, rule_key(caller, false));
+        shape_table_fetch(shapes, caller);
+        record = stack_word(record) > record ? stack_word(record) : 0;
+    }
+}
+
 static enum walk_end follow_rules(struct walker *walker)
 {
     /* In this order: a dlclose widens the doubt before it ends, and the doubt outlasts its rules.
@@ -88,6 +116,7 @@ static enum walk_end follow_rules(struct walker *walker)
     struct rule_table *table = rule_cache;
     uint64_t doubt_start = doubted_start(doubted);
     uint64_t doubt_size = doubted_end(doubted) - doubt_start;
+    fetch_rules(walker, table);
     for (;;) {
         if (!doubted)
             follow_plain_rules(walker, table);
@@ -97,8 +126,8 @@ static enum walk_end follow_rules(struct walker *walker)
         bool interrupted = walker->registers.interrupted;
         struct step step = rule_table_find(table, rule_key(address, interrupted));
         /* Below a host's signal handler, the interrupted code may no longer be there to read. */
-        if (step.kind == STEP_UNKNOWN && (!interrupted || walker->count == 1))
-            step = shape_cache_step(address, interrupted);
+        if (step.kind == STEP_UNKNOWN)
+            step = shape_cache_step(address, interrupted, walker->count == 1);
         if (step.kind == STEP_UNKNOWN)
             return WALK_DEFERRED;
         enum walk_end end = walker_advance(walker, step);
@@ -107,8 +136,8 @@ static enum walk_end follow_rules(struct walker *walker)
     }
 }
 
-void walk_in_handler(const ucontext_t *context, struct stack_bounds bounds, uint64_t *frames,
-                     uint32_t capacity, struct walk *walk)
+HANDLER_CODE void walk_in_handler(const ucontext_t *context, struct stack_bounds bounds,
+                                  uint64_t *frames, uint32_t capacity, struct walk *walk)
 {
     if (!module_changes.sampled)
         module_changes.sampled = true;
