@@ -145,6 +145,15 @@ bool runtime_await(struct runtime *runtime, int timeout_ms, struct error *error)
     return true;
 }
 
+void runtime_tend_port(struct runtime *runtime)
+{
+    int socket = accept_runtime(runtime, 0);
+    if (socket < 0)
+        return;
+    close_socket(&runtime->waiting);
+    runtime->waiting = socket;
+}
+
 static bool connect_to_port(struct runtime *runtime, const char *path, struct error *error)
 {
     snprintf(runtime->target.socket, sizeof runtime->target.socket, "%s", path);
