@@ -1,0 +1,271 @@
+#include "cli/counters/feed.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "lib/base/clock.h"
+#include "lib/base/socket.h"
+
+enum {
+    BUFFER_MB = 16, /* the runtime allocates only what it uses */
+    FIRST_RUNTIME_WITHOUT_STACKS = 8,
+    KEYWORD_INSTRUMENTS = 0x4,
+    LEVEL_INFORMATIONAL = 4,
+    MOST_NOTICES = 100,
+    LARGEST_SHARED_FIGURE = INT32_MAX,
+};
+
+void counters_say_notice(void *context, const char *text)
+{
+    (void)context;
+    command_say("%s", text);
+}
+
+PRINTF_LIKE(2, 3) static void notice(struct counter_feed *feed, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    bool added = false;
+    if (feed->noticed.count < MOST_NOTICES)
+        map_add(&feed->noticed, text, strlen(text), &added);
+    if (added)
+        feed->consumer.notice(feed->consumer.context, text);
+}
+
+/* The runtime keeps one timer for each EventSource, at the shortest interval that anyone wants. */
+static void notice_interval(struct counter_feed *feed, const struct counter_reading *reading)
+{
+    uint32_t wanted = MAX(feed->request.interval_s, 1);
+    if (reading->period_s < wanted)
+        notice(feed, "the EventCounters of %s come every %g s, since another listener wants that",
+               reading->source, reading->period_s);
+    else
+        notice(feed,
+               "any other listener to the EventCounters of %s, inside the process too, now gets "
+               "them at least every %u s, and goes on doing so after this command",
+               reading->source, wanted);
+}
+
+static uint64_t unix_time_of(const struct counter_feed *feed, const struct nettrace_event *event)
+{
+    const struct nettrace_header *header = &feed->header;
+    uint64_t ticks = event->timestamp - MIN(event->timestamp, header->start_ticks);
+    double ns = (double)ticks / (double)MAX(header->ticks_per_second, 1) * NS_PER_S;
+    return header->start_unix_ms * NS_PER_MS + (uint64_t)MIN(ns, 0x1p62);
+}
+
+static bool on_header(void *context, const struct nettrace_header *header, struct error *error)
+{
+    (void)error;
+    ((struct counter_feed *)context)->header = *header;
+    return true;
+}
+
+static void on_lost(void *context, uint64_t count)
+{
+    (void)count;
+    notice(context, "the runtime dropped some readings, which were not taken from it in time");
+}
+
+static int first_line(const char *text)
+{
+    return (int)MIN(strcspn(text, "\r\n"), 300);
+}
+
+static bool take_trouble(struct counter_feed *feed, enum counter_news news,
+                         const struct counter_reading *reading, struct error *error)
+{
+    const char *text = reading->description;
+    if (news == COUNTER_TOO_MANY_SERIES)
+        notice(feed, "some series are missing: there are more than --maxTimeSeries allows");
+    if (news == COUNTER_TOO_MANY_HISTOGRAMS)
+        notice(feed, "some histograms are missing: there are more than --maxHistograms allows");
+    if (news == COUNTER_CALLBACK_FAILED)
+        notice(feed, "an instrument's callback threw %.*s", first_line(text), text);
+    if (news == COUNTER_CONFLICT && strcmp(reading->name, feed->client_id) == 0)
+        feed->must_rejoin = true;
+    if (news == COUNTER_COLLECTION_FAILED)
+        return error_set(error, "the process stopped collecting: %.*s", first_line(text), text);
+    return news != COUNTER_BUSY ||
+           error_set(error, "a tool that does not share, such as `dotnet-counters collect`, is "
+                            "reading the process's Meters; end it, or name only EventCounters");
+}
+
+static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
+{
+    (void)error;
+    struct counter_feed *feed = context;
+    struct counter_reading reading;
+    enum counter_news news = counter_decoder_read(&feed->decoder, event, &reading);
+    if (news == COUNTER_NOTHING || news == COUNTER_NO_VALUE || feed->ended)
+        return true;
+    if (news > COUNTER_ROUND_ENDED) {
+        feed->ended = !take_trouble(feed, news, &reading, &feed->failure);
+        return true;
+    }
+    if (news == COUNTER_VALUE && !counter_is_meter(reading.kind) && feed->filter.list)
+        notice_interval(feed, &reading);
+    bool names_one = news == COUNTER_VALUE || news == COUNTER_INSTRUMENT;
+    if (!names_one || !feed->filter.list || counter_filter_passes(&feed->filter, &reading))
+        feed->consumer.take(feed->consumer.context, news, &reading, unix_time_of(feed, event));
+    return true;
+}
+
+struct providers {
+    VEC(struct ipc_provider) all;
+};
+
+static bool add_provider(void *context, const struct counter_provider *wanted, struct error *error)
+{
+    struct providers *providers = context;
+    char *arguments = strdup(wanted->arguments);
+    if (arguments && VEC_PUSH(&providers->all, (struct ipc_provider){.name = wanted->name,
+                                                                     .keywords = wanted->keywords,
+                                                                     .level = wanted->level,
+                                                                     .arguments = arguments}))
+        return true;
+    free(arguments);
+    return error_set_system(error, ENOMEM, "cannot ask for counters");
+}
+
+static bool add_listing(struct counter_feed *feed, struct providers *providers, struct error *error)
+{
+    char arguments[128];
+    snprintf(arguments, sizeof arguments, "SessionId=SHARED;Metrics=,;ClientId=%s",
+             feed->client_id);
+    return add_provider(providers,
+                        &(struct counter_provider){COUNTERS_METER_PROVIDER, KEYWORD_INSTRUMENTS,
+                                                   LEVEL_INFORMATIONAL, arguments},
+                        error);
+}
+
+static bool open_stream(struct counter_feed *feed, struct error *error)
+{
+    static const struct nettrace_callbacks callbacks = {on_header, on_event, on_lost, NULL};
+    snprintf(feed->client_id, sizeof feed->client_id, "selftrace-%d-%" PRIu64, getpid(),
+             clock_now());
+    feed->request.client_id = feed->client_id;
+    nettrace_reader_free(feed->reader);
+    feed->reader = nettrace_reader_new(&callbacks, feed);
+    if (!feed->reader)
+        return error_set_system(error, ENOMEM, "cannot read counters");
+    struct providers providers = {0};
+    bool ok = feed->filter.list ? counter_list_providers(feed->filter.list, &feed->request,
+                                                         add_provider, &providers, error)
+                                : add_listing(feed, &providers, error);
+    struct ipc_tracing tracing = {
+        .buffer_mb = BUFFER_MB,
+        .without_stacks = feed->request.runtime_major >= FIRST_RUNTIME_WITHOUT_STACKS,
+        .providers = providers.all.items,
+        .provider_count = providers.all.count,
+    };
+    ok = ok && runtime_start_stream(feed->runtime, &tracing, &feed->stream, error);
+    VEC_FOREACH (provider, &providers.all)
+        free((char *)provider->arguments);
+    VEC_RELEASE(&providers.all);
+    return ok;
+}
+
+bool counter_feed_start(struct counter_feed *feed, struct runtime *runtime,
+                        const struct counter_list *list, struct counter_request request,
+                        struct counter_consumer consumer, struct error *error)
+{
+    *feed = (struct counter_feed){runtime, request, consumer, .filter.list = list,
+                                  .stream = {.socket = -1, .stopping = -1}};
+    struct buf version = {0};
+    bool known = runtime_version(runtime, RUNTIME_TIMEOUT_MS, &version, error);
+    feed->request.runtime_major = (uint32_t)strtoul(buf_text(&version), NULL, 10);
+    buf_release(&version);
+    /* A runtime that refuses the question is only old. */
+    return (known || error->code == 0) && open_stream(feed, error);
+}
+
+static bool read_once(struct counter_feed *feed, struct error *error)
+{
+    uint8_t bytes[1 << 16];
+    ssize_t size = read(feed->stream.socket, bytes, sizeof bytes);
+    if (size > 0 && !nettrace_reader_feed(feed->reader, bytes, (size_t)size, error))
+        return error_prefix(error, "the runtime's events");
+    feed->ended |= size == 0 || (size < 0 && errno != EINTR);
+    if (feed->failure.message[0])
+        *error = feed->failure;
+    return !feed->failure.message[0];
+}
+
+bool counter_feed_stop(struct counter_feed *feed, struct error *error)
+{
+    struct error gone;
+    uint64_t deadline = clock_now() + RUNTIME_TIMEOUT_MS * NS_PER_MS;
+    bool ok = true;
+    if (!feed->ended && runtime_stop_stream(feed->runtime, &feed->stream, &gone)) {
+        while (ok && !feed->ended && socket_await(feed->stream.socket, POLLIN, deadline))
+            ok = read_once(feed, error);
+    }
+    runtime_stream_release(&feed->stream);
+    feed->ended = true;
+    return ok;
+}
+
+/* 0, which takes whatever is in force, for what cannot be asked for. */
+static uint32_t whole(double figure)
+{
+    return figure >= 1 && figure <= LARGEST_SHARED_FIGURE && figure == floor(figure)
+               ? (uint32_t)figure
+               : 0;
+}
+
+static bool rejoin(struct counter_feed *feed, struct error *error)
+{
+    if (feed->rejoined)
+        return error_set(error, "another tool keeps changing how the process's Meters are read");
+    if (!counter_feed_stop(feed, error))
+        return false;
+    feed->rejoined = true;
+    feed->must_rejoin = feed->ended = false;
+    const struct counter_decoder *decoder = &feed->decoder;
+    feed->request.interval_s = whole(decoder->in_force.interval_s);
+    feed->request.max_series = whole(decoder->in_force.max_series);
+    feed->request.max_histograms = whole(decoder->in_force.max_histograms);
+    notice(feed,
+           "the process's Meters are being read already, and all readers share "
+           "--refresh-interval %g --maxTimeSeries %g --maxHistograms %g",
+           decoder->in_force.interval_s, decoder->in_force.max_series,
+           decoder->in_force.max_histograms);
+    return open_stream(feed, error);
+}
+
+bool counter_feed_read(struct counter_feed *feed, struct error *error)
+{
+    return read_once(feed, error) && (!feed->must_rejoin || feed->ended || rejoin(feed, error));
+}
+
+void counter_feed_check_matches(struct counter_feed *feed)
+{
+    struct buf unmatched = {0};
+    counter_filter_put_unmatched(&feed->filter, &unmatched);
+    if (unmatched.size > 0)
+        notice(feed,
+               "nothing has matched %.300s so far; `selftrace counters list -p PID` has names",
+               buf_text(&unmatched));
+    buf_release(&unmatched);
+}
+
+void counter_feed_release(struct counter_feed *feed)
+{
+    /* Left to find a closed socket, the runtime would keep the session until its next event. */
+    struct error gone;
+    if (feed->stream.socket >= 0)
+        runtime_stop_stream(feed->runtime, &feed->stream, &gone);
+    runtime_stream_release(&feed->stream);
+    nettrace_reader_free(feed->reader);
+    counter_decoder_release(&feed->decoder);
+    counter_filter_release(&feed->filter);
+    map_release(&feed->noticed);
+}
