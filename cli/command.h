@@ -31,6 +31,7 @@ extern const struct command command_collect;
 extern const struct command command_collect_linux;
 extern const struct command command_config;
 extern const struct command command_convert;
+extern const struct command command_counters;
 extern const struct command command_diff;
 extern const struct command command_list_profiles;
 extern const struct command command_ps;

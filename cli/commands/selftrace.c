@@ -8,6 +8,7 @@ static const struct command *const commands[] = {
     &command_diff,
     /* Running processes */
     &command_ps,
+    &command_counters,
     /* Setting up */
     &command_config,
     &command_list_profiles,
