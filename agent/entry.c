@@ -5,7 +5,10 @@
 #include "agent/runtime/runtime_image.h"
 #include "agent/sampler/registry.h"
 #include "agent/session/collector.h"
+#include "agent/session/ending.h"
 #include "agent/session/log.h"
+#include "agent/session/pause.h"
+#include "agent/session/sessions.h"
 
 static const struct loader_services *loader;
 static struct settings settings;
@@ -22,6 +25,12 @@ static bool load_settings(void)
     struct buf warnings = {0};
     bool loaded = settings_load_for_host(&settings, loader->default_settings, keep_warning,
                                          &warnings, &error);
+    if (loader->late) {
+        log_configure(settings.log, settings.log_file);
+        buf_release(&warnings);
+        settings.enabled = false;
+        return true;
+    }
     bool selected = loader->selects(settings.processes ? settings.processes : "auto");
     log_configure(settings.log, settings.log_file);
     for (size_t at = 0; selected && at < warnings.size;
@@ -33,7 +42,8 @@ static bool load_settings(void)
     bool outlived_collect = !loaded && error.code == ENOENT && getenv("SELFTRACE_COLLECT_PID");
     if (!loaded && selected && !outlived_collect)
         log_warn("%s; %s runs untraced", error.message, loader->program);
-    return loaded && selected && settings.enabled;
+    /* The file may turn tracing on later, unless the environment has the last word. */
+    return loaded && selected && (settings.enabled || !getenv("SELFTRACE_ENABLED"));
 }
 
 static bool prepare(const struct loader_services *services)
@@ -55,16 +65,28 @@ static bool start(void)
     return collector_start(loader, &settings);
 }
 
+struct addition {
+    const char *text;
+    uint32_t id;
+    struct error error;
+};
+
+static void add_on_collector(void *context)
+{
+    struct addition *addition = context;
+    struct settings added;
+    if (settings_load_text(&added, addition->text, &addition->error))
+        addition->id = sessions_add(&added, &(struct session_options){.origin = SESSION_OF_PROGRAM},
+                                    &addition->error);
+    settings_release(&added);
+}
+
 static bool add_session(const char *text)
 {
-    struct settings added;
-    struct error error;
-    bool ok = settings_load_text(&added, text, &error) &&
-              (collector_add_session(&added) || error_set(&error, "out of memory"));
-    if (!ok)
-        log_warn("cannot start a session: %s", error.message);
-    settings_release(&added);
-    return ok;
+    struct addition addition = {.text = text};
+    if (!collector_call(add_on_collector, &addition, &addition.error) || addition.id == 0)
+        log_warn("cannot start a session: %s", addition.error.message);
+    return addition.id != 0;
 }
 
 __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 = {
@@ -85,8 +107,8 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .thread_signal_stack = registry_signal_stack,
     .before_unload = unwind_before_unload,
     .after_unload = unwind_after_unload,
-    .pause = collector_pause,
-    .resume = collector_resume,
-    .finish = collector_finish,
-    .carry_on = collector_carry_on,
+    .pause = pause_begin,
+    .resume = pause_end,
+    .finish = ending_finish,
+    .carry_on = ending_call_off,
 };

@@ -91,6 +91,11 @@ bool names_feed_pump(void)
     return live.stream || rundown.stream;
 }
 
+bool names_feed_is_behind(void)
+{
+    return rundown.stream || (names_missing && live.stream && next_rundown == 0);
+}
+
 void names_feed_stop(void)
 {
     wanted = false;

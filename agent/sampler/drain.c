@@ -21,17 +21,22 @@ static uint64_t newest_hurried;
 /* The sample in hand, with room for the deepest stack and a marker. */
 static VEC(uint64_t) frames;
 
-static void deliver(struct sample sample, const struct walk *walk)
+uint32_t drain_mark_root(const struct walk *walk, uint64_t *walked)
 {
     uint32_t count = walk->frame_count;
     if (walk->end == WALK_TRUNCATED)
-        frames.items[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_TRUNCATED);
+        walked[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_TRUNCATED);
     else if (walk->end == WALK_UNKNOWN_STACK)
-        frames.items[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_STACK);
+        walked[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_STACK);
     else if (walk->end != WALK_ROOT)
-        frames.items[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_BROKEN);
+        walked[count++] = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_BROKEN);
+    return count;
+}
+
+static void deliver(struct sample sample, const struct walk *walk)
+{
     sample.epoch = walk->epoch;
-    sample.frame_count = count;
+    sample.frame_count = drain_mark_root(walk, frames.items);
     sample.frames = frames.items;
     options.deliver(&sample);
     result.delivered++;

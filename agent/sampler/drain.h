@@ -30,3 +30,5 @@ uint64_t drain_newest_hurried(void);
  * far. Takes over `rest`, which may be NULL.
  */
 void drain_add(const struct sample *sample, const struct walk *walk, struct walk_rest *rest);
+/* Appends the marker for a walk that did not reach the root. Returns the count of frames. */
+uint32_t drain_mark_root(const struct walk *walk, uint64_t *walked);

@@ -210,6 +210,8 @@ size_t registry_count(void)
 
 void registry_add(pid_t tid, struct stack_bounds bounds, bool blocked)
 {
+    if (tid == getpid())
+        bounds = first_thread_bounds();
     pthread_mutex_lock(&lock);
     if (!map_find_u64(&by_tid, (uint64_t)tid))
         add_locked(tid, bounds, blocked);

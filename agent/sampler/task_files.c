@@ -79,6 +79,13 @@ bool task_read_schedule(pid_t tid, struct task_schedule *schedule)
     return true;
 }
 
+void task_read_name(pid_t tid, char name[TASK_NAME_SIZE])
+{
+    char line[LINE_SIZE];
+    int size = read_line(tid, "comm", line) ? (int)strlen(line) - 1 : 0;
+    snprintf(name, TASK_NAME_SIZE, "%.*s", MAX(size, 0), line);
+}
+
 static bool find_number(const char *text, const char *key, uint64_t *number)
 {
     const char *line = strstr(text, key);

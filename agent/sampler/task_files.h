@@ -31,4 +31,9 @@ enum task_activity task_read_activity(pid_t tid, struct task_wait *wait);
 /* For the text of a `syscall` file. */
 enum task_activity task_parse_activity(const char *text, struct task_wait *wait);
 bool task_read_schedule(pid_t tid, struct task_schedule *schedule);
+enum {
+    TASK_NAME_SIZE = 16
+};
+/* "" where it cannot be read. */
+void task_read_name(pid_t tid, char name[TASK_NAME_SIZE]);
 bool task_read_switches(pid_t tid, struct task_switches *switches);

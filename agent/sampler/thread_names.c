@@ -1,9 +1,7 @@
 #include "agent/sampler/thread_names.h"
 
-#include <stdio.h>
-
+#include "agent/sampler/task_files.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/map.h"
 
 #define REREAD_NS (10 * NS_PER_S)
@@ -25,16 +23,11 @@ static uint32_t thread_of(const struct map_entry *entry)
 
 static void read_name(struct map_entry *entry, uint64_t now, thread_name_fn *tell)
 {
-    char path[64];
-    struct buf name = {0};
-    struct error error;
+    char name[TASK_NAME_SIZE];
     entry->value = now & ~(uint64_t)(UNSETTLED | FORGOTTEN);
-    snprintf(path, sizeof path, "/proc/self/task/%u/comm", thread_of(entry));
-    if (file_read(path, 256, &name, &error) && name.size > 1) {
-        name.size--; /* its newline */
-        tell(thread_of(entry), buf_text(&name));
-    }
-    buf_release(&name);
+    task_read_name((pid_t)thread_of(entry), name);
+    if (name[0])
+        tell(thread_of(entry), name);
 }
 
 void thread_names_see(uint32_t thread_id, uint64_t now, thread_name_fn *tell)

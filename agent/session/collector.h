@@ -1,4 +1,4 @@
-/* The collector thread, and what the host's threads may ask of it. See struct agent_api. */
+/* The collector thread, which runs the sessions in rounds. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,13 +9,11 @@
 /* Set for good when a signal is ending the process. */
 extern atomic_bool collector_host_is_dying;
 
-/* Starts the first session, taking over `settings`, and the thread. */
+/* Starts the thread, and the standing session if `settings`, which it takes over, is enabled. */
 bool collector_start(const struct loader_services *services, struct settings *settings);
-/* From any thread: one more session, which takes over `settings`. */
-bool collector_add_session(struct settings *settings);
 bool collector_wants_runtime(void);
-
-void collector_pause(void);
-void collector_resume(void);
-void collector_finish(enum ending ending, int code);
-void collector_carry_on(void);
+/*
+ * From any other thread, outside signal handlers: has the collector call `run`, and waits for that.
+ * Where it fails, as when there is no collector for ten seconds, `run` is never called.
+ */
+bool collector_call(void (*run)(void *context), void *context, struct error *error);

@@ -23,10 +23,18 @@ void notes_add(enum log_level level, const char *topic, const char *format, ...)
     note->pointer = buf_take_text(&text);
 }
 
+bool notes_get(size_t index, const char **topic, const char **text)
+{
+    if (index >= notes.entries.count)
+        return false;
+    const struct map_entry *note = &notes.entries.items[index];
+    *topic = map_key(&notes, note);
+    *text = note->pointer ? note->pointer : "";
+    return true;
+}
+
 void notes_give(struct output *output, size_t *given)
 {
-    for (; *given < notes.entries.count; ++*given) {
-        const struct map_entry *note = &notes.entries.items[*given];
-        output_note(output, map_key(&notes, note), note->pointer ? note->pointer : "");
-    }
+    for (const char *topic, *text; notes_get(*given, &topic, &text); ++*given)
+        output_note(output, topic, text);
 }

@@ -21,27 +21,36 @@ void session_init(struct session *session, uint32_t id, struct settings *setting
         .id = id,
         .settings = *settings,
         .start_at = start_at,
+        .how = "stopped",
+        .written = true,
         .stop_at = settings->duration_ns ? start_at + settings->duration_ns : UINT64_MAX,
     };
     *settings = (struct settings){0};
 }
 
-void session_start(struct session *session, const struct host *host, uint64_t now)
+bool session_start(struct session *session, const struct host *host, uint64_t now,
+                   struct error *error)
 {
-    struct error error;
     session->output =
         output_open(&(struct output_options){.settings = &session->settings,
                                              .program = host->program,
                                              .flags = host->flags,
                                              .start_time = now,
                                              .memory_limit = budget_output(&session->settings),
-                                             .chunk_closed = user_events_chunk_written},
-                    &error);
+                                             .chunk_closed = user_events_chunk_written,
+                                             .outlet = session->options.outlet,
+                                             .written = &session->written},
+                    error);
     if (!session->output) {
-        log_warn("%s is not traced: %s", host->program, error.message);
+        log_warn("%s is not traced: %s", host->program, error->message);
         session->state = SESSION_ENDED;
-        return;
+        return false;
     }
+    if (!session->has_run && session->settings.duration_ns)
+        session->stop_at = now + session->settings.duration_ns;
+    session->has_run = true;
+    session->written = false;
+    session->sample_count = session->sampled_ns = session->event_count = session->lost_events = 0;
     session->state = SESSION_RUNNING;
     session->start_at = now;
     session->stopped_at = UINT64_MAX;
@@ -53,13 +62,19 @@ void session_start(struct session *session, const struct host *host, uint64_t no
     session->agent_ns = agent_thread_cpu_time();
     if (host->has_runtime)
         session_start_events(session);
-    log_info("tracing %s into %s", host->program, session->settings.output);
+    log_info("tracing %s into %s", host->program,
+             session->options.outlet ? "the control socket" : session->settings.output);
+    return true;
 }
 
 void session_take_sample(struct session *session, const struct sample *sample)
 {
     if (sample->time < session->start_at || sample->time > session->stopped_at)
         return;
+    if (sample->kind == SAMPLE_CPU) {
+        session->sample_count++;
+        session->sampled_ns += sample->weight_ns;
+    }
     if (sample->frame_count <= session->settings.max_depth + 1) {
         output_sample(session->output, sample);
         return;
@@ -81,6 +96,8 @@ void session_take_sample(struct session *session, const struct sample *sample)
 void session_count_loss(struct session *session, const char *cause, const char *unit,
                         uint64_t count)
 {
+    if (strcmp(unit, "events") == 0)
+        session->lost_events += count;
     output_loss(session->output, cause, unit, count);
     user_events_loss(cause, count);
 }
@@ -125,14 +142,17 @@ void session_account(struct session *session, const struct cpu_account *account,
     add_unsampled(session, (uint64_t)unsampled - own, false, now);
 }
 
-void session_advance(struct session *session, uint64_t horizon, uint64_t now)
+uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now)
 {
     if (session->newest_event != 0 && now > LONGEST_BACKLOG_NS)
         horizon = MIN(horizon, MAX(session->newest_event, now - LONGEST_BACKLOG_NS));
     session->newest_event = 0;
     horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
+    session->horizon = horizon;
+    uint64_t due = session->state == SESSION_RUNNING ? observers_round(session, now) : UINT64_MAX;
     notes_give(session->output, &session->notes_given);
     output_advance(session->output, horizon, now);
+    return due;
 }
 
 void session_stop(struct session *session, const char *how, int code, uint64_t now)
@@ -149,6 +169,7 @@ void session_stop(struct session *session, const char *how, int code, uint64_t n
 void session_close(struct session *session)
 {
     session_end_events(session);
+    observers_end(session);
     notes_give(session->output, &session->notes_given);
     output_close(session->output, session->how, session->code);
     session->output = NULL;

@@ -8,6 +8,7 @@
 #include "agent/runtime/feed.h"
 #include "agent/runtime/tap.h"
 #include "agent/sampler/account.h"
+#include "agent/session/observers.h"
 
 enum session_state {
     SESSION_WAITING,
@@ -22,9 +23,30 @@ struct host {
     bool has_runtime; /* one that will connect to the port */
 };
 
+enum session_origin {
+    SESSION_OF_SETTINGS, /* the standing one */
+    SESSION_OF_CLIENT,   /* on the control socket */
+    SESSION_OF_TRIGGER,
+    SESSION_OF_PROGRAM, /* the host's own call */
+};
+
+struct session_options {
+    enum session_origin origin;
+    struct output_outlet *outlet; /* may be NULL; must last until `ended` */
+    /* Either may be NULL. Each is called once, in a round, and in this order. */
+    void (*started)(void *context, const struct error *error); /* NULL: samples and events flow */
+    void (*ended)(void *context, const char *how);             /* all of its trace is written */
+    void *context;
+};
+
 struct session {
     uint32_t id;
+    struct session *next;
     struct settings settings;
+    struct session_options options;
+    bool has_run;
+    bool told_start;
+    bool may_carry_on; /* the end of the process cut it short, and may yet be called off */
     enum session_state state;
     uint64_t start_at;
     uint64_t stop_at;    /* UINT64_MAX: at exit */
@@ -33,6 +55,9 @@ struct session {
     int code;
 
     struct output *output;
+    atomic_bool written; /* by the writer thread: there is no output, and nothing left of one */
+    uint64_t horizon;    /* all that is older has arrived */
+    struct observers observers;
     size_t notes_given;
     struct feed events;
     struct tap tap;        /* open for mixed stacks; `events` then only holds the session open */
@@ -41,6 +66,12 @@ struct session {
     bool announced;        /* its start, to user_events */
     uint64_t newest_event; /* the time of the last one since the previous round, or 0 */
 
+    /* Totals since it started. */
+    uint64_t sample_count; /* of CPU time, like the next */
+    uint64_t sampled_ns;
+    uint64_t event_count;
+    uint64_t lost_events; /* before they reached the agent */
+
     struct cpu_account first_account;
     uint64_t unsampled_ns; /* that the trace holds so far */
     uint64_t process_ns;   /* as of the last usage event */
@@ -48,9 +79,15 @@ struct session {
     uint64_t agent_owed_ns; /* of that, what is not yet among the unsampled time */
 };
 
+static inline bool session_is_open(const struct session *session)
+{
+    return session->state == SESSION_RUNNING || session->state == SESSION_STOPPING;
+}
+
 /* Takes over `settings`. Its delay counts from `now`. */
 void session_init(struct session *session, uint32_t id, struct settings *settings, uint64_t now);
-void session_start(struct session *session, const struct host *host, uint64_t now);
+bool session_start(struct session *session, const struct host *host, uint64_t now,
+                   struct error *error);
 /* Asks the runtime for the session's events: at its start, and again after a pause. */
 void session_start_events(struct session *session);
 void session_pump_events(struct session *session);
@@ -59,8 +96,9 @@ void session_count_loss(struct session *session, const char *cause, const char *
                         uint64_t count);
 /* Records the CPU time used, and the part of it that no sample saw. */
 void session_account(struct session *session, const struct cpu_account *account, uint64_t now);
-/* Writes what is older than `horizon`, or than the runtime's backlog. */
-void session_advance(struct session *session, uint64_t horizon, uint64_t now);
+/* Writes what is older than `horizon`, or than the runtime's backlog. Returns when its observers
+ * want the next round. */
+uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now);
 /* Takes nothing newer than `now`; what is still on its way has time to arrive until the close. */
 void session_stop(struct session *session, const char *how, int code, uint64_t now);
 void session_close(struct session *session);

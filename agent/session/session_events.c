@@ -7,23 +7,27 @@
 
 #define PUBLISHED_PREFIX "selftrace_dotnet_"
 
+static void take_event(void *context, const struct nettrace_event *event)
+{
+    struct session *session = context;
+    if (!observers_event(session, event))
+        return;
+    session->event_count++;
+    output_event(session->output, event);
+}
+
 static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
 {
     (void)error;
     struct session *session = context;
     session->newest_event = event->timestamp;
-    output_event(session->output, event);
+    take_event(session, event);
     return true;
 }
 
 static void on_lost(void *context, uint64_t count)
 {
     session_count_loss(context, "runtime_buffer_full", "events", count);
-}
-
-static void on_tapped_event(void *context, const struct nettrace_event *event)
-{
-    output_event(((struct session *)context)->output, event);
 }
 
 static void on_tapped_lost(void *context, const char *cause, uint64_t count)
@@ -103,7 +107,7 @@ static void open_tap(struct session *session)
     /* The runtime has no buffer for such a session, and the tap takes its share. */
     struct tap_options options = {.max_depth = settings->max_depth,
                                   .budget = (size_t)budget_runtime_mb(settings) << 20,
-                                  .event = on_tapped_event,
+                                  .event = take_event,
                                   .lost = on_tapped_lost,
                                   .context = session};
     struct error error;

@@ -1,161 +1,157 @@
 #include "agent/session/sessions.h"
 
-#include "agent/kernel/perf.h"
-#include "agent/kernel/user_events.h"
+#include "agent/output/snapshot.h"
 #include "agent/runtime/names_feed.h"
 #include "agent/runtime/port.h"
-#include "agent/sampler/discover.h"
-#include "agent/sampler/drain.h"
 #include "agent/sampler/registry.h"
 #include "agent/sampler/thread_names.h"
 #include "agent/sampler/thread_time.h"
-#include "agent/session/budget.h"
 #include "agent/session/notes.h"
 #include "agent/session/reclaim.h"
+#include "agent/session/sources.h"
+#include "agent/session/thread_stacks.h"
 #include "lib/base/clock.h"
-#include "lib/base/map.h"
 
 #define BUSY_ROUND_NS (100 * NS_PER_MS)
 #define QUIET_ROUND_NS (400 * NS_PER_MS)
+/* While someone waits for a session to start or end. */
+#define AWAITED_ROUND_NS (20 * NS_PER_MS)
 /* How late a sample, and an event of the runtime, may reach the collector. */
 #define SAMPLE_LAG_NS (20 * NS_PER_MS)
 #define RUNTIME_LAG_NS (250 * NS_PER_MS)
-/* How long a stopped session waits for the runtime's last events. */
-#define LONGEST_STOP_NS (5 * NS_PER_S)
-/* An account reads every thread's clock, so with many threads it is taken less often. */
+/* How long a session waits for the runtime: for names, for its stream, and for its last events. */
+#define RUNTIME_PATIENCE_NS (5 * NS_PER_S)
+/* Each takes one or two of the runtime's 64 sessions, and a max_memory of its own. */
 enum {
-    THREADS_PER_ACCOUNT_SECOND = 256
+    MAX_SESSIONS = 16
 };
 
-static VEC(struct session *) sessions;
+static struct session *sessions;
+static uint32_t last_id;
 static struct host host;
-static uint64_t round_time;
-static uint64_t next_account;
-static bool perf_is_due; /* to be started, which only the collector may do */
+static struct bell *bell;
 
-static bool is_open(const struct session *session)
+void sessions_set_host(const struct host *new_host, struct bell *new_bell)
 {
-    return session->state == SESSION_RUNNING || session->state == SESSION_STOPPING;
+    host = *new_host;
+    bell = new_bell;
 }
 
-static void tell_thread_name(uint32_t thread_id, const char *name)
+const struct host *sessions_host(void)
 {
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item))
-            output_thread_name((*item)->output, thread_id, name);
+    return &host;
 }
 
-static bool wants_sample(const struct settings *settings, const struct sample *sample)
+struct session *sessions_next(const struct session *session)
 {
-    if (sample->kind != SAMPLE_PERF)
-        return sample->kind == SAMPLE_CPU ? settings->cpu_sampling : settings->thread_time;
-    VEC_FOREACH (event, &settings->perf_events)
-        if (strcmp(event->name, sample->what) == 0)
-            return true;
-    return false;
+    return session ? session->next : sessions;
 }
 
-static void deliver_sample(const struct sample *sample)
+struct session *sessions_find(uint32_t id)
 {
-    thread_names_see(sample->thread_id, round_time, tell_thread_name);
-    if (sample->kind == SAMPLE_CPU)
-        user_events_sample(sample);
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item) && wants_sample(&(*item)->settings, sample))
-            session_take_sample(*item, sample);
+    SESSIONS_FOREACH (session)
+        if (session->id == id)
+            return session;
+    return NULL;
 }
 
-/* Before anything that walks a stack. */
-static void prepare_walks(uint64_t now, bool last)
+uint32_t sessions_add(struct settings *settings, const struct session_options *options,
+                      struct error *error)
 {
-    struct drain_options options = {.now = now, .last = last, .deliver = deliver_sample};
-    VEC_FOREACH (item, &sessions) {
-        if (is_open(*item)) {
-            options.max_depth = MAX(options.max_depth, (*item)->settings.max_depth);
-            options.memory_limit = MAX(options.memory_limit, budget_walks(&(*item)->settings));
-        }
+    struct session **end = &sessions;
+    size_t count = 0;
+    for (; *end; end = &(*end)->next)
+        count += (*end)->state != SESSION_ENDED;
+    /* Others must not crowd out the session that a reload starts. */
+    bool has_room = count < MAX_SESSIONS || options->origin == SESSION_OF_SETTINGS;
+    struct session *session = has_room ? malloc(sizeof *session) : NULL;
+    if (!session) {
+        settings_release(settings);
+        if (has_room)
+            return error_set(error, "out of memory");
+        return error_set(error, "the process has %d sessions already, which is the limit",
+                         MAX_SESSIONS);
     }
-    round_time = now;
-    drain_configure(&options);
+    session_init(session, ++last_id, settings, clock_now());
+    session->options = *options;
+    *end = session;
+    sources_tune();
+    /* The first comes before the collector, which need not hurry to its first round. */
+    if (session->id > 1 || options->origin != SESSION_OF_SETTINGS)
+        bell_ring(bell);
+    return session->id;
 }
 
-/* An event that several sessions want has the period of the first. */
-static void start_perf(bool own_descriptors)
+void sessions_stop(uint32_t id)
 {
-    VEC(const struct perf_event_setting *) events = {0};
-    struct map names = {0};
-    size_t memory = 0;
-    VEC_FOREACH (item, &sessions) {
-        VEC_FOREACH (event, &(*item)->settings.perf_events) {
-            bool added;
-            if ((*item)->state == SESSION_RUNNING &&
-                map_add(&names, event->name, strlen(event->name), &added) && added &&
-                VEC_PUSH(&events, event))
-                memory = MAX(memory, budget_perf(&(*item)->settings));
-        }
+    struct session *session = sessions_find(id);
+    if (session && session->stop_at != 0) {
+        session->stop_at = 0;
+        bell_ring(bell);
     }
-    if (events.count > 0 && own_descriptors)
-        perf_start(events.items, events.count, memory);
-    else if (events.count > 0)
-        notes_add(LOG_LEVEL_WARN, "perf",
-                  "perf events are off: they need descriptors that the host cannot close; allow "
-                  "close_range in the seccomp profile");
-    map_release(&names);
-    VEC_RELEASE(&events);
 }
 
-/* When a session has started or stopped at `now`: each gets all states, and its own counts. */
-static void restart_polls(uint64_t now)
+void sessions_ask_for_round(void)
 {
-    uint32_t rate = 0;
-    VEC_FOREACH (item, &sessions)
-        if ((*item)->state == SESSION_RUNNING && (*item)->settings.thread_time)
-            rate = MAX(rate, (*item)->settings.rate);
-    prepare_walks(now, false);
-    thread_time_restart(rate ? NS_PER_S / rate : 0, now);
-    perf_stop(now);
-    perf_is_due = true;
+    bell_ring(bell);
 }
 
-/* The sources run at the highest rate and depth that any session wants. */
-static void tune_sources(void)
+static void tell_start(struct session *session, const struct error *error)
 {
-    uint32_t rate = 0;
-    uint32_t depth = 0;
-    const struct settings *wants_names = NULL;
-    VEC_FOREACH (item, &sessions) {
-        const struct settings *settings = &(*item)->settings;
-        if ((*item)->state == SESSION_RUNNING && settings->cpu_sampling) {
-            rate = MAX(rate, settings->rate);
-            depth = MAX(depth, settings->max_depth);
-        }
-        if ((*item)->state <= SESSION_RUNNING)
-            wants_names = settings;
-    }
-    registry_configure(rate ? NS_PER_S / rate : 0, depth);
-    if (wants_names && host.has_runtime)
-        names_feed_start(budget_names_mb(wants_names), budget_queue(wants_names));
-    else
-        names_feed_stop();
+    bool told = session->told_start;
+    session->told_start = true;
+    if (!told && session->options.started)
+        session->options.started(session->options.context, error);
 }
 
-static void start_and_stop(uint64_t now)
+/* Without the names of earlier methods, a late session's first stacks would be broken. */
+static bool may_start(const struct session *session, uint64_t now)
 {
+    return now >= session->start_at && session->written &&
+           (session->has_run || !names_feed_is_behind() ||
+            now > session->start_at + RUNTIME_PATIENCE_NS);
+}
+
+void sessions_settle(void)
+{
+    uint64_t now = clock_now();
     bool changed = false;
-    VEC_FOREACH (item, &sessions) {
-        struct session *session = *item;
-        if (session->state == SESSION_WAITING && now >= session->start_at) {
-            session_start(session, &host, now);
+    SESSIONS_FOREACH (session) {
+        struct error error;
+        enum session_state before = session->state;
+        if (before == SESSION_WAITING && session->stop_at == 0) {
+            session->state = SESSION_ENDED;
+        } else if (before == SESSION_WAITING && may_start(session, now)) {
+            if (!session_start(session, &host, now, &error))
+                tell_start(session, &error);
             thread_names_forget();
-            changed = true;
-        } else if (session->state == SESSION_RUNNING && now >= session->stop_at) {
+        } else if (before == SESSION_RUNNING && now >= session->stop_at) {
             session_stop(session, "stopped", 0, now);
-            changed = true;
         }
+        changed |= session->state != before;
     }
     if (changed) {
-        tune_sources();
-        restart_polls(now);
+        sources_tune();
+        sources_restart_polls(now);
+    }
+}
+
+void sessions_reap(void)
+{
+    for (struct session **link = &sessions; *link;) {
+        struct session *session = *link;
+        if (session->state != SESSION_ENDED || !session->written || session->may_carry_on) {
+            link = &session->next;
+            continue;
+        }
+        *link = session->next;
+        struct error error;
+        error_set(&error, "the session was stopped before it began");
+        tell_start(session, session->has_run ? NULL : &error);
+        if (session->options.ended)
+            session->options.ended(session->options.context, session->how);
+        settings_release(&session->settings);
+        free(session);
     }
 }
 
@@ -163,183 +159,144 @@ static void start_and_stop(uint64_t now)
 static bool pump_streams(void)
 {
     bool open = names_feed_pump();
-    VEC_FOREACH (item, &sessions) {
-        if (is_open(*item))
-            session_pump_events(*item);
-        open |= (*item)->events.stream != NULL;
+    SESSIONS_FOREACH (session) {
+        if (session_is_open(session))
+            session_pump_events(session);
+        open |= session->events.stream != NULL;
     }
     port_sweep();
     return open;
 }
 
-static struct drain_result drain(uint64_t now, bool last)
+static uint64_t next_due(const struct session *session, uint64_t now, uint64_t lag, bool busy)
 {
-    prepare_walks(now, last);
-    unwind_refresh(now);
-    struct drain_result result = drain_samples();
-    uint64_t perf_lost = perf_take_lost();
-    VEC_FOREACH (item, &sessions) {
-        if (result.dropped && is_open(*item) && (*item)->settings.cpu_sampling)
-            session_count_loss(*item, "sample_buffer_full", "samples", result.dropped);
-        if (perf_lost && is_open(*item) && (*item)->settings.perf_events.count > 0)
-            session_count_loss(*item, "perf_buffer_full", "samples", perf_lost);
-    }
-    return result;
+    uint64_t round =
+        MIN(busy ? BUSY_ROUND_NS : QUIET_ROUND_NS, session->settings.flush_interval_ns);
+    uint64_t soon = now + AWAITED_ROUND_NS;
+    if (session->state == SESSION_WAITING)
+        return now < session->start_at ? MIN(now + QUIET_ROUND_NS, session->start_at) : soon;
+    if (session->state == SESSION_ENDED)
+        return session->options.ended ? soon : now + QUIET_ROUND_NS;
+    if (session->state == SESSION_STOPPING || (session->options.started && !session->told_start))
+        return soon;
+    uint64_t snapshot = output_snapshot_due(session->output);
+    snapshot = snapshot == UINT64_MAX ? snapshot : MAX(snapshot + lag, soon);
+    return MIN(MIN(now + round, snapshot), session->stop_at);
 }
 
-static void look_after_threads(void)
+/* Returns when its observers want the next round. */
+static uint64_t advance(struct session *session, uint64_t horizon, uint64_t now)
 {
-    struct error error;
-    if (sampler_shared.period_ns == 0)
-        return;
-    if (!discover_threads(&error))
-        notes_add(LOG_LEVEL_INFO, "threads",
-                  "only threads that pthread_create makes are sampled: %s; mount /proc for all",
-                  error.message);
-    if (registry_failure())
-        notes_add(LOG_LEVEL_WARN, "timers",
-                  "some threads are not sampled: cannot make a CPU timer: %s; check `ulimit -i`",
-                  error_text(registry_failure()));
-}
-
-static void take_account(uint64_t now)
-{
-    next_account = now + NS_PER_S * (1 + registry_count() / THREADS_PER_ACCOUNT_SECOND);
-    struct cpu_account account = cpu_account_read();
-    VEC_FOREACH (item, &sessions)
-        if ((*item)->state == SESSION_RUNNING)
-            session_account(*item, &account, now);
-    thread_names_settle(now, false, tell_thread_name);
-    registry_trim();
-}
-
-static uint64_t next_due(const struct session *session, uint64_t now, bool busy)
-{
-    uint64_t round = busy || session->state == SESSION_STOPPING ? BUSY_ROUND_NS : QUIET_ROUND_NS;
-    uint64_t next = now + MIN(round, session->settings.flush_interval_ns);
-    switch (session->state) {
-    case SESSION_WAITING:
-        return MIN(now + QUIET_ROUND_NS, session->start_at);
-    case SESSION_RUNNING:
-        return MIN(next, session->stop_at);
-    case SESSION_STOPPING:
-        return next;
-    default:
-        return UINT64_MAX;
-    }
+    const struct stream *stream = session->events.stream;
+    if (session->state == SESSION_RUNNING &&
+        (!stream || stream->state >= STREAM_OPEN || now > session->start_at + RUNTIME_PATIENCE_NS))
+        tell_start(session, NULL);
+    if (session->state == SESSION_STOPPING && ((!stream && horizon > session->stopped_at) ||
+                                               now > session->stopped_at + RUNTIME_PATIENCE_NS))
+        session_close(session);
+    return session_is_open(session) ? session_advance(session, horizon, now) : UINT64_MAX;
 }
 
 uint64_t sessions_run_round(void)
 {
+    sessions_settle();
     uint64_t now = clock_now();
-    start_and_stop(now);
-    look_after_threads();
+    SESSIONS_FOREACH (session)
+        if (session->state == SESSION_RUNNING)
+            observers_begin(session, now);
+    sources_find_threads(false);
     bool streaming = pump_streams();
-    struct drain_result drained = drain(now, false);
-    if (now >= next_account)
-        take_account(clock_now());
+    struct drain_result drained = sources_drain(now, false);
+    sources_account(now);
+    uint64_t next = thread_stacks_advance(now);
 
     uint64_t lag = streaming ? RUNTIME_LAG_NS : SAMPLE_LAG_NS;
     lag = MAX(lag, thread_time_lag());
     uint64_t horizon = MIN(now - MIN(lag, now), drained.oldest_waiting);
     bool busy = drained.delivered > 0 || drained.oldest_waiting != UINT64_MAX;
-    uint64_t next = streaming ? now + QUIET_ROUND_NS : UINT64_MAX;
-    VEC_FOREACH (item, &sessions) {
-        struct session *session = *item;
-        if (session->state == SESSION_STOPPING &&
-            ((!session->events.stream && horizon > session->stopped_at) ||
-             now > session->stopped_at + LONGEST_STOP_NS))
-            session_close(session);
-        if (is_open(session))
-            session_advance(session, horizon, now);
-        uint64_t due = next_due(session, now, busy);
+    if (streaming)
+        next = MIN(next, now + QUIET_ROUND_NS);
+    SESSIONS_FOREACH (session) {
+        uint64_t wanted = advance(session, horizon, now);
+        next = MIN(next, wanted);
+    }
+    sessions_reap();
+    SESSIONS_FOREACH (session) {
+        uint64_t due = next_due(session, now, lag, busy);
         next = MIN(next, due);
     }
     reclaim_run();
     return next;
 }
 
-uint64_t sessions_poll(bool own_descriptors)
-{
-    if (perf_is_due)
-        start_perf(own_descriptors);
-    perf_is_due = false;
-    uint64_t now = clock_now();
-    prepare_walks(now, false);
-    uint64_t threads_due = thread_time_poll(now);
-    uint64_t perf_due = perf_poll(now);
-    return MIN(threads_due, perf_due);
-}
-
-void sessions_set_host(const struct host *new_host)
-{
-    host = *new_host;
-}
-
-bool sessions_add(struct settings *settings)
-{
-    struct session *session = malloc(sizeof *session);
-    if (!session || !VEC_PUSH(&sessions, session)) {
-        free(session);
-        return false;
-    }
-    uint64_t now = clock_now();
-    session_init(session, (uint32_t)sessions.count, settings, now);
-    next_account = now + NS_PER_S;
-    start_and_stop(now);
-    tune_sources();
-    return session->state != SESSION_ENDED;
-}
-
-void sessions_stop(void)
-{
-    VEC_FOREACH (item, &sessions) {
-        (*item)->stop_at = 0;
-        if ((*item)->state == SESSION_WAITING)
-            (*item)->state = SESSION_ENDED;
-    }
-    tune_sources();
-}
-
-static void await_streams(struct bell *bell, uint64_t deadline)
+static void await_streams(uint64_t deadline)
 {
     names_feed_stop();
     while (pump_streams() && clock_now() < deadline)
         bell_wait(bell, deadline);
+    names_feed_abandon();
 }
 
-void sessions_finish(const char *how, int code, struct bell *bell, uint64_t deadline)
+void sessions_finish(const char *how, int code, uint64_t deadline)
 {
+    thread_stacks_finish();
     registry_configure(0, 0);
     uint64_t now = clock_now();
-    VEC_FOREACH (item, &sessions)
-        if ((*item)->state == SESSION_RUNNING)
-            session_stop(*item, how, code, now);
-    restart_polls(now);
-    await_streams(bell, deadline);
-    names_feed_abandon();
-    drain(clock_now(), true);
-    thread_names_settle(now, true, tell_thread_name);
-    VEC_FOREACH (item, &sessions)
-        if (is_open(*item))
-            session_close(*item);
+    SESSIONS_FOREACH (session) {
+        enum session_origin origin = session->options.origin;
+        bool lasts = origin == SESSION_OF_SETTINGS || origin == SESSION_OF_PROGRAM;
+        if (session->state == SESSION_RUNNING) {
+            observers_begin(session, now);
+            session_stop(session, how, code, now);
+            session->may_carry_on = lasts;
+        } else if (session->state == SESSION_WAITING && !lasts) {
+            session->state = SESSION_ENDED;
+            session->how = how;
+        }
+    }
+    sources_restart_polls(now);
+    await_streams(deadline);
+    sources_drain(clock_now(), true);
+    SESSIONS_FOREACH (session)
+        if (session_is_open(session))
+            session_close(session);
 }
 
 void sessions_carry_on(void)
 {
     uint64_t now = clock_now();
-    VEC_FOREACH (item, &sessions)
-        if ((*item)->state == SESSION_ENDED && (*item)->how && now < (*item)->stop_at)
-            (*item)->state = SESSION_WAITING;
-    tune_sources();
+    SESSIONS_FOREACH (session) {
+        if (session->may_carry_on && now < session->stop_at)
+            session->state = SESSION_WAITING;
+        session->may_carry_on = false;
+    }
+    sources_tune();
 }
 
-void sessions_pause(struct bell *bell, uint64_t deadline)
+/* Their connections end with the agent's descriptors. Returns whether any was open. */
+static bool stop_those_with_outlets(uint64_t now)
+{
+    bool any = false;
+    SESSIONS_FOREACH (session) {
+        if (!session->options.outlet)
+            continue;
+        if (session->state == SESSION_RUNNING)
+            session_stop(session, "stopped", 0, now);
+        else if (session->state == SESSION_WAITING)
+            session->state = SESSION_ENDED;
+        any |= session_is_open(session);
+    }
+    return any;
+}
+
+void sessions_pause(uint64_t deadline)
 {
     uint64_t now = clock_now();
-    prepare_walks(now, false);
-    perf_stop(now);
-    perf_is_due = true;
+    thread_stacks_finish();
+    bool some_end = stop_those_with_outlets(now);
+    if (some_end)
+        sources_restart_polls(now);
+    sources_pause(now);
     if (!port_has_met_runtime()) {
         names_feed_abandon();
     } else if (names_feed_pump()) {
@@ -347,18 +304,24 @@ void sessions_pause(struct bell *bell, uint64_t deadline)
                   "some of the runtime's events are missing and not counted: the agent stops "
                   "while the host changes its user or namespaces");
     }
-    VEC_FOREACH (item, &sessions)
-        feed_stop(&(*item)->events);
-    await_streams(bell, deadline);
-    names_feed_abandon();
-    VEC_FOREACH (item, &sessions)
-        feed_abandon(&(*item)->events);
+    SESSIONS_FOREACH (session)
+        feed_stop(&session->events);
+    await_streams(deadline);
+    if (some_end)
+        sources_drain(clock_now(), true);
+    SESSIONS_FOREACH (session) {
+        if (session->options.outlet && session_is_open(session))
+            session_close(session);
+        feed_abandon(&session->events);
+        observers_pause(session);
+    }
+    sessions_reap();
 }
 
 void sessions_resume(void)
 {
-    VEC_FOREACH (item, &sessions)
-        if ((*item)->state == SESSION_RUNNING && host.has_runtime)
-            session_start_events(*item);
-    tune_sources();
+    SESSIONS_FOREACH (session)
+        if (session->state == SESSION_RUNNING && host.has_runtime)
+            session_start_events(session);
+    sources_tune();
 }

@@ -37,3 +37,6 @@ bool control_receive(struct control_client *client, int timeout_ms, struct contr
 /* Sends a request that has no payload, and receives its answer. */
 bool control_ask(struct control_client *client, enum control_kind kind, int timeout_ms,
                  struct cursor *answer, struct error *error);
+/* Fills in `error`, with `code` and the process's name. Returns false. */
+bool control_fail(const struct control_client *client, int code, struct error *error,
+                  const char *format, ...) PRINTF_LIKE(4, 5);

@@ -23,7 +23,7 @@ enum control_kind {
     CONTROL_REFUSAL = 2,  /* text: why */
     CONTROL_STATUS = 3,   /* answer: see status.h */
     CONTROL_STACKS = 4,   /* answer: see stacks.h */
-    CONTROL_SNAPSHOT = 5, /* answer: text, the path as the host sees it */
+    CONTROL_SNAPSHOT = 5, /* answer: text, the path as the host sees it; u64 size; u64 span in ns */
     CONTROL_START = 6,    /* request: the bytes of an INI file. Answer: u32 id */
     CONTROL_STOP = 7,     /* has no answer but the session's CONTROL_ENDED */
     CONTROL_TRACE = 8,    /* from the agent: text, a chunk's name; then its next nettrace bytes */

@@ -1,0 +1,266 @@
+#include "agent/control/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/control/peer.h"
+#include "agent/output/folder.h"
+#include "agent/session/agent_thread.h"
+#include "lib/base/clock.h"
+#include "lib/control/address.h"
+
+#define CHORES_INTERVAL_NS NS_PER_S
+enum {
+    BACKLOG = 64
+};
+
+static struct {
+    /* The collector's, and unchanged while the thread runs. */
+    struct agent_thread thread;
+    struct bell *collector;
+    int events;
+    int wake;
+    int abstract;
+
+    atomic_bool closing;
+    atomic_bool has_rung;
+    _Atomic uint64_t rest_until;
+    struct bell served;
+
+    pthread_mutex_t lock; /* guards these four; nothing that may block is done under it */
+    struct folder wanted;
+    bool folder_changed;
+    int in_folder;
+    struct error failure;
+
+    /* The thread's own. */
+    struct folder folder;
+    int file; /* of the socket in the folder, for clients that come through /proc */
+} listener = {
+    .wake = -1, .abstract = -1, .in_folder = -1, .file = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+uint64_t listener_instance(void)
+{
+    static uint64_t instance;
+    if (instance == 0 && getrandom(&instance, sizeof instance, GRND_NONBLOCK) != sizeof instance)
+        instance = clock_now() ^ (uintptr_t)&instance;
+    return instance;
+}
+
+static void close_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static int listen_at(const struct control_address *address)
+{
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -1;
+    /* bind gives the file the socket's own mode. */
+    fchmod(fd, 0600);
+    if (bind(fd, (const struct sockaddr *)&address->name, address->size) == 0 &&
+        listen(fd, BACKLOG) == 0 &&
+        epoll_ctl(listener.events, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) ==
+            0)
+        return fd;
+    int code = errno;
+    close(fd);
+    errno = code;
+    return -1;
+}
+
+static void publish(int fd, const struct error *failure)
+{
+    pthread_mutex_lock(&listener.lock);
+    close_fd(&listener.in_folder);
+    listener.in_folder = fd;
+    listener.failure = *failure;
+    pthread_mutex_unlock(&listener.lock);
+}
+
+static void own_file_name(char name[CONTROL_FILE_NAME_SIZE])
+{
+    control_file_name((uint32_t)getpid(), listener_instance(), name);
+}
+
+static void leave_folder(void)
+{
+    if (listener.file < 0)
+        return;
+    struct error ignored;
+    char name[CONTROL_FILE_NAME_SIZE];
+    own_file_name(name);
+    int folder_fd = folder_open(&listener.folder, false, &ignored);
+    if (folder_fd >= 0)
+        unlinkat(folder_fd, name, 0);
+    close_fd(&folder_fd);
+    close_fd(&listener.file);
+    publish(-1, &(struct error){0});
+}
+
+static void enter_folder(bool create)
+{
+    struct error error = {0};
+    int fd = -1;
+    int folder_fd = folder_open(&listener.folder, create, &error);
+    if (folder_fd >= 0) {
+        char name[CONTROL_FILE_NAME_SIZE];
+        own_file_name(name);
+        struct control_address address =
+            control_address_in_folder(listener.folder.path, folder_fd, name);
+        unlinkat(folder_fd, name, 0);
+        fd = listen_at(&address);
+        if (fd < 0) {
+            error_set_system(&error, errno, "cannot make a socket in %s", listener.folder.path);
+        } else {
+            listener.file = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+            control_folder_sweep(listener.folder.path, folder_fd, NULL, NULL);
+        }
+        close(folder_fd);
+    }
+    publish(fd, &error);
+}
+
+/* A cleaner may take the file at any time. A folder that was removed is left to the writer. */
+static void keep_in_folder(void)
+{
+    pthread_mutex_lock(&listener.lock);
+    bool changed = listener.folder_changed;
+    struct folder wanted = listener.wanted;
+    wanted.path = changed && wanted.path ? strdup(wanted.path) : NULL;
+    listener.folder_changed = false;
+    pthread_mutex_unlock(&listener.lock);
+
+    struct stat status;
+    if (changed || (listener.file >= 0 && fstat(listener.file, &status) == 0 && !status.st_nlink))
+        leave_folder();
+    if (changed) {
+        free(listener.folder.path);
+        listener.folder = wanted;
+    }
+    if (listener.file < 0 && listener.folder.path)
+        enter_folder(changed);
+}
+
+static void ring_collector(uint64_t deadline)
+{
+    if (!atomic_exchange(&listener.has_rung, true))
+        bell_ring(listener.collector);
+    while (listener.has_rung && !listener.closing && bell_wait(&listener.served, deadline))
+        continue;
+    while (!listener.closing && bell_wait(&listener.served, listener.rest_until))
+        continue;
+}
+
+static void watch(void *unused)
+{
+    (void)unused;
+    for (uint64_t chores_due = 0; !listener.closing;) {
+        uint64_t now = clock_now();
+        if (now >= chores_due) {
+            keep_in_folder();
+            chores_due = now + CHORES_INTERVAL_NS;
+        }
+        struct pollfd fds[] = {{.fd = listener.events, .events = POLLIN},
+                               {.fd = listener.wake, .events = POLLIN}};
+        struct timespec left = clock_timespec(chores_due - now);
+        if (ppoll(fds, COUNT_OF(fds), &left, NULL) < 0)
+            bell_wait(&listener.served, chores_due);
+        else if (fds[0].revents)
+            ring_collector(chores_due);
+    }
+    leave_folder();
+}
+
+void listener_set_folder(const char *path, bool is_default)
+{
+    pthread_mutex_lock(&listener.lock);
+    if (!listener.wanted.path || strcmp(listener.wanted.path, path) != 0) {
+        free(listener.wanted.path);
+        listener.wanted = (struct folder){.path = strdup(path), .is_default = is_default};
+        listener.folder_changed = true;
+    }
+    pthread_mutex_unlock(&listener.lock);
+}
+
+bool listener_open(int events, struct bell *collector, struct error *error)
+{
+    if (!listener_close(0))
+        return error_set(error, "its earlier thread still waits for the output folder");
+    listener.events = events;
+    listener.collector = collector;
+    listener.closing = listener.has_rung = false;
+    listener.folder_changed = true;
+    listener_instance();
+    /* An abstract name has no mode, so it needs peers to be told apart. */
+    for (unsigned slot = 0; slot < CONTROL_ABSTRACT_SLOTS && peer_is_recognisable(); slot++) {
+        struct control_address address = control_address_abstract((uint32_t)getpid(), slot);
+        listener.abstract = listen_at(&address);
+        if (listener.abstract >= 0 || errno != EADDRINUSE)
+            break;
+    }
+    listener.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (listener.wake < 0)
+        error_set_system(error, errno, "cannot make a descriptor");
+    else if (agent_thread_start(&listener.thread, CONTROL_THREAD_NAME, watch, NULL, error))
+        return true;
+    listener_close(0);
+    return false;
+}
+
+bool listener_close(uint64_t deadline)
+{
+    listener.closing = true;
+    bell_ring(&listener.served);
+    if (listener.wake >= 0)
+        eventfd_write(listener.wake, 1);
+    close_fd(&listener.abstract);
+    bool ended = agent_thread_join(&listener.thread, deadline);
+    /* After a pause these numbers would mean other files. */
+    if (ended)
+        close_fd(&listener.wake);
+    listener.wake = -1;
+    return ended;
+}
+
+bool listener_has_rung(void)
+{
+    return listener.has_rung;
+}
+
+void listener_rest(uint64_t until)
+{
+    listener.rest_until = until;
+    listener.has_rung = false;
+    bell_ring(&listener.served);
+}
+
+int listener_accept(void)
+{
+    const int flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
+    /* The folder's first, since strangers can fill only the other's queue. */
+    pthread_mutex_lock(&listener.lock);
+    int fd = listener.in_folder >= 0 ? accept4(listener.in_folder, NULL, NULL, flags) : -1;
+    pthread_mutex_unlock(&listener.lock);
+    return fd < 0 && listener.abstract >= 0 ? accept4(listener.abstract, NULL, NULL, flags) : fd;
+}
+
+const char *listener_folder_failure(void)
+{
+    static struct error copy;
+    pthread_mutex_lock(&listener.lock);
+    copy = listener.failure;
+    pthread_mutex_unlock(&listener.lock);
+    return copy.message[0] ? copy.message : NULL;
+}

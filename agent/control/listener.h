@@ -1,0 +1,24 @@
+/*
+ * The listening sockets, and the thread that rings the collector when a socket wants attention.
+ * That thread makes every call that a stalled disk could block. These calls are the collector's.
+ */
+#pragma once
+
+#include "agent/session/bell.h"
+#include "lib/base/error.h"
+
+/* The same for the life of the process. */
+uint64_t listener_instance(void);
+void listener_set_folder(const char *path, bool is_default);
+/* The thread watches `events`, an epoll descriptor, and adds each listener to it with no data. */
+bool listener_open(int events, struct bell *collector, struct error *error);
+/* False where the thread is still in a call at `deadline`; it then ends by itself. */
+bool listener_close(uint64_t deadline);
+
+/* Whether the thread has rung. It does not ring again until listener_rest. */
+bool listener_has_rung(void);
+void listener_rest(uint64_t until);
+/* A new connection, which does not block; or -1. */
+int listener_accept(void);
+/* Why there is no socket in the folder, or NULL. Valid until the next call. */
+const char *listener_folder_failure(void);

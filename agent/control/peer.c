@@ -1,0 +1,38 @@
+#include "agent/control/peer.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+
+enum {
+    USUAL_OVERFLOW_UID = 65534
+};
+
+bool peer_is_trusted(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    uid_t real, effective, saved;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        getresuid(&real, &effective, &saved) != 0)
+        return false;
+    /* A process that can go back to another user is not that of the one that it acts for. */
+    return peer.uid == 0 || (peer.uid == real && peer.uid == effective && peer.uid == saved);
+}
+
+bool peer_is_recognisable(void)
+{
+    struct buf text = {0};
+    struct error error;
+    unsigned long overflow = file_read("/proc/sys/kernel/overflowuid", 64, &text, &error)
+                                 ? strtoul(buf_text(&text), NULL, 10)
+                                 : USUAL_OVERFLOW_UID;
+    buf_clear(&text);
+    bool recognisable =
+        geteuid() != overflow || (file_read("/proc/self/uid_map", 1 << 16, &text, &error) &&
+                                  strstr(buf_text(&text), " 4294967295\n"));
+    buf_release(&text);
+    return recognisable;
+}

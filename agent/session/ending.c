@@ -1,0 +1,92 @@
+#include "agent/session/ending.h"
+
+#include "agent/control/control.h"
+#include "agent/session/collector.h"
+#include "agent/session/collector_thread.h"
+#include "agent/session/sessions.h"
+#include "lib/base/clock.h"
+
+static const struct ending_limits limits_of[] = {
+    [ENDING_EXIT] = {"exit", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
+    [ENDING_SIGNAL] = {"signal", 450 * NS_PER_MS, 600 * NS_PER_MS, 900 * NS_PER_MS},
+    [ENDING_EXEC] = {"exec", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
+    [ENDING_STOPPED] = {"stopped", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
+};
+
+enum phase {
+    PHASE_TRACING,
+    PHASE_CLAIMED,
+    PHASE_FINISH_WANTED,
+    PHASE_FINISHED
+};
+
+/* The thread that moves `phase` from PHASE_TRACING writes the ending and its code. */
+static _Atomic enum phase phase;
+static enum ending ending_wanted;
+static int ending_code;
+static struct bell finished;
+static _Atomic uint64_t extended_until; /* written by the collector */
+
+const struct ending_limits *ending_limits(enum ending ending)
+{
+    return &limits_of[ending];
+}
+
+bool ending_has_begun(void)
+{
+    return phase != PHASE_TRACING;
+}
+
+bool ending_is_wanted(void)
+{
+    return phase == PHASE_FINISH_WANTED;
+}
+
+void ending_extend(uint64_t deadline)
+{
+    extended_until = deadline + limits_of[ending_wanted].total_ns;
+}
+
+void ending_close_traces(void)
+{
+    const struct ending_limits *limits = &limits_of[ending_wanted];
+    collector.loader->hurry_runtime(true);
+    sessions_finish(limits->how, ending_code, clock_now() + limits->runtime_ns);
+    collector.loader->hurry_runtime(false);
+    uint64_t deadline = clock_now() + limits->disk_ns;
+    output_writer_stop(deadline);
+    sessions_reap();
+    control_close(deadline);
+    extended_until = 0;
+    atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_FINISH_WANTED}, PHASE_FINISHED);
+    bell_ring(&finished);
+}
+
+void ending_finish(enum ending ending, int code)
+{
+    uint64_t deadline = clock_now() + limits_of[ending].total_ns;
+    if (ending == ENDING_SIGNAL)
+        collector_host_is_dying = true;
+    if (atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_TRACING}, PHASE_CLAIMED)) {
+        ending_wanted = ending;
+        ending_code = code;
+        phase = PHASE_FINISH_WANTED;
+        bell_ring(&collector.bell);
+    }
+    /* The bell wakes one thread, and several may be ending the process. */
+    for (uint64_t now = clock_now();
+         !collector.absent && phase != PHASE_FINISHED && phase != PHASE_TRACING &&
+         (now < deadline || now < extended_until);
+         now = clock_now())
+        bell_wait(&finished, now + 10 * NS_PER_MS);
+}
+
+void ending_call_off(void)
+{
+    if (ending_wanted != ENDING_EXEC && ending_wanted != ENDING_STOPPED)
+        return;
+    collector.restarting = true;
+    phase = PHASE_TRACING;
+    bell_ring(&collector.bell);
+    collector_await_streams();
+}

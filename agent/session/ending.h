@@ -1,0 +1,28 @@
+/* Closing the traces as the process ends, in a bounded time. */
+#pragma once
+
+#include <stdint.h>
+
+#include "loader/bridge.h"
+
+/* What the end of the process may cost the host: the runtime's share, the disk's, and in all. */
+struct ending_limits {
+    const char *how;
+    uint64_t runtime_ns;
+    uint64_t disk_ns;
+    uint64_t total_ns;
+};
+
+const struct ending_limits *ending_limits(enum ending ending);
+
+/* For the host's threads, and async-signal-safe: `finish` and `carry_on` of struct agent_api. */
+void ending_finish(enum ending ending, int code);
+void ending_call_off(void);
+
+bool ending_has_begun(void);
+
+/* For the collector. */
+bool ending_is_wanted(void);
+void ending_close_traces(void);
+/* Has the host wait for work that the user asked for and that may take until `deadline`. */
+void ending_extend(uint64_t deadline);

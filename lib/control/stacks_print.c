@@ -1,0 +1,141 @@
+#include <inttypes.h>
+
+#include "lib/base/file.h"
+#include "lib/base/utf16.h"
+#include "lib/control/stacks_summary.h"
+#include "lib/nettrace/selftrace_events.h"
+
+enum {
+    LINE_WIDTH = 80,
+    SHOWN_REPEATS = 3
+};
+
+void stacks_plain_name(const struct stacks_function *function, struct buf *out)
+{
+    const char *module = file_base_name(function->module);
+    size_t size = strlen(module);
+    if (function->kind == STACKS_FRAME_MANAGED && size > 4 && !strcmp(module + size - 4, ".dll"))
+        size -= 4;
+    if (size > 0)
+        buf_printf(out, "%.*s!", (int)size, module);
+    if (*function->type_name)
+        buf_printf(out, "%s.", function->type_name);
+    if (*function->name)
+        buf_put_text(out, function->name);
+    else
+        buf_printf(out, "0x%" PRIx64, function->file_address);
+}
+
+/* A terminal acts on control characters, and on those that turn the direction of text. */
+static void put_harmless(struct buf *out, const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        uint32_t code = utf8_next(&text);
+        if (code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+            (code >= 0x2066 && code <= 0x2069) || code == 0xfffd)
+            buf_put_u8(out, '?');
+        else
+            buf_put(out, start, (size_t)(text - start));
+    }
+}
+
+static void put_thread(const struct stacks_thread *thread, struct buf *out)
+{
+    buf_printf(out, "%" PRIu32 " \"", thread->id);
+    put_harmless(out, thread->name);
+    buf_put_u8(out, '"');
+}
+
+static void put_deadlock(const struct stacks *stacks, const struct stacks_set *cycle,
+                         struct buf *out)
+{
+    buf_put_text(out, "Deadlock:\n");
+    for (size_t i = 0; i < cycle->threads.count; i++) {
+        buf_put_text(out, "  ");
+        put_thread(&stacks->threads.items[cycle->threads.items[i]], out);
+        buf_put_text(out, " waits for a lock that ");
+        put_thread(&stacks->threads.items[cycle->threads.items[(i + 1) % cycle->threads.count]],
+                   out);
+        buf_put_text(out, " holds\n");
+    }
+    buf_put_u8(out, '\n');
+}
+
+/* Neighbours with one name share it: 11, 12 "worker", 13 "timer". */
+static void put_heading(const struct stacks *stacks, const struct stacks_set *group,
+                        struct buf *out)
+{
+    const struct stacks_thread *first = &stacks->threads.items[group->threads.items[0]];
+    size_t count = group->threads.count;
+    size_t line_start = out->size;
+    buf_printf(out, "%zu thread%s %s", count, count == 1 ? "" : "s",
+               first->state == SELFTRACE_THREAD_GONE ? "in an unknown state"
+                                                     : stacks_state_name(first->state));
+    buf_put_text(out, *first->call ? " in " : "");
+    put_harmless(out, first->call);
+    if (first->lock_holder)
+        buf_printf(out, ", on a lock that %" PRIu32 " holds", first->lock_holder);
+    for (size_t i = 0; i < count; i++) {
+        const struct stacks_thread *thread = &stacks->threads.items[group->threads.items[i]];
+        bool ends_name =
+            i + 1 == count ||
+            strcmp(thread->name, stacks->threads.items[group->threads.items[i + 1]].name) != 0;
+        buf_put_u8(out, i == 0 ? ':' : ',');
+        if (out->size - line_start + 9 + (ends_name ? strlen(thread->name) + 3 : 0) > LINE_WIDTH) {
+            line_start = out->size + 1;
+            buf_put_text(out, "\n ");
+        }
+        buf_put_u8(out, ' ');
+        if (ends_name)
+            put_thread(thread, out);
+        else
+            buf_printf(out, "%" PRIu32, thread->id);
+    }
+    buf_put_u8(out, '\n');
+}
+
+static void put_frames(const struct stacks *stacks, const struct stacks_thread *thread,
+                       stacks_name_fn *name, struct buf *out)
+{
+    struct buf text = {0};
+    if (thread->frame_count == 0)
+        buf_put_text(out, "    [no stack]\n");
+    for (uint32_t i = 0, repeats; i < thread->frame_count; i += repeats) {
+        const uint32_t *frame = &stacks->frames.items[thread->first_frame + i];
+        for (repeats = 1; i + repeats < thread->frame_count && frame[repeats] == *frame;)
+            repeats++;
+        buf_clear(&text);
+        name(&stacks->functions.items[*frame], &text);
+        buf_put_text(out, "    ");
+        put_harmless(out, buf_text(&text));
+        if (repeats > SHOWN_REPEATS)
+            buf_printf(out, "  (%" PRIu32 " times)", repeats);
+        else
+            repeats = 1;
+        buf_put_u8(out, '\n');
+    }
+    buf_release(&text);
+}
+
+void stacks_print(const struct stacks *stacks, stacks_name_fn *name, struct buf *out)
+{
+    struct stacks_summary summary;
+    if (stacks_summary_init(&summary, stacks)) {
+        VEC_FOREACH (cycle, &summary.deadlocks)
+            put_deadlock(stacks, cycle, out);
+        VEC_FOREACH (group, &summary.groups) {
+            buf_put_text(out, group == summary.groups.items ? "" : "\n");
+            put_heading(stacks, group, out);
+            put_frames(stacks, &stacks->threads.items[group->threads.items[0]], name, out);
+        }
+    } else {
+        out->failed = true;
+    }
+    if (stacks->shortfall && *stacks->shortfall) {
+        buf_put_text(out, "\nNote: ");
+        put_harmless(out, stacks->shortfall);
+        buf_put_u8(out, '\n');
+    }
+    stacks_summary_release(&summary);
+}
