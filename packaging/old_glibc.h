@@ -3,6 +3,11 @@
 
 #include <asm/unistd.h>
 
+#define AT_MINSIGSTKSZ 51
+/* The same on every architecture. */
+#define SYS_clone3 435
+#define SYS_epoll_pwait2 441
+
 static inline int gettid(void)
 {
     extern long syscall(long number, ...);
