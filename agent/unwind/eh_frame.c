@@ -27,6 +27,7 @@ struct cie {
     uint64_t code_alignment;
     uint8_t address_encoding;
     bool augmented;
+    bool managed;
 };
 
 /* Both from the start of the index. */
@@ -79,7 +80,9 @@ static bool read_cie(const struct image *image, uint64_t offset, struct cie *com
     struct cursor letters = cie;
     while (cursor_u8(&cie) != 0)
         continue;
-    *common = (struct cie){cursor_varuint(&cie), ENCODING_POINTER, false};
+    *common = (struct cie){cursor_varuint(&cie), ENCODING_POINTER, false, false};
+    /* Data for a personality routine, but no routine: only .NET's compiler writes that. */
+    common->managed = !cie.failed && strcmp((const char *)letters.at, "zLR") == 0;
     cursor_varuint(&cie); /* data alignment */
     if (version == 1)     /* the return address's column */
         cursor_u8(&cie);
@@ -116,6 +119,7 @@ static bool read_fde(const struct image *image, uint64_t offset, struct fde *fde
     fde->instructions = offset + (uint64_t)(in.at - record.head) + augmentation;
     fde->instructions_end = offset + record.length;
     fde->code_alignment = cie.code_alignment;
+    fde->managed = cie.managed;
     return !in.failed && size <= image->size;
 }
 

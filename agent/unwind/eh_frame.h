@@ -11,6 +11,7 @@ struct fde {
     uint64_t instructions;
     uint64_t instructions_end;
     uint64_t code_alignment;
+    bool managed; /* NativeAOT code, whose rules leave out its epilogs */
 };
 
 enum fde_answer {

@@ -76,7 +76,7 @@ static bool read_frame(struct prolog_frame *frame, uint64_t base, struct runtime
     return false;
 }
 
-static bool epilog_rule(uint64_t address, uint64_t begin, uint64_t end, struct frame_rule *rule)
+bool managed_epilog_rule(uint64_t address, uint64_t begin, uint64_t end, struct frame_rule *rule)
 {
     struct code_window window = {.address = address, .after_size = MIN(CODE_AFTER, end - address)};
     _Static_assert(offsetof(struct code_window, after) ==
@@ -98,7 +98,7 @@ bool managed_frame_rule(uint64_t base, const struct runtime_function *function, 
         !shape_body_rule(&frame, rule))
         return false;
     if (interrupted && frame.size > 0)
-        epilog_rule(address, begin, base + function->end, rule);
+        managed_epilog_rule(address, begin, base + function->end, rule);
     return true;
 }
 
@@ -113,6 +113,6 @@ struct frame_rule managed_frame_guess(uint64_t start, uint64_t address, bool int
     if (address == start + 1 && safe_read(start, &first, 1) && first == OPCODE_PUSH_RBP)
         rule.kind = RULE_SP;
     else
-        epilog_rule(address, 0, (address | (PAGE - 1)) + 1, &rule);
+        managed_epilog_rule(address, 0, (address | (PAGE - 1)) + 1, &rule);
     return rule;
 }

@@ -5,6 +5,7 @@
 #include "agent/unwind/guess.h"
 #include "agent/unwind/libc_names.h"
 #include "agent/unwind/managed.h"
+#include "agent/unwind/managed_frame.h"
 #include "agent/unwind/module_changes.h"
 #include "agent/unwind/modules.h"
 #include "agent/unwind/rest.h"
@@ -74,6 +75,12 @@ static struct guess learn_native(const struct attempt *attempt, struct module_pl
         return guess_step(&attempt->walker, attempt->time, attempt->epoch);
     if (answer == FDE_UNREADABLE)
         return failure;
+    struct frame_rule rule;
+    uint64_t address = registers_address(&attempt->walker.registers);
+    uint64_t base = address - place.offset;
+    if (fde.managed && loaded && attempt->walker.registers.interrupted &&
+        managed_epilog_rule(address, base + fde.start, base + fde.end, &rule))
+        return (struct guess){step_from_rule(&rule), true};
     struct step step = cfi_step(place.image, &fde, place.offset);
     if (step.kind == STEP_UNKNOWN)
         return failure;
@@ -81,8 +88,8 @@ static struct guess learn_native(const struct attempt *attempt, struct module_pl
     bool in_loader = strcmp(file_base_name(place.image->path), LOADER_NAME) == 0;
     step.hidden = in_loader && !attempt->walker.registers.interrupted;
     uint64_t start, end;
-    uint64_t address = registers_address(&attempt->walker.registers);
-    if (loaded && !in_loader && eh_frame_row(place.image, &fde, place.offset, &start, &end))
+    if (loaded && !in_loader && !fde.managed &&
+        eh_frame_row(place.image, &fde, place.offset, &start, &end))
         shape_cache_add_row(address - (place.offset - start), address + (end - place.offset), step,
                             address);
     return (struct guess){step, true};

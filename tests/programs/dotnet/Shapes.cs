@@ -162,7 +162,8 @@ internal static unsafe class Shapes
         return method.CreateDelegate<Func<long, long>>();
     }
 
-    private static readonly Func<long, long> s_emitted = Emit("Emitted");
+    private static readonly Func<long, long> s_emitted =
+        RuntimeFeature.IsDynamicCodeSupported ? Emit("Emitted") : Square;
 
     [MethodImpl(Optimized)]
     private static long DynamicMethods(int count)
