@@ -6,5 +6,8 @@ static class Work
     public static object? Latest;
 
     // Work that is measured in CPU time is the same on a busy machine.
-    public static TimeSpan Cpu => Environment.CpuUsage.TotalTime;
+    public static TimeSpan Cpu => TimeSpan.FromMicroseconds(clock());
+
+    [System.Runtime.InteropServices.DllImport("libc")]
+    private static extern long clock();
 }

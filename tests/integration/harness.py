@@ -44,13 +44,16 @@ from pathlib import Path
 
 import pytest
 
-from stage import REPO  # noqa: F401 (for tests)
+from stage import REPO, DOTNET_MAJOR  # noqa: F401 (for tests)
 
 NOBODY = 65534
 TIMEOUT = 120
 ANY = object()  # as `status`: the caller looks at the status itself
 IS_ROOT = os.geteuid() == 0
 UID = NOBODY if IS_ROOT else os.geteuid()
+# The status of a .NET program that SIGTERM ends.
+TERMINATED = -signal.SIGTERM if DOTNET_MAJOR >= 10 else 128 + signal.SIGTERM
+needs_dotnet_10 = pytest.mark.skipif(DOTNET_MAJOR < 10, reason="needs the user_events of .NET 10")
 
 
 def wait_until(condition, what, timeout=TIMEOUT):
@@ -145,7 +148,9 @@ class Process:
         return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0)
 
     def _ends_within(self, timeout):
-        return bool(select.select([self._pidfd], [], [], timeout)[0])
+        ending = select.poll()  # select() fails once a test has started a few hundred programs
+        ending.register(self._pidfd, select.POLLIN)
+        return bool(ending.poll(timeout * 1000))
 
     @property
     def running(self):

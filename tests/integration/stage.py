@@ -17,7 +17,7 @@ BUILD = Path(os.environ.get("SELFTRACE_BUILD", REPO / "build")).resolve()
 CACHE = REPO / "build-dotnet"
 DOTNET_TRACE_VERSION = (REPO / "tests/dotnet-trace.version").read_text().strip()
 SDK_MAJOR = 10
-RUNTIME = int(os.environ.get("SELFTRACE_DOTNET", SDK_MAJOR))  # that the traced programs run on
+DOTNET_MAJOR = int(os.environ.get("SELFTRACE_DOTNET", SDK_MAJOR))  # that the traced programs run on
 QUIET_SDK = {"DOTNET_NOLOGO": "1", "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
              "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "1",
              "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false"}
@@ -59,8 +59,8 @@ class Stage:
             for file in (BUILD / folder).glob("*.so"):
                 copy_readable(file, self.path / folder / file.name)
         self.sdk = find_sdk()
-        if self.sdk and RUNTIME != SDK_MAJOR:
-            self.sdk = self.dotnet_root(RUNTIME)
+        if self.sdk and DOTNET_MAJOR != SDK_MAJOR:
+            self.sdk = self.dotnet_root(DOTNET_MAJOR)
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "LANG": "C.UTF-8"}
         if self.sdk:
             self.env.update(QUIET_SDK, DOTNET_ROOT=str(self.sdk),
@@ -126,7 +126,7 @@ class Stage:
                          self.path / name)
         return self.path / name
 
-    def project(self, folder, into=None, runtime=RUNTIME):
+    def project(self, folder, into=None, runtime=DOTNET_MAJOR):
         """The assembly of the .NET project in a folder of the checkout."""
         project = next((REPO / folder).glob("*.csproj"))
         assembly = self.path / (into or project.stem) / f"{project.stem}.dll"

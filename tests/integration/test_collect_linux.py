@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import wait_until
+from harness import needs_dotnet_10, wait_until
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 HEADER = "pid,processName,supportsCollectLinux"
@@ -16,6 +16,7 @@ def settings_given(box, *flags):
     return dict(re.findall(r"^(\w+) = ?(.*)$", run.stdout, re.MULTILINE))
 
 
+@needs_dotnet_10
 def test_the_default_is_cpu_samples_and_common_events_with_mixed_stacks(box):
     run = box.selftrace("collect-linux", "--", *box.dotnet("Sandwich", 3, 2))
     (trace,) = box.path.glob("Scenarios_????????_??????.nettrace")
@@ -56,6 +57,7 @@ def test_a_refusal_names_its_cause(box, flags, message):
     assert message in box.selftrace("collect-linux", *flags.split(), status=2).stderr
 
 
+@needs_dotnet_10
 def test_probe_lists_the_runtimes_that_have_a_socket(box):
     assert box.selftrace("collect-linux", "--probe").stdout == "No .NET process was found.\n"
     dotnet = box.start(box.dotnet("Sandwich", "wait"))

@@ -4,13 +4,15 @@ import os
 
 import pytest
 
-from harness import wait_until
+from harness import needs_dotnet_10, wait_until
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
 SERVED, EXCEPTION = ("Deli", 1), (RUNTIME, 80)
 ALLOCATION, CONTENTION = (RUNTIME, 10), (RUNTIME, 81)
 DEPTH, COUNT = 150, 40
 EVENTS = "profiles = exceptions, alloc, contention, cpu-sampling\nproviders = Deli"
+
+pytestmark = needs_dotnet_10
 
 
 def trace(box, stacks, *args, events=EVENTS, more=""):

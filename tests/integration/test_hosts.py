@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from harness import REPO, wait_until
+from harness import REPO, TERMINATED, wait_until
 
 SETTINGS = "[trace]\nprocesses = *\n[sampler]\nrate = 1000\n"
 TIMEOUT = 60
@@ -174,7 +174,7 @@ def test_dotnet_trace_attaches_beside_us(box):
     theirs = box.path / "theirs.nettrace"
     box.dotnet_trace("collect", "-p", host.pid, "--duration", "00:00:01", "-o", theirs)
     host.send(signal.SIGTERM)
-    host.wait(-signal.SIGTERM)
+    host.wait(TERMINATED)
     assert any("Spin.Burn" in frame for frame in box.trace_event(theirs)["frames"])
     assert_sampled(box, "Spin.Burn")
 
@@ -205,4 +205,4 @@ def test_sigterm_ends_a_flooding_host_whose_disk_is_stalled(box):
     wait_until((box.path / "stalled").exists, "the agent to write")
     assert [host.read_line(), host.read_line()] == ["ready", "flooding"]
     host.send(signal.SIGTERM)
-    host.wait(-signal.SIGTERM, timeout=20)
+    host.wait(TERMINATED, timeout=20)

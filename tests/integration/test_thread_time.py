@@ -7,7 +7,7 @@ import time
 import pytest
 
 import test_hosts
-from harness import Stacks, wait_until
+from harness import DOTNET_MAJOR, Stacks, wait_until
 
 PROFILE = {"SELFTRACE_PROFILES": "thread-time"}
 
@@ -48,7 +48,9 @@ def test_a_blocked_thread_has_its_whole_mixed_stack(module_box, naps, method, ca
     stack = max(stacks, key=stacks.get)
     assert stacks[stack] > 0.5 * sum(naps["Lengthy"].values())
     assert stack[0] == "libc.so.6!clone3"
-    assert "Thread.StartCallback" in stack[[method in frame for frame in stack].index(True) - 1]
+    caller = stack[[method in frame for frame in stack].index(True) - 1]
+    # In .NET 8, StartCallback leaves by a tail call.
+    assert ("libcoreclr.so!" if DOTNET_MAJOR == 8 else "Thread.StartCallback") in caller
 
 
 def test_perfview_sees_blocked_and_cpu_time(module_box, naps):

@@ -5,6 +5,8 @@ import struct
 
 import pytest
 
+from harness import needs_dotnet_10
+
 
 def publish(box, command, what, more=""):
     device = box.write("user_events_data", "")
@@ -35,6 +37,7 @@ def test_off_publishes_nothing(box):
 
 
 @pytest.mark.parametrize("stacks", ["managed", "mixed"])
+@needs_dotnet_10
 def test_the_runtimes_events_go_to_the_device_and_to_the_trace(box, stacks):
     records = publish(box, box.dotnet("Sandwich", 1, 5), "all",
                       f"[trace]\nevent_stacks = {stacks}\nproviders = Deli\nprofiles = exceptions")
