@@ -2,8 +2,11 @@
 
 #include <errno.h>
 
+#include "cli/diff/heap_diff.h"
 #include "cli/export/output_file.h"
 #include "cli/export/output_name.h"
+#include "cli/heap/report.h"
+#include "cli/heap/snapshot.h"
 #include "cli/html/diff_page.h"
 #include "cli/trace/operand.h"
 
@@ -14,14 +17,16 @@ enum diff_format {
 };
 
 static const char *const formats[] = {"text", "json", "html", NULL};
+static const char *const extensions[] = {"diff.txt", "diff.json", "diff.html"};
 
 enum {
     FAIL_ON,
-    PER_SECOND,
     FORMAT,
     OUTPUT,
-    VIEW,
     NUMBER,
+    HEAP,
+    PER_SECOND, /* from here on, only for traces */
+    VIEW,
     INCLUSIVE,
     VERBOSE,
     SELECTION,
@@ -32,6 +37,9 @@ static const struct option_spec options[] = {
                  .kind = OPTION_LIST,
                  .value_name = "RULE",
                  .help = "Exit with 3 if B exceeds A by more than this. It may be repeated."},
+    [HEAP] = {.names = {"--heap"},
+              .help =
+                  "Compare the heap walks in two traces. The default where both start with one."},
     [PER_SECOND] = {.names = {"--per-second"},
                     .help = "Compare rates, for traces of the same load and of different lengths."},
     [FORMAT] = {.names = {"--format"},
@@ -54,7 +62,7 @@ static const struct option_spec options[] = {
                 .min = 1,
                 .max = INT32_MAX,
                 .fallback = 10,
-                .help = "How many functions to list each way: 10."},
+                .help = "How many functions or types to list each way: 10."},
     [INCLUSIVE] = {.names = {"--inclusive"}, .help = "Weigh a function with its callees."},
     [VERBOSE] = {.names = {"-v", "--verbose"},
                  .help = "Show parameters, which keeps overloads apart."},
@@ -87,7 +95,6 @@ static bool read_request(struct diff *diff, struct model_options *loading,
 static bool choose_output(struct buf *path, const struct diff *diff,
                           const struct option_value *flags, struct error *error)
 {
-    static const char *const extensions[] = {"diff.txt", "diff.json", "diff.html"};
     size_t format = flags[FORMAT].number;
     const char *wanted = flags[OUTPUT].given || format == AS_HTML ? flags[OUTPUT].text : "-";
     for (size_t index = 0; index < SIDE_COUNT; index++) {
@@ -116,6 +123,18 @@ static int compare(struct diff *diff, const struct model_options *loading,
                                       : command_fail(EXIT_CODE_FAILED, "%s", error.message);
 }
 
+/* Releases `text`. */
+static bool write_text(struct buf *text, const char *path, struct error *error)
+{
+    struct output_file file;
+    bool ok =
+        (!text->failed || error_set_system(error, ENOMEM, "cannot write the comparison")) &&
+        output_file_open(&file, path, error) &&
+        output_file_close(&file, output_file_write(&file, text->data, text->size, error), error);
+    buf_release(text);
+    return ok;
+}
+
 static bool write_result(const struct diff *diff, size_t format, const char *path,
                          struct error *error)
 {
@@ -123,13 +142,7 @@ static bool write_result(const struct diff *diff, size_t format, const char *pat
         return diff_page_write(diff, path, error);
     struct buf text = {0};
     (format == AS_JSON ? diff_put_json : diff_put_text)(&text, diff);
-    struct output_file file;
-    bool ok =
-        (!text.failed || error_set_system(error, ENOMEM, "cannot write the comparison")) &&
-        output_file_open(&file, path, error) &&
-        output_file_close(&file, output_file_write(&file, text.data, text.size, error), error);
-    buf_release(&text);
-    return ok;
+    return write_text(&text, path, error);
 }
 
 /* A job's log gets the failed rules even where the result goes elsewhere or to a program. */
@@ -156,7 +169,7 @@ static int finish(const struct diff *diff, size_t format, const char *path)
     return code;
 }
 
-static int run(const struct arguments *arguments)
+static int run_on_traces(const struct arguments *arguments)
 {
     const struct option_value *flags = arguments->options;
     struct diff diff = {0};
@@ -180,9 +193,96 @@ static int run(const struct arguments *arguments)
     return code;
 }
 
+static bool read_heap_request(struct heap_diff *diff, struct buf *path,
+                              const struct arguments *arguments, struct error *error)
+{
+    const struct option_value *flags = arguments->options;
+    for (size_t i = PER_SECOND; i < COUNT_OF(options); i++) {
+        if (flags[i].given && i != VERBOSE)
+            return error_set(error, "%s is for traces, and these are heap snapshots",
+                             options[i].names[0]);
+    }
+    if (flags[FORMAT].number == AS_HTML)
+        return error_set(error, "heap snapshots are compared as text or json");
+    VEC_FOREACH (text, &arguments->list) {
+        if (!heap_diff_add_rule(diff, *text, error))
+            return false;
+    }
+    diff->rows = flags[NUMBER].number;
+    diff->width = flags[OUTPUT].given || flags[VERBOSE].number ? 0 : heap_report_width();
+    bool ok = true;
+    for (size_t index = 0; ok && index < SIDE_COUNT; index++) {
+        struct trace input;
+        diff->paths[index] = arguments->operands.items[index];
+        buf_clear(path);
+        /* One that cannot be opened is complained of when it is read. */
+        if (trace_open(&input, diff->paths[index], error))
+            ok = output_name_choose(path, &input, true,
+                                    flags[OUTPUT].given ? flags[OUTPUT].text : "-",
+                                    extensions[flags[FORMAT].number], error);
+        trace_release(&input);
+    }
+    return ok;
+}
+
+static int compare_heaps(struct heap_diff *diff, bool json, const char *path)
+{
+    struct buf text = {0};
+    struct error error;
+    if (!heap_diff_compare(diff, &error))
+        return command_fail(EXIT_CODE_FAILED, "%s", error.message);
+    heap_diff_put(&text, diff, json);
+    if (!write_text(&text, path, &error))
+        return command_fail(EXIT_CODE_FAILED, "%s", error.message);
+    warnings_say(&diff->warnings);
+    bool to_file = strcmp(path, "-") != 0, failed = false;
+    if (to_file)
+        command_say("wrote %s", path);
+    VEC_FOREACH (gate, &diff->gates) {
+        failed |= gate->failed;
+        buf_clear(&text);
+        heap_diff_put_gate(&text, diff, gate);
+        if (gate->failed && (to_file || json))
+            command_say("FAIL  %s", buf_text(&text));
+    }
+    buf_release(&text);
+    return failed ? EXIT_CODE_GATE : EXIT_CODE_DONE;
+}
+
+static int run_on_heaps(const struct arguments *arguments)
+{
+    struct heap_diff diff = {0};
+    struct buf path = {0};
+    struct error error;
+    int code =
+        read_heap_request(&diff, &path, arguments, &error)
+            ? compare_heaps(&diff, arguments->options[FORMAT].number == AS_JSON, buf_text(&path))
+            : command_fail(EXIT_CODE_USAGE, "diff: %s", error.message);
+    buf_release(&path);
+    heap_diff_release(&diff);
+    return code;
+}
+
+static bool are_heaps(const char *a, const char *b, const struct option_value *flag)
+{
+    if (flag->given)
+        return flag->number;
+    return heap_snapshot_is_gcdump(a) || heap_snapshot_is_gcdump(b) ||
+           (heap_snapshot_starts_with_walk(a) && heap_snapshot_starts_with_walk(b));
+}
+
+static int run(const struct arguments *arguments)
+{
+    const char *const *paths = arguments->operands.items;
+    if (arguments->operands.count == SIDE_COUNT &&
+        are_heaps(paths[SIDE_A], paths[SIDE_B], &arguments->options[HEAP]))
+        return run_on_heaps(arguments);
+    return run_on_traces(arguments);
+}
+
 const struct command command_diff = {
     .name = "diff",
-    .summary = "Compare two traces, and fail a CI job on a regression.",
+    .summary = "Compare two traces or heap snapshots, and fail a CI job on a regression.",
     .usage = "A B [options]",
     .description =
         "Shows what grew and shrank from A to B by more than sampling noise. Each is a chunk, a\n"
@@ -190,11 +290,15 @@ const struct command command_diff = {
         "\n"
         "A RULE is MEASURE>LIMIT. MEASURE is a view (cpu, alloc, exceptions, ...), gc-pause, or\n"
         "method:NAME for the stacks through any function with NAME in its name. LIMIT is growth,\n"
-        "as in 10%, 50ms, 20MB or 100.\n",
+        "as in 10%, 50ms, 20MB or 100.\n"
+        "\n"
+        "Of two heap snapshots, it names the leak and its holder. MEASURE is then heap, objects\n"
+        "or type:NAME.\n",
     .examples =
         "selftrace diff before.nettrace after.nettrace\n"
         "selftrace diff main/ branch/ --fail-on 'cpu>10%' --fail-on 'method:Cart.Total>50ms'\n"
-        "selftrace diff monday/ tuesday/ --per-second --format html -o change.html\n",
+        "selftrace diff monday/ tuesday/ --per-second --format html -o change.html\n"
+        "selftrace diff before.gcdump after.gcdump --fail-on 'heap>20MB'\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = SIDE_COUNT},
     .run = run,
 };

@@ -63,10 +63,10 @@ static bool judge(struct diff *diff, struct gate *gate, struct error *error)
         return false;
     struct totals totals = compare_totals(diff->sides, rule->measure);
     gate->change = change_of_totals(&totals);
-    if (rule->method &&
-        !compare_stacks_through(diff->sides, diff->view, rule->method, &gate->change))
+    if (rule->name &&
+        !compare_stacks_through(diff->sides, diff->view, rule->name, &gate->change))
         return out_of_memory(error);
-    if (rule->method && gate->change.a == 0 && gate->change.b == 0)
+    if (rule->name && gate->change.a == 0 && gate->change.b == 0)
         return error_set(error, "no function of either trace's %s view has that in its name",
                          view_names[diff->view]);
     gate->exceeded = rule_is_exceeded(rule, &gate->change);
@@ -75,7 +75,7 @@ static bool judge(struct diff *diff, struct gate *gate, struct error *error)
         warnings_add(&diff->warnings,
                      "there are too few samples to judge '%s'; trace for longer, or raise --rate",
                      rule->text);
-    return !gate->failed || rule->method || rule->measure == MEASURE_GC_PAUSE ||
+    return !gate->failed || rule->name || rule->measure == MEASURE_GC_PAUSE ||
            find_culprit(diff, gate) || out_of_memory(error);
 }
 

@@ -55,20 +55,6 @@ static bool parse_limit(struct rule *rule, char *text, struct error *error)
     return error_set(error, "the limit must be like 10%%, 50ms, 20MB or 100");
 }
 
-static bool parse_subject(struct rule *rule, char *text, struct error *error)
-{
-    if (strncasecmp(text, METHOD_PREFIX, strlen(METHOD_PREFIX)) == 0) {
-        rule->method = strdup(trim(text + strlen(METHOD_PREFIX)));
-        if (!rule->method)
-            return error_set_system(error, ENOMEM, "cannot keep it");
-        return rule->method[0] || error_set(error, "name a method after " METHOD_PREFIX);
-    }
-    const char *names[MEASURE_COUNT + 2] = {[MEASURE_COUNT] = (METHOD_PREFIX "NAME")};
-    for (size_t i = 0; i < MEASURE_COUNT; i++)
-        names[i] = measure_name(i);
-    return options_choose(text, names, "measure", &rule->measure, error);
-}
-
 static bool check_unit(const struct rule *rule, struct error *error)
 {
     enum view_unit unit = view_infos[measure_unit(rule->measure)].unit;
@@ -77,27 +63,45 @@ static bool check_unit(const struct rule *rule, struct error *error)
                      limits_by_unit[unit]);
 }
 
-bool rule_parse(struct rule *rule, const char *text, struct error *error)
+static bool parse_subject(struct rule *rule, char *text, struct error *error)
+{
+    if (strncasecmp(text, METHOD_PREFIX, strlen(METHOD_PREFIX)) == 0) {
+        rule->name = strdup(trim(text + strlen(METHOD_PREFIX)));
+        if (!rule->name)
+            return error_set_system(error, ENOMEM, "cannot keep it");
+        return rule->name[0] || error_set(error, "name a method after " METHOD_PREFIX);
+    }
+    const char *names[MEASURE_COUNT + 2] = {[MEASURE_COUNT] = (METHOD_PREFIX "NAME")};
+    for (size_t i = 0; i < MEASURE_COUNT; i++)
+        names[i] = measure_name(i);
+    return options_choose(text, names, "measure", &rule->measure, error) && check_unit(rule, error);
+}
+
+bool rule_parse_with(struct rule *rule, const char *text, rule_subject_fn *parse,
+                     const char *example, struct error *error)
 {
     *rule = (struct rule){.text = text};
     char *copy = strdup(text);
     if (!copy)
         return error_set_system(error, ENOMEM, "cannot read --fail-on");
-    /* The last one, since a method's name may hold others. */
+    /* The last one, since a method's or a type's name may hold others. */
     char *sign = strrchr(copy, '>');
     if (sign)
         *sign = '\0';
-    bool ok = sign ? parse_subject(rule, trim(copy), error) &&
-                         parse_limit(rule, trim(sign + 1), error) &&
-                         (rule->method || check_unit(rule, error))
-                   : error_set(error, "a rule is like 'cpu>10%%', in quotes because of the >");
+    bool ok = sign ? parse_limit(rule, trim(sign + 1), error) && parse(rule, trim(copy), error)
+                   : error_set(error, "a rule is like '%s', in quotes because of the >", example);
     free(copy);
     return ok || error_prefix(error, "--fail-on '%.200s'", text);
 }
 
+bool rule_parse(struct rule *rule, const char *text, struct error *error)
+{
+    return rule_parse_with(rule, text, parse_subject, "cpu>10%", error);
+}
+
 bool rule_settle(struct rule *rule, enum view view, struct error *error)
 {
-    if (rule->method)
+    if (rule->name)
         rule->measure = view;
     return check_unit(rule, error) || error_prefix(error, "--fail-on '%.200s'", rule->text);
 }
@@ -110,5 +114,5 @@ bool rule_is_exceeded(const struct rule *rule, const struct change *change)
 
 void rule_release(struct rule *rule)
 {
-    free(rule->method);
+    free(rule->name);
 }

@@ -5,7 +5,7 @@
 
 struct rule {
     const char *text;
-    char *method;   /* NULL for a total */
+    char *name;     /* of a method or a type; NULL for a total */
     size_t measure; /* for a method, it is the view that is compared */
     bool relative;
     double limit; /* a percentage, or in the model's unit */
@@ -14,6 +14,11 @@ struct rule {
 
 /* Points into `text`. Release it either way. */
 bool rule_parse(struct rule *rule, const char *text, struct error *error);
+/* Sets `measure` or `name` from what precedes the >, which it may change. The limit is known. */
+typedef bool rule_subject_fn(struct rule *rule, char *subject, struct error *error);
+/* The same as rule_parse, for other measures than those of traces. */
+bool rule_parse_with(struct rule *rule, const char *text, rule_subject_fn *parse,
+                     const char *example, struct error *error);
 /* Gives a method's rule its view. Fails if the limit is in a unit that its measure has not. */
 bool rule_settle(struct rule *rule, enum view view, struct error *error);
 /* Whether the growth is over the limit, be it noise or not. */

@@ -1,0 +1,129 @@
+#include "cli/command.h"
+#include "cli/dump/blocker.h"
+#include "cli/dump/collect.h"
+#include "cli/heap/output_path.h"
+
+enum {
+    OUTPUT = TARGET_OPTION_COUNT,
+    TYPE,
+    CRASH_REPORT,
+    DIAG,
+};
+
+static const struct option_spec collect_options[] = {
+    TARGET_OPTIONS,
+    [OUTPUT] = {{"-o", "--output"},
+                OPTION_TEXT,
+                "FILE",
+                "Where the process writes it. The default is core_yyyyMMdd_HHmmss."},
+    [TYPE] = {{"--type"},
+              OPTION_CHOICE,
+              .choices = dump_type_names,
+              .help = "Full, the default, is all memory. Heap leaves out code. Mini has only the "
+                      "stacks, and Triage those without paths and other personal data."},
+    [CRASH_REPORT] = {{"--crashreport"}, .help = "Also write the stacks to FILE.crashreport.json."},
+    [DIAG] = {{"--diag"}, .help = "Have createdump log to the process's stdout."},
+};
+
+/* A process that is not dumpable cannot be looked at either, which is the vaguer complaint. */
+static bool reach(struct runtime *runtime, const struct arguments *arguments, struct error *error)
+{
+    if (runtime_from_flags(runtime, arguments, error))
+        return true;
+    struct dump_obstacles obstacles;
+    dump_obstacles_find(&obstacles, (pid_t)arguments->options[TARGET_OPTION_PID].number);
+    if (obstacles.undumpable)
+        dump_obstacles_check(&obstacles, error);
+    return false;
+}
+
+static int run_collect(const struct arguments *arguments)
+{
+    const struct option_value *flags = arguments->options;
+    if (target_flag_count(arguments) != 1)
+        return command_fail(
+            EXIT_CODE_USAGE,
+            "dump collect: choose a process with one of -p, -n and --diagnostic-port");
+    struct buf path = {0};
+    output_path_choose(&path, flags[OUTPUT].text, "core_", "");
+    struct dump_request request = {.path = buf_text(&path),
+                                   .type = (enum dump_type)flags[TYPE].number,
+                                   .logging = flags[DIAG].number,
+                                   .crash_report = flags[CRASH_REPORT].number};
+    struct runtime runtime;
+    struct error error;
+    bool ok = reach(&runtime, arguments, &error) &&
+              (runtime.listener < 0 || runtime_resume(&runtime, &error)) &&
+              dump_collect(&runtime, &request, &error);
+    runtime_release(&runtime);
+    buf_release(&path);
+    return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "no dump: %s", error.message);
+}
+
+static const struct command collect = {
+    .name = "dump collect",
+    .summary = "Have a running .NET process write a dump of itself.",
+    .usage = "(-p PID | -n NAME | --diagnostic-port PATH) [options]",
+    .description =
+        "The process is paused meanwhile. The size is said beforehand, and a dump that would\n"
+        "not fit on the disk or under the memory limit is refused.\n",
+    .examples = "selftrace dump collect -p 1234\n"
+                "selftrace dump collect --name Api --type Heap --output api.dmp\n",
+    .syntax = {.options = collect_options, .option_count = COUNT_OF(collect_options)},
+    .run = run_collect,
+};
+
+static const struct option_spec analyze_options[] = {
+    {{"-c", "--command"},
+     OPTION_LIST,
+     "COMMAND",
+     .help = "For dotnet-dump to run. It may be repeated."},
+};
+
+/* Quoted for a shell where it has to be. */
+static void print_word(const char *flag, const char *word)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    printf(" %s%s", flag, quote);
+    for (; *word; word++)
+        printf("%.*s", *word == '\'' ? 4 : 1, *word == '\'' ? "'\\''" : word);
+    fputs(quote, stdout);
+}
+
+static int run_analyze(const struct arguments *arguments)
+{
+    if (arguments->operands.count == 0)
+        return command_fail(EXIT_CODE_USAGE, "dump analyze: name a dump");
+    command_say("selftrace does not read dumps; run this where `dotnet tool install -g "
+                "dotnet-dump` has been run:");
+    fputs("dotnet-dump analyze", stdout);
+    print_word("", arguments->operands.items[0]);
+    VEC_FOREACH (command, &arguments->list)
+        print_word("-c ", *command);
+    /* There, one -c takes several commands. */
+    for (size_t i = 1; i < arguments->operands.count; i++)
+        print_word("-c ", arguments->operands.items[i]);
+    putchar('\n');
+    return EXIT_CODE_DONE;
+}
+
+static const struct command analyze = {
+    .name = "dump analyze",
+    .summary = "Print the dotnet-dump command line that opens a dump.",
+    .usage = "FILE [options]",
+    .examples = "selftrace dump analyze api.dmp -c clrstack -c exit\n",
+    .syntax = {.options = analyze_options,
+               .option_count = COUNT_OF(analyze_options),
+               .max_operands = 100},
+    .run = run_analyze,
+};
+
+const struct command command_dump = {
+    .name = "dump",
+    .summary = "Take a process dump for a debugger, as dotnet-dump does.",
+    .usage = "COMMAND [options]",
+    .examples = "selftrace dump collect -p 1234 --type Heap\n",
+    .subcommands = (const struct command *const[]){&collect, &analyze, &command_ps, NULL},
+};

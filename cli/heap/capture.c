@@ -1,0 +1,229 @@
+#include "cli/heap/capture.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/heap/walk.h"
+#include "lib/base/clock.h"
+#include "lib/base/socket.h"
+#include "lib/container/container.h"
+#include "lib/heap/walk_request.h"
+
+#define PIECE_BYTES (256U << 10)
+#define UNSEEN_BUFFER_MB 1024 /* for a process that /proc does not show; dotnet-gcdump's size */
+#define MB 1e6
+
+struct capture {
+    struct runtime *runtime;
+    const struct heap_capture_options *options;
+    uint32_t buffer_mb;
+    uint64_t deadline;
+    struct runtime_stream stream;
+
+    /* The reading thread's, until it is joined. */
+    struct heap_walk walk;
+    struct nettrace_reader *reader;
+    uint64_t bytes;
+    bool damaged, timed_out;
+    struct error damage;
+    uint8_t piece[PIECE_BYTES];
+};
+
+static bool check_buffer(uint32_t buffer_mb, uint64_t limit, struct error *error)
+{
+    return (uint64_t)buffer_mb << 20 <= limit ||
+           error_set(error,
+                     "--buffersize %u is refused: only %.0f MB can be spared under the "
+                     "process's memory limit",
+                     buffer_mb, (double)limit / MB);
+}
+
+static bool suggest_less(uint64_t limit, struct error *error)
+{
+    struct error refusal = *error;
+    unsigned less = (unsigned)(limit >> 21);
+    return less > 0 && error_set(error,
+                                 "%s; a heap of large objects needs less, so try "
+                                 "--buffersize %u, which is safe but may end incomplete",
+                                 refusal.message, less);
+}
+
+/* Shares out the memory that is left between the runtime's buffer and this command's graph. */
+static bool plan_memory(struct capture *capture, struct error *error)
+{
+    pid_t pid = capture->runtime->target.pid;
+    uint32_t wanted = capture->options->buffer_mb;
+    capture->walk.memory_limit = heap_memory_spare();
+    capture->buffer_mb = wanted ? wanted : UNSEEN_BUFFER_MB;
+    if (pid == 0) {
+        command_say("the process is in another PID namespace, so its memory limit is not checked");
+        return true;
+    }
+    struct container theirs, own;
+    struct container_reading reading;
+    container_init(&theirs, pid, getenv(CONTAINER_STAND_IN_VARIABLE));
+    container_init(&own, 0, getenv(CONTAINER_STAND_IN_VARIABLE));
+    container_read(&theirs, CONTAINER_PROCESS, &reading);
+    uint64_t room = container_memory_room(&theirs), limit = heap_walk_buffer_limit(room);
+    bool shared = theirs.memory_limit_bytes == own.memory_limit_bytes;
+    container_release(&theirs);
+    container_release(&own);
+
+    if (reading.anonymous_bytes == CONTAINER_UNKNOWN)
+        return error_set(error, "process %d has ended", pid);
+    if (wanted && !check_buffer(wanted, limit, error))
+        return false;
+    if (!wanted && !heap_walk_buffer(reading.anonymous_bytes, room, &capture->buffer_mb, error))
+        return suggest_less(limit, error) || error_prefix(error, "refused");
+    if (shared && !wanted)
+        capture->buffer_mb = (uint32_t)MIN(capture->buffer_mb, limit >> 21);
+    if (shared)
+        capture->walk.memory_limit = limit - ((uint64_t)capture->buffer_mb << 20);
+    return true;
+}
+
+/* After a failure it goes on reading, so that the sessions can be ended in their proper order. */
+static void *read_stream(void *context)
+{
+    struct capture *capture = context;
+    while (socket_await(capture->stream.socket, POLLIN, capture->deadline)) {
+        ssize_t size = read(capture->stream.socket, capture->piece, sizeof capture->piece);
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size <= 0)
+            return NULL;
+        capture->bytes += (size_t)size;
+        if (!capture->damaged)
+            capture->damaged = !nettrace_reader_feed(capture->reader, capture->piece, (size_t)size,
+                                                     &capture->damage);
+        if (clock_now() > capture->deadline)
+            break;
+    }
+    capture->timed_out = true;
+    return NULL;
+}
+
+static struct ipc_provider provider_with(uint64_t keywords)
+{
+    return (struct ipc_provider){HEAP_WALK_PROVIDER, keywords, HEAP_WALK_LEVEL, .arguments = ""};
+}
+
+static void drain(int socket, uint64_t deadline)
+{
+    uint8_t ignored[4096];
+    while (socket_await(socket, POLLIN, deadline) && read(socket, ignored, sizeof ignored) > 0)
+        continue;
+}
+
+/* Returns once the walk is over and the session that started it has ended. */
+static bool cause_walk(struct capture *capture, struct error *error)
+{
+    struct ipc_provider provider = provider_with(HEAP_WALK_START_KEYWORDS);
+    struct ipc_tracing tracing = {.buffer_mb = 1, .providers = &provider, .provider_count = 1};
+    struct runtime_stream starter = {.socket = -1, .stopping = -1};
+    struct runtime_reply reply = {0};
+    struct buf message = {0};
+    uint64_t began = clock_now();
+    int timeout_ms = (int)((capture->deadline - MIN(began, capture->deadline)) / NS_PER_MS);
+    bool ok = ipc_write_start_tracing(&message, &tracing, error) &&
+              runtime_ask(capture->runtime, &message, timeout_ms, &reply, &starter.socket, error);
+    if (ok) {
+        command_say("it runs again, after a pause of at most %.2f s",
+                    (double)(clock_now() - began) / NS_PER_S + 0.005);
+        struct cursor payload = cursor_over(reply.payload.data, reply.payload.size);
+        starter.session_id = cursor_u64(&payload);
+        ok = runtime_stop_stream(capture->runtime, &starter, error);
+    }
+    if (ok)
+        drain(starter.socket, capture->deadline);
+    runtime_stream_release(&starter);
+    buf_release(&reply.payload);
+    buf_release(&message);
+    return ok;
+}
+
+static bool record(struct capture *capture, struct error *error)
+{
+    struct ipc_provider provider = provider_with(HEAP_WALK_LISTEN_KEYWORDS);
+    /* The rundown names the modules. */
+    struct ipc_tracing tracing = {.buffer_mb = capture->buffer_mb,
+                                  .rundown = true,
+                                  .providers = &provider,
+                                  .provider_count = 1};
+    if (!runtime_start_stream(capture->runtime, &tracing, &capture->stream, error))
+        return false;
+    pthread_t thread;
+    int code = pthread_create(&thread, NULL, read_stream, capture);
+    if (code != 0)
+        return error_set_system(error, code, "cannot start a thread");
+    bool ok = cause_walk(capture, error) &&
+              runtime_stop_stream(capture->runtime, &capture->stream, error);
+    if (!ok)
+        shutdown(capture->stream.socket, SHUT_RDWR);
+    pthread_join(thread, NULL);
+    if (capture->timed_out || (!ok && error->code == ETIMEDOUT))
+        return error_set(error,
+                         "the snapshot is incomplete: it took longer than --timeout %u; the "
+                         "process stays paused until its walk is over",
+                         capture->options->timeout_s);
+    if (ok && capture->damaged)
+        *error = capture->damage;
+    return ok ? !capture->damaged : error_prefix(error, "the snapshot is incomplete");
+}
+
+static bool finish(struct capture *capture, struct warnings *warnings, struct error *error)
+{
+    if (capture->options->verbose)
+        command_say("read %.1f MB of events, with %zu objects, %zu references and %zu roots",
+                    (double)capture->bytes / MB, capture->walk.graph->nodes.count,
+                    capture->walk.targets.count, capture->walk.roots.count);
+    if (heap_walk_finish(&capture->walk, warnings, error))
+        return true;
+    struct error cause = *error;
+    if (cause.code == ENOENT)
+        return error_set(error, "the runtime made no heap walk: it is still starting, or ending");
+    if (cause.code == ENOBUFS)
+        return error_set(error, "%s; it needs more than --buffersize %u", cause.message,
+                         capture->buffer_mb);
+    return false;
+}
+
+static void announce(const struct capture *capture)
+{
+    command_say("pausing %s for a full collection and a walk of its heap, which takes a second "
+                "for every few million objects",
+                capture->runtime->target.program);
+    if (capture->options->verbose)
+        command_say("the runtime may buffer up to %u MB of events", capture->buffer_mb);
+}
+
+bool heap_capture(struct heap_graph *graph, struct runtime *runtime,
+                  const struct heap_capture_options *options, struct warnings *warnings,
+                  struct error *error)
+{
+    struct capture *capture = calloc(1, sizeof *capture);
+    if (!capture)
+        return error_set_system(error, ENOMEM, "cannot take a snapshot");
+    capture->runtime = runtime;
+    capture->options = options;
+    capture->walk.graph = graph;
+    capture->stream = (struct runtime_stream){.socket = -1, .stopping = -1};
+    capture->deadline = clock_now() + options->timeout_s * NS_PER_S;
+    capture->reader = nettrace_reader_new(&heap_walk_callbacks, &capture->walk);
+    bool ok = (capture->reader || error_set_system(error, ENOMEM, "cannot take a snapshot")) &&
+              (runtime->listener < 0 || runtime_resume(runtime, error)) &&
+              plan_memory(capture, error);
+    if (ok)
+        announce(capture);
+    ok = ok && record(capture, error);
+    runtime_stream_release(&capture->stream);
+    ok = ok && finish(capture, warnings, error);
+    nettrace_reader_free(capture->reader);
+    heap_walk_release(&capture->walk);
+    free(capture);
+    return ok;
+}

@@ -1,0 +1,89 @@
+#include "cli/heap/graph.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "lib/container/container.h"
+#include "lib/heap/walk_request.h"
+
+void heap_graph_release(struct heap_graph *graph)
+{
+    VEC_FOREACH (type, &graph->types) {
+        free(type->name);
+        free(type->module);
+    }
+    VEC_RELEASE(&graph->types);
+    VEC_RELEASE(&graph->nodes);
+    VEC_RELEASE(&graph->edges);
+    VEC_RELEASE(&graph->addresses);
+}
+
+uint32_t heap_graph_add_type(struct heap_graph *graph, char *name)
+{
+    if (name && VEC_PUSH(&graph->types, (struct heap_type){.name = name}))
+        return (uint32_t)graph->types.count - 1;
+    free(name);
+    return HEAP_NONE;
+}
+
+uint32_t heap_graph_add_node(struct heap_graph *graph, uint32_t type, uint32_t size)
+{
+    struct heap_node node = {type, size, (uint32_t)graph->edges.count};
+    return type != HEAP_NONE && graph->nodes.count < HEAP_MAX_NODES && VEC_PUSH(&graph->nodes, node)
+               ? (uint32_t)graph->nodes.count - 1
+               : HEAP_NONE;
+}
+
+static int compare_links(const void *left, const void *right)
+{
+    const struct heap_link *a = left, *b = right;
+    return a->from != b->from ? (a->from > b->from) - (a->from < b->from)
+                              : (a->to > b->to) - (a->to < b->to);
+}
+
+/* From the end, so that the edges move up in place. `count` links are still to go below. */
+bool heap_graph_link(struct heap_graph *graph, struct heap_link *links, size_t count)
+{
+    if (count == 0)
+        return true;
+    if (count > HEAP_MAX_EDGES - graph->edges.count || !VEC_RESERVE(&graph->edges, count))
+        return false;
+    qsort(links, count, sizeof *links, compare_links);
+    uint32_t *edges = graph->edges.items;
+    size_t end = graph->edges.count;
+    graph->edges.count += count;
+    for (size_t node = graph->nodes.count; count > 0 && node-- > 0;) {
+        for (; count > 0 && links[count - 1].from == node; count--)
+            edges[end + count - 1] = links[count - 1].to;
+        uint32_t *first = &graph->nodes.items[node].first_edge;
+        for (; end > *first; end--)
+            edges[end + count - 1] = edges[end - 1];
+        *first += (uint32_t)count;
+    }
+    return true;
+}
+
+uint64_t heap_memory_spare(void)
+{
+    struct container own;
+    container_init(&own, 0, getenv(CONTAINER_STAND_IN_VARIABLE));
+    uint64_t room = container_memory_room(&own);
+    container_release(&own);
+    return heap_walk_buffer_limit(room);
+}
+
+bool heap_memory_check(uint64_t bytes, const char *what, struct error *error)
+{
+    enum {
+        NOT_WORTH_ASKING = 4 << 20
+    };
+    uint64_t spare = bytes < NOT_WORTH_ASKING ? UINT64_MAX : heap_memory_spare();
+    if (bytes <= spare)
+        return true;
+    error_set(error,
+              "%s needs about %.0f MB, and only %.0f MB can be spared under the memory limit; "
+              "copy a .gcdump to a larger machine",
+              what, (double)bytes / 1e6, (double)spare / 1e6);
+    error->code = ENOMEM;
+    return false;
+}

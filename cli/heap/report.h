@@ -1,0 +1,37 @@
+/* The report on one snapshot, and the parts of it that a comparison shows too. */
+#pragma once
+
+#include "cli/heap/census.h"
+#include "cli/report/sheet.h"
+#include "cli/trace/warnings.h"
+
+enum heap_order {
+    HEAP_BY_RETAINED,
+    HEAP_BY_BYTES,
+    HEAP_BY_COUNT,
+};
+
+struct heap_report_options {
+    bool json;
+    size_t width; /* that names are cut to fit; 0 leaves them whole */
+    size_t rows, paths;
+    enum heap_order order;
+    const char *type; /* or NULL */
+};
+
+/* Of the terminal at stdout, or 0. */
+size_t heap_report_width(void);
+/* Appends to `out`; check `out->failed`. False if no type has the name. */
+bool heap_report(struct buf *out, const struct heap_census *census,
+                 const struct heap_report_options *options, const struct warnings *warnings);
+
+/* The nearest path at or above this one that ends in no object. */
+uint32_t heap_path_root(const struct heap_census *census, uint32_t path);
+/* From that root down, a line or an object for each step. */
+void heap_path_put(struct buf *out, const struct heap_census *census, uint32_t path);
+json_t *heap_path_json(const struct heap_census *census, uint32_t path);
+
+/* Adds a member to the sheet's JSON, and takes `value`. */
+void heap_sheet_set(struct sheet *sheet, const char *key, json_t *value);
+/* Releases the sheet. If it is JSON, adds the warnings and appends the whole. */
+void heap_sheet_finish(struct sheet *sheet, const struct warnings *warnings);

@@ -1,0 +1,108 @@
+#include "cli/heap/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/heap/gcdump.h"
+#include "cli/heap/walk.h"
+#include "cli/trace/stream.h"
+#include "lib/base/file.h"
+
+/* A trace that was made for its heap walk has it among its first events. */
+#define EVENTS_BEFORE_A_WALK 50000
+
+bool heap_snapshot_is_gcdump(const char *path)
+{
+    struct stat status;
+    int fd =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    uint8_t start[32];
+    ssize_t size = read(fd, start, sizeof start);
+    close(fd);
+    return size > 0 && gcdump_has_signature(start, (size_t)size);
+}
+
+struct peek {
+    size_t events;
+    bool found;
+};
+
+static bool peek_at(void *context, const struct nettrace_event *event, struct error *error)
+{
+    struct peek *peek = context;
+    peek->found = heap_walk_has_event(event);
+    return (!peek->found && ++peek->events < EVENTS_BEFORE_A_WALK) ||
+           error_set_system(error, ECANCELED, "seen enough");
+}
+
+bool heap_snapshot_starts_with_walk(const char *path)
+{
+    struct trace trace;
+    struct error error;
+    struct peek peek = {0};
+    if (trace_open(&trace, path, &error) && trace.runs.count == 1 &&
+        trace.files.items[0].is_regular)
+        trace_stream_run(&trace.runs.items[0],
+                         &(struct trace_sink){.callbacks.event = peek_at, .context = &peek}, NULL,
+                         &error);
+    trace_release(&trace);
+    return peek.found;
+}
+
+static bool load_gcdump(struct heap_graph *graph, const char *path, struct warnings *warnings,
+                        struct error *error)
+{
+    struct stat status;
+    struct buf bytes = {0};
+    if (stat(path, &status) == 0 && !heap_memory_check((uint64_t)status.st_size, path, error))
+        return false;
+    bool ok = file_read(path, GCDUMP_MAX_BYTES, &bytes, error) &&
+              (gcdump_read(graph, bytes.data, bytes.size, warnings, error) ||
+               error_prefix(error, "%s", path));
+    buf_release(&bytes);
+    return ok;
+}
+
+/* Damage matters only if it touches the walk, which heap_walk_finish sees for itself. */
+static bool load_run(struct heap_graph *graph, const struct trace *trace, size_t run,
+                     struct warnings *warnings, struct error *error)
+{
+    struct heap_walk walk = {.graph = graph, .memory_limit = heap_memory_spare()};
+    struct trace_sink sink = {.callbacks = heap_walk_callbacks, .context = &walk};
+    enum trace_outcome outcome = trace_stream_run(&trace->runs.items[run], &sink, warnings, error);
+    bool ok = (outcome == TRACE_WHOLE || outcome == TRACE_PARTIAL) &&
+              (heap_walk_finish(&walk, warnings, error) || error_prefix(error, "%s", trace->path));
+    heap_walk_release(&walk);
+    return ok;
+}
+
+/* Of a folder's runs, the newest that has a walk. */
+static bool load_trace(struct heap_graph *graph, const struct trace *trace,
+                       struct warnings *warnings, struct error *error)
+{
+    error_set(error, "%s holds no chunks (*" CHUNK_NAME_SUFFIX ")", trace->path);
+    for (size_t run = trace->runs.count; run-- > 0;) {
+        if (load_run(graph, trace, run, warnings, error))
+            return true;
+        if (error->code != ENOENT)
+            break;
+        heap_graph_release(graph);
+    }
+    return false;
+}
+
+bool heap_snapshot_load(struct heap_graph *graph, const char *path, struct warnings *warnings,
+                        struct error *error)
+{
+    const char *dot = strrchr(path, '.');
+    if (heap_snapshot_is_gcdump(path) || (dot && strcmp(dot, ".gcdump") == 0))
+        return load_gcdump(graph, path, warnings, error);
+    struct trace trace;
+    bool ok = trace_open(&trace, path, error) && load_trace(graph, &trace, warnings, error);
+    trace_release(&trace);
+    return ok;
+}

@@ -1,0 +1,288 @@
+#include "cli/heap/walk.h"
+
+#include <errno.h>
+
+#include "lib/base/utf16.h"
+#include "lib/heap/walk_request.h"
+
+#define MAX_EXCESS_BYTES (UINT64_C(1) << 46)
+
+enum {
+    MODULE_LOAD = 152,
+    MODULE_RUNDOWN = 154,
+    ROOT_ON_STACK = 0,
+    ROOT_FINALIZER = 1,
+    ROOT_HANDLE = 2,
+    ROOT_IS_PINNING = 1,
+    ROOT_IS_WEAK = 2,
+    ROOT_IS_COUNTED = 8,
+    STATIC_IS_THREAD_LOCAL = 1,
+};
+
+static uint64_t take_pointer(const struct heap_walk *walk, struct cursor *in)
+{
+    return walk->header.pointer_size == sizeof(uint32_t) ? cursor_u32(in) : cursor_u64(in);
+}
+
+/* A type's name may come after its objects. NULL without memory. */
+static struct map_entry *type_of(struct heap_walk *walk, uint64_t id)
+{
+    bool added;
+    struct map_entry *entry = map_add_u64(&walk->types, id, &added);
+    return entry && (!added || VEC_PUSH(&walk->graph->types, (struct heap_type){0})) ? entry : NULL;
+}
+
+/* "List`1[System.Byte[]]" becomes "List<System.Byte[]>", as in dotnet-gcdump. */
+static void rewrite_type_name(char *name)
+{
+    char *to = name;
+    for (const char *at = name; *at; at++) {
+        size_t arity = *at == '`' ? strspn(at + 1, "0123456789") : 0;
+        if (arity > 0) {
+            at += arity;
+        } else if (at[0] == '[' && at[1] == ']') {
+            *to++ = *at++;
+            *to++ = *at;
+        } else {
+            *to++ = (char)(*at == '[' ? '<' : *at == ']' ? '>' : *at);
+        }
+    }
+    *to = '\0';
+}
+
+/* Each of these takes one item of an event, and is false without memory. */
+typedef bool item_fn(struct heap_walk *walk, struct cursor *in);
+
+static bool take_type(struct heap_walk *walk, struct cursor *in)
+{
+    struct map_entry *entry = type_of(walk, cursor_u64(in));
+    if (!entry)
+        return false;
+    uint64_t module = cursor_u64(in);
+    cursor_take(in, 4 + 4 + 1); /* its token, flags and element type */
+    struct buf name = {0};
+    utf16_read(in, &name);
+    cursor_take(in, cursor_u32(in) * sizeof(uint64_t));
+    struct heap_type *type = &walk->graph->types.items[map_index(&walk->types, entry)];
+    if (name.size == 0 || (walk->ended && type->name)) {
+        buf_release(&name);
+        return true;
+    }
+    entry->value = module;
+    free(type->name);
+    type->name = buf_take_text(&name);
+    if (type->name)
+        rewrite_type_name(type->name);
+    return type->name;
+}
+
+static bool take_module(struct heap_walk *walk, struct cursor *in)
+{
+    struct map_entry *entry = map_add_u64(&walk->modules, cursor_u64(in), NULL);
+    if (!entry)
+        return false;
+    cursor_take(in, 8 + 4 + 4); /* its assembly, flags and a reserved field */
+    struct buf path = {0};
+    utf16_read(in, &path);
+    free(entry->pointer);
+    entry->pointer = buf_take_text(&path);
+    return entry->pointer;
+}
+
+static bool take_root(struct heap_walk *walk, struct cursor *in)
+{
+    struct walk_root root = {.address = take_pointer(walk, in), .kind = WALK_ROOT_OTHER};
+    uint8_t kind = cursor_u8(in);
+    uint32_t flags = cursor_u32(in);
+    take_pointer(walk, in);
+    if (kind == ROOT_ON_STACK)
+        root.kind = WALK_ROOT_LOCAL;
+    else if (flags & ROOT_IS_COUNTED)
+        root.kind = WALK_ROOT_COM;
+    else if (kind == ROOT_FINALIZER)
+        root.kind = WALK_ROOT_FINALIZER;
+    else if (kind == ROOT_HANDLE)
+        root.kind = flags & ROOT_IS_PINNING ? WALK_ROOT_PINNING : WALK_ROOT_STRONG;
+    return flags & ROOT_IS_WEAK || VEC_PUSH(&walk->roots, root);
+}
+
+static bool take_static(struct heap_walk *walk, struct cursor *in)
+{
+    cursor_u64(in);
+    struct walk_root root = {.address = cursor_u64(in), .name = walk->field_names.size};
+    cursor_u64(in); /* the type of the object, and not of the field's class */
+    root.kind =
+        cursor_u32(in) & STATIC_IS_THREAD_LOCAL ? WALK_ROOT_THREAD_STATIC : WALK_ROOT_STATIC;
+    utf16_read(in, &walk->field_names);
+    buf_put_u8(&walk->field_names, '\0');
+    return !walk->field_names.failed && VEC_PUSH(&walk->roots, root);
+}
+
+static bool take_dependent(struct heap_walk *walk, struct cursor *in)
+{
+    struct walk_dependent dependent = {.key = take_pointer(walk, in)};
+    dependent.value = take_pointer(walk, in);
+    take_pointer(walk, in);
+    return VEC_PUSH(&walk->dependents, dependent);
+}
+
+static bool take_node(struct heap_walk *walk, struct cursor *in)
+{
+    struct heap_graph *graph = walk->graph;
+    uint64_t address = take_pointer(walk, in), size = cursor_u64(in);
+    const struct map_entry *type = type_of(walk, cursor_u64(in));
+    uint64_t edges = cursor_u64(in);
+    if (!type)
+        return false;
+    struct heap_node node = {(uint32_t)map_index(&walk->types, type),
+                             (uint32_t)MIN(size, HEAP_MAX_NODE_BYTES),
+                             (uint32_t)walk->targets_promised};
+    struct walk_excess excess = {(uint32_t)graph->nodes.count, size - node.size};
+    if (edges > HEAP_MAX_EDGES - walk->targets_promised || graph->nodes.count == HEAP_MAX_NODES ||
+        excess.bytes > MAX_EXCESS_BYTES - walk->excess_bytes) {
+        cursor_fail(in);
+        return true;
+    }
+    walk->targets_promised += edges;
+    walk->excess_bytes += excess.bytes;
+    return (excess.bytes == 0 || VEC_PUSH(&walk->excesses, excess)) &&
+           VEC_PUSH(&graph->nodes, node) && VEC_PUSH(&graph->addresses, address);
+}
+
+static bool take_edge(struct heap_walk *walk, struct cursor *in)
+{
+    uint64_t target = take_pointer(walk, in);
+    cursor_u32(in); /* the field, which the runtime leaves 0 */
+    return VEC_PUSH(&walk->targets, target);
+}
+
+/* `skipped` bytes, ending with the runtime's instance id, lie between the count and the items. */
+static inline bool take_items(struct heap_walk *walk, struct cursor *in, size_t skipped,
+                              item_fn *take)
+{
+    uint32_t count = cursor_u32(in);
+    cursor_take(in, skipped);
+    for (; count > 0 && !in->failed; count--) {
+        if (!take(walk, in))
+            return false;
+    }
+    return true;
+}
+
+/* The streams of different threads are not in order, so a collection's end is matched by time. */
+static bool is_of_this_walk(struct heap_walk *walk, const struct nettrace_event *event)
+{
+    if (!walk->begun) {
+        walk->begun = true;
+        walk->begin_ticks = event->timestamp;
+        walk->ended = walk->end_ticks > event->timestamp;
+        walk->graph->process_id = event->process_id ? event->process_id : walk->header.process_id;
+    }
+    bool later = walk->ended && event->timestamp > walk->end_ticks;
+    walk->has_later_walk |= later;
+    return !later;
+}
+
+static bool take_bulk(struct heap_walk *walk, uint32_t id, struct cursor *in)
+{
+    if (id == HEAP_WALK_STATICS)
+        return take_items(walk, in, sizeof(uint64_t) + sizeof(uint16_t), take_static);
+    walk->has_gap |= cursor_u32(in) != walk->next_index[id - HEAP_WALK_ROOTS]++;
+    if (walk->has_gap)
+        return true;
+    if (id == HEAP_WALK_NODES)
+        return take_items(walk, in, sizeof(uint16_t), take_node);
+    if (id == HEAP_WALK_EDGES)
+        return take_items(walk, in, sizeof(uint16_t), take_edge);
+    return take_items(walk, in, sizeof(uint16_t),
+                      id == HEAP_WALK_ROOTS ? take_root : take_dependent);
+}
+
+bool heap_walk_has_event(const struct nettrace_event *event)
+{
+    uint32_t id = event->type->event_id;
+    return ((id >= HEAP_WALK_ROOTS && id <= HEAP_WALK_EDGES) || id == HEAP_WALK_STATICS) &&
+           strcmp(event->type->provider, HEAP_WALK_PROVIDER) == 0;
+}
+
+static bool dispatch(struct heap_walk *walk, const struct nettrace_event *event, struct cursor *in)
+{
+    uint32_t id = event->type->event_id;
+    if (heap_walk_has_event(event))
+        return !is_of_this_walk(walk, event) || take_bulk(walk, id, in);
+    if (id == MODULE_RUNDOWN && strcmp(event->type->provider, HEAP_WALK_PROVIDER "Rundown") == 0)
+        return take_module(walk, in);
+    if (strcmp(event->type->provider, HEAP_WALK_PROVIDER) != 0)
+        return true;
+    if (id == HEAP_WALK_TYPES)
+        return take_items(walk, in, sizeof(uint16_t), take_type);
+    if (id == HEAP_WALK_GC_START && !walk->begun)
+        walk->lost = 0;
+    if (id == HEAP_WALK_GC_END && !walk->ended) {
+        walk->end_ticks = MAX(walk->end_ticks, event->timestamp);
+        walk->ended = walk->begun && event->timestamp >= walk->begin_ticks;
+    }
+    return id != MODULE_LOAD || take_module(walk, in);
+}
+
+static uint64_t memory_used(const struct heap_walk *walk)
+{
+    return walk->graph->nodes.count * (sizeof(struct heap_node) + sizeof(uint64_t)) +
+           walk->targets.count * sizeof(uint64_t) + walk->roots.count * sizeof(struct walk_root) +
+           walk->dependents.count * sizeof(struct walk_dependent);
+}
+
+static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
+{
+    struct heap_walk *walk = context;
+    struct cursor in = cursor_over(event->payload, event->payload_size);
+    if (walk->begun && event->process_id != 0 && event->process_id != walk->graph->process_id)
+        return true;
+    if (!dispatch(walk, event, &in))
+        return error_set_system(error, ENOMEM, "the snapshot is incomplete");
+    if (in.failed) {
+        error_set(error,
+                  "the snapshot is incomplete: an event with the id %u is damaged, or the "
+                  "heap is beyond the limits",
+                  event->type->event_id);
+        error->code = EBADMSG;
+    } else if (memory_used(walk) > walk->memory_limit) {
+        error_set(error,
+                  "the snapshot is incomplete: after %zu objects, this command had used the %.0f "
+                  "MB that can be spared under its memory limit",
+                  walk->graph->nodes.count, (double)walk->memory_limit / 1e6);
+        error->code = ENOMEM;
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static bool on_header(void *context, const struct nettrace_header *header, struct error *error)
+{
+    (void)error;
+    ((struct heap_walk *)context)->header = *header;
+    return true;
+}
+
+static void on_lost(void *context, uint64_t count)
+{
+    struct heap_walk *walk = context;
+    walk->lost += walk->ended ? 0 : count;
+}
+
+const struct nettrace_callbacks heap_walk_callbacks = {
+    .header = on_header, .event = on_event, .lost = on_lost};
+
+void heap_walk_release(struct heap_walk *walk)
+{
+    MAP_FOREACH (module, &walk->modules)
+        free(module->pointer);
+    map_release(&walk->modules);
+    map_release(&walk->types);
+    buf_release(&walk->field_names);
+    VEC_RELEASE(&walk->targets);
+    VEC_RELEASE(&walk->roots);
+    VEC_RELEASE(&walk->dependents);
+    VEC_RELEASE(&walk->excesses);
+}
