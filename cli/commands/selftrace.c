@@ -9,6 +9,8 @@ static const struct command *const commands[] = {
     /* Running processes */
     &command_ps,
     &command_counters,
+    &command_gcdump,
+    &command_dump,
     /* Setting up */
     &command_config,
     &command_list_profiles,

@@ -16,7 +16,7 @@ static const struct {
     {"close_range", SYS_close_range},   {"get_robust_list", SYS_get_robust_list},
     {"membarrier", SYS_membarrier},     {"perf_event_open", SYS_perf_event_open},
     {"timer_create", SYS_timer_create}, {"process_vm_readv", SYS_process_vm_readv},
-    {"unshare", SYS_unshare},
+    {"unshare", SYS_unshare},           {"ptrace", SYS_ptrace},
 };
 
 static int refuse(unsigned number)
