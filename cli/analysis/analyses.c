@@ -6,6 +6,7 @@
 #include "cli/analysis/clr.h"
 #include "cli/analysis/method_name.h"
 #include "cli/analysis/requested.h"
+#include "cli/analysis/stalls.h"
 #include "config/providers.h"
 #include "lib/base/utf16.h"
 
@@ -102,6 +103,7 @@ static bool take_runtime_event(const struct analyses *analyses, struct process_a
            (!(wanted & ANALYSIS_JIT) || jit_log_take(&process->jit, event)) &&
            (!(wanted & ANALYSIS_THREADPOOL) || thread_pool_take(&process->pool, event)) &&
            (!(wanted & ANALYSIS_STARTUP) || startup_take(&process->startup, event)) &&
+           (!(wanted & ANALYSIS_STALLS) || span_log_take_event(&process->spans, event)) &&
            (!(wanted & ANALYSIS_CONTENTION) || note_lock_wait(process, event));
 }
 
@@ -126,10 +128,15 @@ static bool take_event(struct analyses *analyses, struct process_analysis *proce
                 thread_pool_take_counter(&process->pool, event, &analyses->values));
     case TO_NET:
         process->recorded |= ANALYSIS_NET;
+        if ((analyses->wanted & ANALYSIS_STALLS) && net_source_is_served(route->net) &&
+            !span_log_add_turn(&process->spans, event))
+            return false;
         return !(analyses->wanted & ANALYSIS_NET) ||
                (event_values_read(&analyses->values, event) &&
                 net_log_take(&process->net, route->net, event, &analyses->values));
     default:
+        if (event->kind->role == ROLE_CONTAINER)
+            return container_log_take(&process->container, event);
         return event->kind->role != ROLE_CHUNK || requested_add(&process->requested, event);
     }
 }
@@ -170,7 +177,11 @@ static bool take_allocation(struct analyses *analyses, struct process_analysis *
     cursor_take(&payload, CLR_INSTANCE_ID_SIZE + (is_tick ? sizeof(uint64_t) : 0));
     clr_pointer(&payload, sample->event);
     read_type(analyses, &payload);
+    int64_t end_ns = sample->process->start_ns + (int64_t)sample->process->duration_ns;
+    bool is_late = time_between(sample->time_ns, end_ns) <= LAST_ALLOCATIONS_NS &&
+                   process_was_cut_short(sample->process);
     return add_named(analyses, &process->allocations, sample) &&
+           (!is_late || add_named(analyses, &process->last_allocations, sample)) &&
            (!large || add_named(analyses, &process->large_objects, sample));
 }
 
@@ -193,6 +204,36 @@ static bool take_contention(struct analyses *analyses, struct process_analysis *
     return add_named(analyses, &process->locks, sample);
 }
 
+static bool take_labels(struct analyses *analyses, struct process_analysis *process,
+                        const struct model_sample *sample)
+{
+    buf_put_text(&analyses->name, sample->labels);
+    buf_text(&analyses->name);
+    for (char *rest = (char *)analyses->name.data; rest && !analyses->name.failed;) {
+        char *value = strsep(&rest, "\n");
+        const char *key = strsep(&value, "=");
+        if (value && !breakdown_add(&process->labelled, STACK_NONE, key, value, sample->weight))
+            return false;
+    }
+    return !analyses->name.failed;
+}
+
+static bool take_cpu(struct analyses *analyses, struct process_analysis *process,
+                     const struct model_sample *sample)
+{
+    const struct moments *moments = &sample->process->moments;
+    for (size_t i = 0; i < moments->triggers.count; i++) {
+        if (i == process->at_triggers.count &&
+            !VEC_PUSH(&process->at_triggers, (struct breakdown){0}))
+            return false;
+        if (window_holds(trigger_window(&moments->triggers.items[i]), sample->time_ns) &&
+            !add_named(analyses, &process->at_triggers.items[i], sample))
+            return false;
+    }
+    return add_named(analyses, &process->cpu, sample) &&
+           (!(analyses->wanted & ANALYSIS_LABELS) || take_labels(analyses, process, sample));
+}
+
 static bool take_sample(struct analyses *analyses, struct process_analysis *process,
                         const struct model_sample *sample)
 {
@@ -202,9 +243,11 @@ static bool take_sample(struct analyses *analyses, struct process_analysis *proc
     if ((sample->view == VIEW_CPU || sample->view == VIEW_WALL) && (wanted & ANALYSIS_STARTUP) &&
         !startup_take_sample(&process->startup, sample))
         return false;
+    if ((wanted & ANALYSIS_STALLS) && !span_log_take_sample(&process->spans, sample))
+        return false;
     switch (sample->view) {
     case VIEW_CPU:
-        return !(wanted & ANALYSIS_CPU) || add_named(analyses, &process->cpu, sample);
+        return !(wanted & (ANALYSIS_CPU | ANALYSIS_LABELS)) || take_cpu(analyses, process, sample);
     case VIEW_WALL:
         return !(wanted & ANALYSIS_THREADPOOL) ||
                thread_pool_take_sample(&process->pool, analyses->model, sample);
@@ -228,6 +271,8 @@ static bool on_sample(void *context, const struct model_sample *sample, struct e
 
 void analyses_init(struct analyses *analyses, const struct model *model, unsigned wanted)
 {
+    if (wanted & ANALYSIS_STALLS)
+        wanted |= ANALYSIS_GC | ANALYSIS_JIT | ANALYSIS_THREADPOOL | ANALYSIS_NET;
     *analyses = (struct analyses){
         .model = model,
         .wanted = wanted | (wanted & ANALYSIS_STARTUP ? ANALYSIS_JIT : 0),
@@ -253,22 +298,40 @@ static unsigned seen_in(const struct process_analysis *analysis)
            (samples[VIEW_CONTENTION] || analysis->still_waiting ? ANALYSIS_CONTENTION : 0) |
            (pool->readings.count || pool->has_workers ? ANALYSIS_THREADPOOL : 0) |
            (analysis->jit.total.methods ? ANALYSIS_JIT : 0) |
+           (analysis->container.readings.count ? ANALYSIS_CONTAINER : 0) |
+           (analysis->process->has_labels ? ANALYSIS_LABELS : 0) |
            (analysis->startup.recorded ? ANALYSIS_STARTUP : 0);
 }
 
-static bool finish_process(struct process_analysis *analysis, const struct model *model)
+static unsigned recorded_in(const struct process_analysis *analysis, const struct model *model)
 {
+    unsigned recorded =
+        analysis->recorded | seen_in(analysis) | (analysis->connected ? analysis->requested : 0);
+    if (analysis->process->has_thread_time ||
+        (recorded & (ANALYSIS_GC | ANALYSIS_CONTENTION | ANALYSIS_THREADPOOL | ANALYSIS_NET)))
+        recorded |= ANALYSIS_STALLS;
+    /* These would be made of events that --label has dropped. */
+    const unsigned unlabelled = ANALYSIS_ALLOC | ANALYSIS_EXCEPTIONS | ANALYSIS_CONTENTION |
+                                ANALYSIS_STALLS | ANALYSIS_STARTUP;
+    return model->label_filters ? recorded & ~unlabelled : recorded;
+}
+
+static bool finish_process(struct process_analysis *analysis, const struct analyses *analyses)
+{
+    const struct model *model = analyses->model;
     const struct process *process = analysis->process;
     struct window window = analysis->window = window_of(model, process);
     bool lost_events = process->losses.count > 0;
     analysis->recorded |= analysis->gc.marks.count > 0 ? ANALYSIS_GC : 0;
     net_log_finish(&analysis->net);
-    if (!gc_log_finish(&analysis->gc, window) ||
+    container_log_finish(&analysis->container, window);
+    if (!container_log_add_series(&analysis->container, &analysis->series) ||
+        !gc_log_finish(&analysis->gc, window) ||
         !thread_pool_finish(&analysis->pool, model, window, lost_events) ||
         !startup_finish(&analysis->startup, model, process, &analysis->jit, window))
         return false;
-    analysis->recorded |= seen_in(analysis) | (analysis->connected ? analysis->requested : 0);
-    return true;
+    analysis->recorded = recorded_in(analysis, model);
+    return !(analyses->wanted & ANALYSIS_STALLS) || stalls_prepare(analysis, lost_events);
 }
 
 bool analyses_finish(struct analyses *analyses, struct error *error)
@@ -277,7 +340,7 @@ bool analyses_finish(struct analyses *analyses, struct error *error)
         struct process_analysis *analysis = process_at(analyses, i);
         if (analysis)
             analysis->process = &analyses->model->processes.items[i];
-        if (!analysis || !finish_process(analysis, analyses->model))
+        if (!analysis || !finish_process(analysis, analyses))
             return out_of_memory(error);
     }
     return true;
@@ -301,6 +364,13 @@ void analyses_release(struct analyses *analyses)
         startup_release(&process->startup);
         net_log_release(&process->net);
         series_set_release(&process->series);
+        container_log_release(&process->container);
+        span_log_release(&process->spans);
+        VEC_FOREACH (breakdown, &process->at_triggers)
+            breakdown_release(breakdown);
+        VEC_RELEASE(&process->at_triggers);
+        breakdown_release(&process->labelled);
+        breakdown_release(&process->last_allocations);
         breakdown_release(&process->cpu);
         breakdown_release(&process->allocations);
         breakdown_release(&process->large_objects);

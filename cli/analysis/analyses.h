@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "cli/analysis/container_log.h"
 #include "cli/analysis/gc.h"
 #include "cli/analysis/net.h"
 #include "cli/analysis/series.h"
+#include "cli/analysis/spans.h"
 #include "cli/analysis/startup.h"
 #include "cli/analysis/threadpool.h"
 
@@ -20,9 +22,15 @@ enum analysis {
     ANALYSIS_STARTUP = 1 << 6, /* brings ANALYSIS_JIT */
     ANALYSIS_NET = 1 << 7,
     ANALYSIS_CPU = 1 << 8,
-    ANALYSIS_ALL = (1 << 9) - 1,
-    ANALYSIS_FINDINGS = ANALYSIS_ALL & ~ANALYSIS_NET,
+    ANALYSIS_CONTAINER = 1 << 9,
+    ANALYSIS_STALLS = 1 << 10, /* brings those that explain a stall */
+    ANALYSIS_LABELS = 1 << 11,
+    ANALYSIS_ALL = (1 << 12) - 1,
+    ANALYSIS_FINDINGS = ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS),
 };
+
+/* Of a process that was cut short, the allocations of this much of its end are kept apart. */
+#define LAST_ALLOCATIONS_NS (10 * NS_PER_S)
 
 struct process_analysis {
     const struct process *process;
@@ -35,8 +43,13 @@ struct process_analysis {
     struct thread_pool pool;
     struct startup startup;
     struct net_log net;
+    struct container_log container;
+    struct span_log spans;
     struct series_set series;
-    struct breakdown cpu;           /* nanoseconds */
+    struct breakdown cpu;              /* nanoseconds */
+    struct breakdown labelled;         /* the same by a label's key and value, without stacks */
+    VEC(struct breakdown) at_triggers; /* the same, in each one's trigger_window */
+    struct breakdown last_allocations;
     struct breakdown allocations;   /* bytes by type */
     struct breakdown large_objects; /* those of them that went to the large object heap */
     struct breakdown exceptions;    /* by type and message */

@@ -105,6 +105,21 @@ bool breakdown_group(const struct breakdown *breakdown, const struct model *mode
     return ok;
 }
 
+bool breakdown_blame(const struct breakdown *breakdown, const struct model *model,
+                     const char **method, uint64_t *weight)
+{
+    struct breakdown_groups methods;
+    bool ok = breakdown_group(breakdown, model, BREAKDOWN_BY_METHOD, &methods);
+    *method = NULL;
+    *weight = 0;
+    for (size_t i = 0; i < methods.rows.count && !*method; i++) {
+        *method = stack_blamed_name(model, methods.rows.items[i].stack);
+        *weight = *method ? methods.rows.items[i].weight : 0;
+    }
+    VEC_RELEASE(&methods.rows);
+    return ok;
+}
+
 void breakdown_keep(struct breakdown *breakdown, const struct model *model,
                     bool (*test)(const struct model *model, uint32_t stack))
 {

@@ -9,7 +9,8 @@
 /* What a rule measured. A rule gives none where the trace holds too little to judge. */
 struct measure {
     double value;
-    bool severe; /* for a reason other than its value */
+    bool severe;      /* for a reason other than its value */
+    bool blames_none; /* so no profile would name a method either */
     bool failed;
     char text[sizeof((struct finding *)NULL)->text];
     const char *method; /* the first that is blamed stays */
@@ -32,14 +33,9 @@ struct rule {
 static uint64_t blame_heaviest(const struct model *model, const struct breakdown *breakdown,
                                struct measure *measure)
 {
-    struct breakdown_groups methods;
-    measure->failed |= !breakdown_group(breakdown, model, BREAKDOWN_BY_METHOD, &methods);
     uint64_t weight = 0;
-    for (size_t i = 0; i < methods.rows.count && !measure->method; i++) {
-        measure->method = stack_blamed_name(model, methods.rows.items[i].stack);
-        weight = measure->method ? methods.rows.items[i].weight : 0;
-    }
-    VEC_RELEASE(&methods.rows);
+    if (!measure->method)
+        measure->failed |= !breakdown_blame(breakdown, model, &measure->method, &weight);
     return weight;
 }
 
@@ -239,6 +235,57 @@ static bool start_time(const struct model *model, const struct process_analysis 
            SAY(measure, "Main began after %.1f s.", measure->value);
 }
 
+static bool throttling(const struct model *model, const struct process_analysis *process,
+                       struct measure *measure)
+{
+    const struct throttled_spell *spell = &process->container.worst_spell;
+    measure->value = percent_of(spell->throttled_periods, spell->periods);
+    blame_heaviest(model, &process->cpu, measure);
+    return spell->throttled_periods >= 10 &&
+           SAY(measure, "The CPU limit throttled %.0f%% of the periods from %.1f s to %.1f s.",
+               measure->value, (double)spell->window.from_ns / NS_PER_S,
+               (double)spell->window.to_ns / NS_PER_S);
+}
+
+static bool memory_near_limit(const struct model *model, const struct process_analysis *process,
+                              struct measure *measure)
+{
+    const struct gauges *fullest = container_log_fullest(
+        &process->container, SELFTRACE_GAUGE_WORKING_SET_BYTES, SELFTRACE_GAUGE_MEMORY_LIMIT_BYTES);
+    if (!fullest)
+        return false;
+    double limit = (double)fullest->of[SELFTRACE_GAUGE_MEMORY_LIMIT_BYTES];
+    double used = (double)fullest->of[SELFTRACE_GAUGE_WORKING_SET_BYTES];
+    double managed = (double)fullest->of[SELFTRACE_GAUGE_MANAGED_BYTES];
+    double native = (double)gauges_native_bytes(fullest);
+    bool is_split = gauge_is_known(gauges_native_bytes(fullest));
+    measure->value = 100 * used / limit;
+    measure->severe = process_was_cut_short(process->process);
+    /* Allocations are suspects only where the managed heap is what fills the container. */
+    measure->blames_none = !is_split || 2 * managed < used;
+    if (!measure->blames_none)
+        blame_heaviest(model, &process->allocations, measure);
+    if (!is_split)
+        return SAY(measure, "Memory reached %.0f%% of its %.0f MB limit.", measure->value,
+                   limit / MB);
+    return SAY(measure, "Memory reached %.0f%% of its %.0f MB limit: %.0f MB managed, %.0f native.",
+               measure->value, limit / MB, managed / MB, native / MB);
+}
+
+static bool descriptors_near_limit(const struct model *model,
+                                   const struct process_analysis *process, struct measure *measure)
+{
+    (void)model;
+    const struct gauges *fullest = container_log_fullest(
+        &process->container, SELFTRACE_GAUGE_DESCRIPTORS, SELFTRACE_GAUGE_DESCRIPTOR_LIMIT);
+    if (!fullest)
+        return false;
+    uint64_t open = fullest->of[SELFTRACE_GAUGE_DESCRIPTORS];
+    uint64_t limit = fullest->of[SELFTRACE_GAUGE_DESCRIPTOR_LIMIT];
+    measure->value = percent_of(open, limit);
+    return SAY(measure, "%" PRIu64 " descriptors were open, of %" PRIu64 " allowed.", open, limit);
+}
+
 /* Of neighbours with one id, the first that applies makes the finding. */
 static const struct rule rules[] = {
     {"cpu_hot_spot", "percent", 30, INFINITY, "topN", "cpu-sampling", hot_spot},
@@ -255,6 +302,9 @@ static const struct rule rules[] = {
     {"threadpool_starvation", "seconds", 2.5, 10, "threadpool", "threadpool", pool_backlog},
     {"slow_start", "cpu_seconds", 2, 10, "startup", "startup", start_cpu},
     {"slow_start", "seconds", 10, 30, "startup", "startup", start_time},
+    {"cpu_throttling", "percent", 25, 50, "container", "cpu-sampling", throttling},
+    {"memory_near_limit", "percent", 85, 95, "container", "alloc", memory_near_limit},
+    {"descriptors_near_limit", "percent", 85, 95, "container", NULL, descriptors_near_limit},
 };
 
 static bool judge(struct findings *findings, const struct model *model,
@@ -278,7 +328,7 @@ static bool judge(struct findings *findings, const struct model *model,
             .unit = rule->unit,
             .method = measure.method,
             .report = rule->report,
-            .profile = measure.method ? NULL : rule->profile,
+            .profile = measure.method || measure.blames_none ? NULL : rule->profile,
         };
         memcpy(finding.text, measure.text, sizeof finding.text);
         if (!VEC_PUSH(&findings->all, finding))

@@ -35,6 +35,10 @@ enum event_role {
     ROLE_CONTENTION_STOP,
     ROLE_GC_START,
     ROLE_GC_STOP,
+    ROLE_THREAD_LABELS,
+    ROLE_MARK,
+    ROLE_TRIGGER,
+    ROLE_CONTAINER,
 };
 
 struct known_event {

@@ -72,6 +72,25 @@ static bool cover(struct model *model, const struct trace *trace, const struct s
     return true;
 }
 
+static bool check_labels(struct model *model, const struct trace *trace,
+                         const struct selection *selection, struct error *error)
+{
+    model->label_filters = selection->label != NULL;
+    model->label_splits = selection->split == SPLIT_LABEL;
+    bool has_labels = false;
+    VEC_FOREACH (process, &model->processes)
+        has_labels |= process->has_labels;
+    if ((model->label_filters || model->label_splits) && !has_labels)
+        return error_set(error, "%s holds no labels; a program sets them through selftrace.h",
+                         trace->path);
+    bool selects = !model->label_filters;
+    for (size_t view = 0; view < VIEW_COUNT && !selects; view++)
+        selects = model_total(model, (enum view)view) > 0;
+    return selects ||
+           error_set(error, "%s: --label \"%s\" selects nothing; the labels report lists them",
+                     trace->path, selection->label);
+}
+
 bool model_load(struct model *model, const struct trace *trace, const struct model_options *options,
                 struct error *error)
 {
@@ -88,7 +107,8 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
             function->kind = CODE_GC;
     }
     catalog_sort(&model->catalog);
-    return cover(model, trace, &options->selection, error);
+    return cover(model, trace, &options->selection, error) &&
+           check_labels(model, trace, &options->selection, error);
 }
 
 void model_release(struct model *model)
@@ -283,6 +303,10 @@ bool model_check_view(struct model *model, enum view view, struct error *error)
     struct sources sources = sources_of(model);
     if (view != VIEW_CPU && !model_has_view(model, view))
         return refuse_view(model, view, error);
+    if ((model->label_filters || model->label_splits) &&
+        (view == VIEW_ALLOC || view == VIEW_EXCEPTIONS || view == VIEW_CONTENTION))
+        return error_set(error, "labels are on samples, and not on the events of the %s view",
+                         view_names[view]);
     if (view == VIEW_WALL && sources.cpu_only)
         warnings_add(&model->warnings, "the wall view leaves out the processes that have only "
                                        "samples of CPU time");

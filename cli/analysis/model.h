@@ -24,8 +24,9 @@ struct model {
     VEC(struct process) processes; /* those selected; they move while the model is loaded */
     struct warnings warnings;      /* every loss and all damage */
     uint64_t start_unix_ms;
-    uint64_t from_ns, to_ns; /* what the selection covers; set at the end of model_load */
-    uint64_t parked_ns;      /* thread time that the wall view leaves out */
+    uint64_t from_ns, to_ns;          /* what the selection covers; set at the end of model_load */
+    uint64_t parked_ns;               /* thread time that the wall view leaves out */
+    bool label_filters, label_splits; /* --label and --split label, which only samples obey */
 };
 
 struct model_event {
@@ -58,6 +59,7 @@ struct model_sample {
     uint64_t thread_id;
     uint32_t stack;
     enum thread_state state;
+    const char *labels; /* "key=value" lines; valid during the call */
     uint64_t lock; /* for contention, from its Start event; 0 where the runtime does not tell */
     uint64_t lock_owner; /* a thread's id */
     const struct model_event

@@ -7,6 +7,7 @@
 #include <arpa/inet.h>
 
 #include "cli/analysis/net_pairing.h"
+#include "cli/analysis/spans.h"
 
 enum {
     HIGHEST_STATUS = 999,
@@ -49,6 +50,11 @@ const struct net_source *net_source_of(const struct event_kind *kind)
             return &sources[i];
     }
     return NULL;
+}
+
+bool net_source_is_served(const struct net_source *source)
+{
+    return source->kind == NET_HTTP_SERVER;
 }
 
 /* The runtime prints a sockaddr from its third byte: `InterNetwork:16:{0,80,127,0,0,1,...}`. */
@@ -113,6 +119,8 @@ static bool take_start(struct net_log *log, struct net_operation *operation,
     operation->target = (uint32_t)map_index(&log->targets, entry);
     operation->selected = event->selected;
     operation->start_ns = event->time_ns;
+    operation->start_thread = event->raw->thread_id;
+    operation->activity_key = span_key_of_activity(event->raw->activity_id);
     memcpy(operation->parent, event->raw->related_activity_id, sizeof operation->parent);
     return VEC_PUSH(&log->operations, *operation);
 }
@@ -144,6 +152,7 @@ bool net_log_take(struct net_log *log, const struct net_source *source,
         .activity = activity,
         .kind = source->kind,
         .time_ns = event->time_ns,
+        .thread_id = event->raw->thread_id,
         .status = status > 0 && status <= HIGHEST_STATUS ? (int32_t)status : 0,
         .stops = strcmp(verb, "Stop") == 0,
     };

@@ -34,6 +34,7 @@ struct net_end {
     uint32_t activity;
     enum net_kind kind;
     int64_t time_ns;
+    uint64_t thread_id;
     int32_t status;
     bool stops;
 };
@@ -48,6 +49,8 @@ struct net_operation {
     uint32_t target;   /* see net_log_target */
     int64_t start_ns;
     int64_t stop_ns;
+    uint64_t start_thread, stop_thread;
+    uint64_t activity_key;            /* see span_key_of_activity */
     uint64_t step_ns[NET_STEP_COUNT]; /* of a request sent, by kind - NET_DNS */
     uint8_t parent[16];
 };
@@ -69,6 +72,7 @@ struct net_source;
 
 /* NULL for a kind of event that is of no use here. */
 const struct net_source *net_source_of(const struct event_kind *kind);
+bool net_source_is_served(const struct net_source *source);
 /* False without memory. */
 bool net_log_take(struct net_log *log, const struct net_source *source,
                   const struct model_event *event, const struct event_values *values);

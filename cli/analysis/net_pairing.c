@@ -94,6 +94,7 @@ static void take_end(struct queue *queue, const struct net_end *end)
     struct net_operation *operation = &queue->items[queue->stopped++];
     operation->stopped = true;
     operation->stop_ns = end->time_ns;
+    operation->stop_thread = end->thread_id;
     operation->status = end->status;
     /* A failure goes to a Stop without a status, while there may still be one. */
     operation->failed = queue->failures > 0 && (end->status == 0 || queue->failures == open);

@@ -1,13 +1,13 @@
 #include "cli/analysis/process.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "cli/analysis/stacks.h"
 #include "lib/base/utf16.h"
 
-/* NULL without memory. */
-static char *read_text(struct cursor *payload)
+char *process_read_text(struct cursor *payload)
 {
     struct buf text = {0};
     utf16_read(payload, &text);
@@ -38,8 +38,8 @@ bool process_add_loss(struct process *process, const char *cause, const char *un
 
 static bool take_loss(struct process *process, struct cursor payload)
 {
-    char *cause = read_text(&payload);
-    char *unit = read_text(&payload);
+    char *cause = process_read_text(&payload);
+    char *unit = process_read_text(&payload);
     bool ok = cause && unit && process_add_loss(process, cause, unit, cursor_u64(&payload));
     free(cause);
     free(unit);
@@ -60,8 +60,8 @@ static bool has_note(const struct process *process, const struct note *note)
 static bool take_note(struct process *process, struct cursor payload)
 {
     struct note note;
-    note.topic = read_text(&payload);
-    note.text = read_text(&payload);
+    note.topic = process_read_text(&payload);
+    note.text = process_read_text(&payload);
     bool ok = note.topic && note.text && VEC_RESERVE(&process->notes, 1);
     if (ok && !payload.failed && process->notes.count < PROCESS_NOTES_KEPT &&
         !has_note(process, &note)) {
@@ -76,7 +76,7 @@ static bool take_note(struct process *process, struct cursor payload)
 static bool replace_text(char **text, struct cursor *payload)
 {
     free(*text);
-    *text = read_text(payload);
+    *text = process_read_text(payload);
     return *text != NULL;
 }
 
@@ -146,8 +146,17 @@ bool process_is(const struct process *process, const char *text)
                        strcmp(text, info->run_id) == 0);
 }
 
+bool process_was_cut_short(const struct process *process)
+{
+    if (!process->end_how)
+        return process->from_agent && !process->whole;
+    return strcmp(process->end_how, "signal") == 0 &&
+           (process->end_code == SIGKILL || process->end_code == SIGABRT);
+}
+
 void process_release(struct process *process)
 {
+    moments_release(&process->moments);
     MAP_FOREACH (entry, &process->thread_names)
         free(entry->pointer);
     map_release(&process->thread_names);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/analysis/known_events.h"
+#include "cli/analysis/moments.h"
 #include "cli/analysis/view.h"
 #include "cli/trace/run_info.h"
 #include "lib/base/map.h"
@@ -37,12 +38,14 @@ struct process {
     uint64_t view_samples[VIEW_COUNT]; /* selected or not */
     bool has_thread_time;
     bool has_rundown;
+    bool has_labels;
     bool has_usage;
     uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
     uint64_t agent_cpu_us;
 
     char *end_how; /* NULL if no End event was read */
     int32_t end_code;
+    struct moments moments; /* those between --from and --to */
     VEC(struct note) notes;
     VEC(struct loss) losses;
     struct map loss_indexes;
@@ -60,4 +63,8 @@ const char *process_thread_name(const struct process *process, uint64_t thread_i
 const char *process_name(const struct process *process);
 /* Whether `text` is its PID, program or run id. */
 bool process_is(const struct process *process, const char *text);
+/* Whether the trace stops short, or at a signal that leaves no time: SIGKILL, or an abort. */
+bool process_was_cut_short(const struct process *process);
+/* Reads a string of one of the agent's events. The caller frees it. NULL without memory. */
+char *process_read_text(struct cursor *payload);
 void process_release(struct process *process);

@@ -134,6 +134,7 @@ static bool follow_chunks(struct subject *subject, const struct nettrace_event *
     bool gap = chunk.sequence != subject->last_chunk + 1;
     subject->last_chunk = chunk.sequence;
     subject->symbols.timeless = true;
+    map_clear(&subject->labels.threads);
     return samples_end_chunk(subject, gap);
 }
 
@@ -158,6 +159,9 @@ static inline bool weigh(struct loader *loader, struct subject *subject, enum ev
         subject->samples.collecting_thread = role == ROLE_GC_START ? event->thread_id + 1 : 0;
     if (role == ROLE_METHOD && !subject->process->has_rundown)
         subject->process->has_rundown = strstr(event->type->provider, "Rundown") != NULL;
+    if (role == ROLE_THREAD_LABELS)
+        return labels_take(&subject->labels, &loader->reading.options->selection,
+                           cursor_over(event->payload, event->payload_size));
     if (role == ROLE_NONE || !samples_want(subject, role))
         return true;
     uint32_t stack = stack_of(loader, subject, event);

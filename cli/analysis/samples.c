@@ -250,6 +250,9 @@ bool samples_take(struct subject *subject, enum event_role role, const struct ne
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     struct weighing weighing = {
         .stack = stack, .thread_id = event->thread_id, .timestamp = event->timestamp};
+    /* A label is told with a thread's samples, and may be stale for any other event. */
+    if (role == ROLE_CPU_SAMPLE || role == ROLE_THREAD_STATE || role == ROLE_PERF_SAMPLE)
+        weighing.labels = labels_of_thread(&subject->labels, event->thread_id);
     buf_clear(&subject->samples.text);
     switch (role) {
     case ROLE_CPU_SAMPLE:

@@ -4,7 +4,18 @@
 
 #include "config/values.h"
 
-const char *const split_names[] = {"none", "process", "thread", NULL};
+static bool read_split(struct selection *selection, const char *text, struct error *error)
+{
+    static const char *const names[] = {"none", "process", "thread", "label", NULL};
+    static const char by_key[] = "label:";
+    size_t split = SPLIT_LABEL;
+    if (strncasecmp(text, by_key, strlen(by_key)) == 0 && text[strlen(by_key)])
+        selection->split_key = text + strlen(by_key);
+    else if (!options_choose(text, names, "value of --split", &split, error))
+        return false;
+    selection->split = (enum split)split;
+    return true;
+}
 
 static bool read_time(const struct option_value *flag, const char *name, uint64_t *ns,
                       struct error *error)
@@ -35,11 +46,15 @@ bool selection_read(struct selection *selection, const struct option_value *flag
     *selection = (struct selection){
         .process = flags[SELECTION_PROCESS].text,
         .thread = flags[SELECTION_THREAD].text,
-        .split = (enum split)flags[SELECTION_SPLIT].number,
+        .label = flags[SELECTION_LABEL].text,
         .idle = flags[SELECTION_IDLE].number,
         .symbols = flags[SELECTION_SYMBOLS].text,
         .debuginfod = flags[SELECTION_DEBUGINFOD].text,
     };
+    if (flags[SELECTION_SPLIT].given && !read_split(selection, flags[SELECTION_SPLIT].text, error))
+        return false;
+    if (selection->label && (!strchr(selection->label, '=') || selection->label[0] == '='))
+        return error_set(error, "--label: \"%s\" is not KEY=VALUE", selection->label);
     if (!read_time(&flags[SELECTION_FROM], "--from", &selection->from_ns, error) ||
         !read_time(&flags[SELECTION_TO], "--to", &selection->to_ns, error))
         return false;

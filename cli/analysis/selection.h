@@ -7,6 +7,7 @@ enum split {
     SPLIT_NONE,
     SPLIT_PROCESS, /* each stack gets the root `process!NAME (PID)` */
     SPLIT_THREAD,  /* that, and under it `thread!NAME (ID)` */
+    SPLIT_LABEL,   /* each stack gets the root `label!KEY=VALUE` */
 };
 
 /* All zeros is the whole trace. */
@@ -15,8 +16,10 @@ struct selection {
     uint64_t to_ns;   /* exclusive; 0 is the end */
     const char *process;
     const char *thread; /* an id, or a glob on the name */
+    const char *label;  /* KEY=VALUE, with `*` in the value for any text */
     enum split split;
-    bool idle; /* the wall view keeps threads that are parked */
+    const char *split_key; /* the one label that SPLIT_LABEL goes by, or NULL for all */
+    bool idle;             /* the wall view keeps threads that are parked */
     const char *symbols;
     const char *debuginfod;
 };
@@ -26,14 +29,13 @@ enum {
     SELECTION_TO,
     SELECTION_PROCESS,
     SELECTION_THREAD,
+    SELECTION_LABEL,
     SELECTION_SPLIT,
     SELECTION_IDLE,
     SELECTION_SYMBOLS,
     SELECTION_DEBUGINFOD,
     SELECTION_OPTION_COUNT,
 };
-
-extern const char *const split_names[];
 
 /* The entries of a command's options from the index `first`, which is best its last. */
 #define SELECTION_OPTIONS(first)                                                                   \
@@ -53,10 +55,15 @@ extern const char *const split_names[];
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "ID|NAME",                                                                      \
      .help = "Only the threads with this id or name; * stands for any text."},                     \
+    {.names = {"--label"},                                                                         \
+     .kind = OPTION_TEXT,                                                                          \
+     .value_name = "KEY=VALUE",                                                                    \
+     .help = "Only the samples that the program gave this label; * stands for any text."},         \
     {.names = {"--split"},                                                                         \
-     .kind = OPTION_CHOICE,                                                                        \
-     .choices = split_names,                                                                       \
-     .help = "Keep processes or threads apart, under a root frame each."},                         \
+     .kind = OPTION_TEXT,                                                                          \
+     .value_name = "BY",                                                                           \
+     .help =                                                                                       \
+         "Keep stacks apart under a root frame each: by process, thread, label or label:KEY."},    \
     {.names = {"--idle"}, .help = "In thread time, keep the threads that wait for work."},         \
     {.names = {"--symbols"},                                                                       \
      .kind = OPTION_TEXT,                                                                          \

@@ -36,6 +36,7 @@ void subject_free(struct subject *subject)
     namer_release(&subject->namer);
     samples_release(&subject->samples);
     tally_release(&subject->tally);
+    labels_release(&subject->labels);
     map_release(&subject->named_threads);
     free(subject);
 }
@@ -56,9 +57,24 @@ bool subject_selects_thread(const struct subject *subject, uint64_t thread_id)
                                   : map_find_u64(&subject->named_threads, thread_id) != NULL;
 }
 
+static bool take_moment(struct subject *subject, enum event_role role,
+                        const struct nettrace_event *event)
+{
+    int64_t time_ns = reading_time(subject->reading, event->timestamp);
+    struct cursor payload = cursor_over(event->payload, event->payload_size);
+    struct moments *moments = &subject->process->moments;
+    if (!selection_has_time(&subject->reading->options->selection, time_ns))
+        return true;
+    return role == ROLE_MARK ? moments_take_mark(moments, time_ns, payload)
+                             : moments_take_trigger(moments, time_ns, payload);
+}
+
 bool subject_take_event(struct subject *subject, enum event_role role,
                         const struct nettrace_event *event)
 {
+    if (role == ROLE_MARK || role == ROLE_TRIGGER)
+        return take_moment(subject, role, event);
+    subject->process->has_labels |= role == ROLE_THREAD_LABELS;
     if (role != ROLE_THREAD_NAME)
         return symbols_take_event(&subject->symbols, role, event) &&
                process_take_event(subject->process, role, event);

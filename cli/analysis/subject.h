@@ -1,6 +1,7 @@
 /* One process of a run, while that is read. */
 #pragma once
 
+#include "cli/analysis/labels.h"
 #include "cli/analysis/namer.h"
 #include "cli/analysis/samples.h"
 #include "cli/analysis/tally.h"
@@ -34,6 +35,7 @@ struct subject {
     struct namer namer;
     struct samples samples;
     struct tally tally;
+    struct labels labels;
     struct map named_threads; /* those that have had a name that --thread matches */
     uint64_t wanted_thread;   /* 1 + the id that --thread gives, or 0 */
 };

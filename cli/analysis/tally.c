@@ -9,7 +9,7 @@
 
 /* All that decides which of the model's stacks a weight goes to. As a key, it has no padding. */
 struct shape {
-    uint64_t thread_id; /* 0 unless threads are split */
+    uint64_t group; /* the id of the thread or of the labels where those are split, else 0 */
     uint32_t stack;
     uint32_t leaf;
     uint32_t view;
@@ -71,6 +71,16 @@ static bool push_frame(struct namer *namer, uint32_t function)
     return function != FUNCTION_NONE && VEC_PUSH(&namer->stack, function);
 }
 
+static bool push_labels(struct subject *subject, uint32_t labels)
+{
+    struct buf *text = &subject->labels.text;
+    buf_clear(text);
+    labels_put_frame(&subject->labels, labels, subject->reading->options->selection.split_key,
+                     text);
+    return push_frame(&subject->namer, namer_marker(&subject->namer, "label!%s", buf_text(text))) &&
+           !text->failed;
+}
+
 static bool push_roots(struct subject *subject, uint64_t thread_id)
 {
     struct namer *namer = &subject->namer;
@@ -110,7 +120,10 @@ static uint32_t build_stack(struct subject *subject, const struct shape *shape)
         depth = without_plumbing(model, frames, depth);
 
     namer->stack.count = 0;
-    if (!push_roots(subject, shape->thread_id) || !VEC_RESERVE(&namer->stack, depth))
+    bool rooted = subject->reading->options->selection.split == SPLIT_LABEL
+                      ? push_labels(subject, (uint32_t)shape->group)
+                      : push_roots(subject, shape->group);
+    if (!rooted || !VEC_RESERVE(&namer->stack, depth))
         return STACK_NONE;
     memcpy(namer->stack.items + namer->stack.count, frames, depth * sizeof *frames);
     namer->stack.count += depth;
@@ -189,7 +202,7 @@ static bool cut_to_selection(const struct selection *selection, bool is_span, in
 static uint64_t *sum_of(struct tally *tally, const struct shape *shape)
 {
     struct usual_weights *usual = &tally->usual.items[shape->stack];
-    if (shape->thread_id == 0 && shape->leaf == 0 && !shape->in_gc) {
+    if (shape->group == 0 && shape->leaf == 0 && !shape->in_gc) {
         if (shape->view == VIEW_CPU)
             return shape->state == THREAD_RUNNING ? &usual->cpu : &usual->estimated_cpu;
         if (shape->view == VIEW_WALL && shape->state == THREAD_UNKNOWN)
@@ -208,10 +221,12 @@ bool tally_add(struct subject *subject, const struct weighing *weighing)
     uint64_t weight = weighing->weight;
     if (weight == 0 ||
         (windowed && !cut_to_selection(selection, weighing->is_span, &time, &weight)) ||
-        (selection->thread && !subject_selects_thread(subject, weighing->thread_id)))
+        (selection->thread && !subject_selects_thread(subject, weighing->thread_id)) ||
+        (selection->label && !labels_are_selected(&subject->labels, weighing->labels)))
         return true;
 
-    struct shape shape = {selection->split == SPLIT_THREAD ? weighing->thread_id : 0,
+    uint64_t group = selection->split == SPLIT_LABEL ? weighing->labels : 0;
+    struct shape shape = {selection->split == SPLIT_THREAD ? weighing->thread_id : group,
                           weighing->stack,
                           weighing->leaf,
                           weighing->view,
@@ -230,6 +245,7 @@ bool tally_add(struct subject *subject, const struct weighing *weighing)
         .process_index = subject->process_index,
         .thread_id = weighing->thread_id,
         .state = weighing->state,
+        .labels = labels_text_of(&subject->labels, weighing->labels),
         .lock = weighing->lock,
         .lock_owner = weighing->lock_owner,
         .event = reading->event,

@@ -12,7 +12,8 @@ struct weighing {
     enum view view;
     enum thread_state state;
     uint32_t stack;
-    uint32_t leaf; /* from tally_leaf, or 0 */
+    uint32_t leaf;   /* from tally_leaf, or 0 */
+    uint32_t labels; /* their id, or 0 */
     uint64_t thread_id;
     uint64_t timestamp;
     uint64_t weight;

@@ -42,7 +42,7 @@ static bool check_nettrace_flags(const struct option_value *flags, struct error 
     for (size_t i = VIEW; i < COUNT_OF(options); i++) {
         const char *const *names = options[i].names;
         if (flags[i].given && i != REDACT && i != SELECTION + SELECTION_PROCESS &&
-            !(i == SELECTION + SELECTION_SPLIT && flags[i].number == SPLIT_PROCESS))
+            !(i == SELECTION + SELECTION_SPLIT && strcasecmp(flags[i].text, "process") == 0))
             return error_set(error,
                              "%s goes with the other formats; a nettrace file holds everything",
                              i == SELECTION + SELECTION_SPLIT ? "this --split"

@@ -20,6 +20,8 @@ static bool write_top(struct report_request *request, struct model *model, struc
 static bool write_events(struct report_request *request, struct model *model, struct buf *out,
                          struct error *error)
 {
+    if (request->loading.selection.label)
+        return error_set(error, "labels are on samples, and not on the events that events reads");
     if (request->options.list)
         return event_list_write(model, request->trace, &request->loading, &request->options, stdout,
                                 error);
@@ -59,7 +61,6 @@ static void list_reports(struct reports *reports)
         reports->names[i] = reports->all[i]->name;
 }
 
-static const char *const later_reports[] = {"stalls", NULL};
 static const char *const groupings[] = {"function", "module", "kind", NULL};
 static const char *const formats[] = {"text", "json", NULL};
 
@@ -135,14 +136,10 @@ static bool read_operands(const struct arguments *arguments, const struct report
     const char *first = arguments->operands.count > 0 ? arguments->operands.items[0] : NULL;
     const char *name = arguments->operands.count > 1 ? arguments->operands.items[1] : NULL;
     *path = first;
-    if (first && !(name && is_among(name, reports->names)) &&
-        (is_among(first, reports->names) ||
-         (is_among(first, later_reports) && access(first, F_OK)))) {
+    if (first && !(name && is_among(name, reports->names)) && is_among(first, reports->names)) {
         *path = name;
         name = first;
     }
-    if (name && !is_among(name, reports->names) && is_among(name, later_reports))
-        return error_set(error, "this version has no %s report", name);
     return options_choose(name ? name : "summary", reports->names, "view", report, error);
 }
 
@@ -258,6 +255,9 @@ const struct command command_report = {
     "  jit         Compiled methods by tier, and the slowest to compile.\n"
     "  startup     Where the time went from exec to Main, and on to --event.\n"
     "  net         HTTP requests with their DNS, connect and TLS time; SQL commands.\n"
+    "  container   Limits, throttling, memory, pressure, threads and descriptors.\n"
+    "  stalls      The slowest requests and worst pauses, and where their time went.\n"
+    "  labels      CPU time by the labels that the program set.\n"
     "  events      Counts of events by name, or with --list each event.\n",
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"

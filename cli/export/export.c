@@ -24,7 +24,8 @@ static bool load(struct recording *recording, const struct trace *trace,
         request->format == FORMAT_SPEEDSCOPE && loading.selection.split == SPLIT_THREAD;
     if (request->format != FORMAT_CHROMIUM && !by_thread)
         return model_load(&recording->model, trace, &loading, error);
-    loading.selection.split = SPLIT_NONE;
+    if (loading.selection.split != SPLIT_LABEL)
+        loading.selection.split = SPLIT_NONE;
     return recording_load(recording, trace, loading, by_thread ? 0 : CHROMIUM_ANALYSES, error);
 }
 

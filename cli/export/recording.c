@@ -16,6 +16,7 @@ static bool on_sample(void *context, const struct model_sample *sample, struct e
         .process = sample->process_index,
         .stack = sample->stack,
         .view = sample->view,
+        .state = sample->state,
     };
     return kept.weight == 0 || VEC_PUSH(&recording->samples, kept) ||
            error_set_system(error, ENOMEM, "cannot hold every sample; choose with --from and --to");

@@ -10,6 +10,7 @@ struct timed_sample {
     uint32_t process; /* an index in the model */
     uint32_t stack;
     enum view view;
+    enum thread_state state;
 };
 
 /* All zeros is an empty one. It must not move once it is loaded. */

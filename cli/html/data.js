@@ -31,6 +31,18 @@
 /** @typedef {[start: number, length: number, generation: number]} Pause */
 
 /**
+ * Each point is a mean over some slices, without the last. Elsewhere the value is not known.
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {Unit | "percent" | "cores" | "per_second"} unit
+ * @property {number} limit 0 for none
+ * @property {boolean} is_notable
+ * @property {[from: number, to: number, value: number][]} points
+ */
+
+/** @typedef {[time: number, kind: "trigger" | "mark", text: string]} Moment */
+
+/**
  * Stacks are the nodes of one tree. Node 0 is the root, and a parent comes before its children.
  * @typedef {object} Data
  * @property {string} title
@@ -44,10 +56,12 @@
  * @property {number[]} node_functions
  * @property {number[]} node_steps how far back each node's parent is
  * @property {View[]} views the first is shown first
- * @property {number} start_us this and the next three are not in a comparison
+ * @property {number} start_us this and the next five are not in a comparison
  * @property {number} slice_us
  * @property {Pause[]} pauses
  * @property {[time: number, growth: number][]} heap_steps in bytes
+ * @property {Series[]} series
+ * @property {Moment[]} moments
  * @property {{name: string, text: string}[]} reports
  */
 

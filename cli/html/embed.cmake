@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.18)
 set(folder ${CMAKE_CURRENT_LIST_DIR})
 
 # The modules become one inline script, so each comes after those that it imports.
-foreach(module data format dom profile frames flame timeline table heading page)
+foreach(module data format dom profile frames flame lanes timeline table heading page)
   file(READ ${folder}/${module}.js text)
   string(REGEX REPLACE "\nimport [^\n]*" "" text "${text}")
   string(APPEND SCRIPT "${text}")

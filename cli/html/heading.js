@@ -25,7 +25,7 @@ export function showHeading(data, onPick) {
     byId("facts").append(
         ...data.facts.map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value))));
     const rows = data.findings.map((finding) => findingRow(finding, onPick));
-    if (rows.length === 0 && !data.compares)
+    if (data.findings.every(({ severity }) => severity === "trigger") && !data.compares)
         rows.push(make("li", "", make("span", "badge passed", "no findings"),
                        "Nothing that was recorded crosses a threshold."));
     for (const warning of data.warnings)

@@ -1,71 +1,18 @@
 // Lanes of what happened when. Dragging across them selects a range of time.
 import { byId } from "./data.js";
-import { colourOf, oncePerFrame, prepareCanvas, showTooltip } from "./dom.js";
-import { formatAmount, formatSeconds } from "./format.js";
-/** @import { Data, View } from "./data.js" */
+import { colourOf, makeButton, oncePerFrame, prepareCanvas, showTooltip } from "./dom.js";
+import { formatSeconds } from "./format.js";
+import { gcLanes, seriesLane, viewLane } from "./lanes.js";
+/** @import { Data } from "./data.js" */
+/** @import { Lane } from "./lanes.js" */
 
 const GUTTER = 150;
 const AXIS = 20;
 const LANE = 32;
 /* Fewer than this many pixels a bar would show the sampling period, and not the load. */
 const BAR = 5;
-
-/**
- * `values` has one for each bar.
- * @typedef {{name: string, colour: string, values: number[], say: (value: number) => string}} Lane
- */
-
-/**
- * @param {View} view
- * @param {number} step slices in a bar
- * @param {number} sliceTime
- * @returns {Lane}
- */
-function viewLane(view, step, sliceTime) {
-    const slices = view.starts.length - 1;
-    const values = [];
-    for (let from = 0; from < slices; from += step) {
-        const to = Math.min(from + step, slices);
-        let sum = 0;
-        for (let cell = view.starts[from]; cell < view.starts[to]; cell++) sum += view.weights[cell];
-        values.push(sum / ((to - from) * sliceTime));
-    }
-    const busy = view.name === "cpu" ? "cores" : "threads";
-    /** @param {number} rate */
-    const say = (rate) => view.unit === "microseconds" ? `${rate.toFixed(2)} ${busy}`
-                                                       : `${formatAmount(rate * 1e6, view.unit)}/s`;
-    return { name: view.name === "cpu" ? "CPU" : view.name, colour: `lane-${view.unit}`, values, say };
-}
-
-/**
- * @param {Data} data
- * @param {number} bars
- * @param {number} barTime
- * @returns {Lane[]}
- */
-function gcLanes(data, bars, barTime) {
-    const paused = new Array(bars).fill(0);
-    for (const [time, length] of data.pauses) {
-        const start = (time - data.start_us) / barTime;
-        const end = Math.min(start + length / barTime, bars);
-        for (let bar = Math.max(Math.floor(start), 0); bar < end; bar++)
-            paused[bar] += Math.min(end, bar + 1) - Math.max(start, bar);
-    }
-    const heap = new Array(bars).fill(0);
-    for (const [time, growth] of data.heap_steps) {
-        const bar = Math.max(Math.floor((time - data.start_us) / barTime), 0);
-        if (bar < bars) heap[bar] += growth;
-    }
-    for (let bar = 1; bar < bars; bar++) heap[bar] += heap[bar - 1];
-    /** @type {Lane[]} */
-    const lanes = [
-        { name: "GC pause", colour: "lane-gc", values: paused,
-          say: (share) => `${(100 * share).toFixed(1)}% of the time` },
-        { name: "heap after GC", colour: "lane-heap", values: heap,
-          say: (bytes) => (bytes > 0 ? formatAmount(bytes, "bytes") : "not known") },
-    ];
-    return lanes.filter((lane) => lane.values.some((value) => value > 0));
-}
+const MOST_SERIES_AT_FIRST = 6;
+const MOST_MOMENTS_TOLD = 5;
 
 export class Timeline {
     #canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
@@ -77,6 +24,7 @@ export class Timeline {
     #data;
     #slices;
     #onSelect;
+    #shown;
     /** @type {[number, number] | null} of slices, without the last */
     range = null;
     draw = oncePerFrame(() => this.#draw());
@@ -89,6 +37,9 @@ export class Timeline {
         this.#data = data;
         this.#slices = data.views[0].starts.length - 1;
         this.#onSelect = onSelect;
+        this.#shown = new Set(
+            data.series.filter((series) => series.is_notable).slice(0, MOST_SERIES_AT_FIRST));
+        this.#addPicker();
         const canvas = this.#canvas;
         new ResizeObserver(this.draw).observe(canvas);
         canvas.addEventListener("pointerdown", (event) => {
@@ -115,6 +66,30 @@ export class Timeline {
         return this.#data.start_us + slice * this.#data.slice_us;
     }
 
+    #addPicker() {
+        const [opener, choices] = [byId("more-lanes"), byId("lane-choices")];
+        byId("lane-picker").hidden = this.#data.series.length === 0;
+        opener.textContent = `Choose lanes (${this.#data.series.length})`;
+        opener.addEventListener("click", () => {
+            choices.hidden = !choices.hidden;
+            opener.ariaExpanded = String(!choices.hidden);
+        });
+        for (const series of this.#data.series) {
+            const button = choices.appendChild(makeButton("", series.name, () => {
+                if (!this.#shown.delete(series)) this.#shown.add(series);
+                button.ariaPressed = String(this.#shown.has(series));
+                this.#step = 0;
+                this.draw();
+            }));
+            button.ariaPressed = String(this.#shown.has(series));
+        }
+    }
+
+    /** @param {number} time */
+    #xOf(time) {
+        return GUTTER + ((time - this.#data.start_us) / this.#data.slice_us) * this.#sliceWidth;
+    }
+
     get #sliceWidth() {
         return Math.max(this.#canvas.clientWidth - GUTTER, 1) / this.#slices;
     }
@@ -132,6 +107,8 @@ export class Timeline {
             this.select([Math.min(slice, this.#anchor), Math.max(slice, this.#anchor) + 1]);
         const bar = Math.floor(slice / this.#step);
         const lines = this.#lanes.map((lane) => `${lane.name}: ${lane.say(lane.values[bar])}`);
+        const near = this.#data.moments.filter(([time]) => Math.abs(this.#xOf(time) - event.offsetX) <= BAR);
+        lines.unshift(...near.slice(0, MOST_MOMENTS_TOLD).map(([, kind, text]) => `${kind}: ${text}`));
         const shown = event.offsetX >= GUTTER && this.#anchor === null;
         showTooltip(event, shown ? [formatSeconds(this.timeOf(slice)), ...lines] : []);
     }
@@ -155,7 +132,10 @@ export class Timeline {
         const data = this.#data;
         const [first, ...others] = data.views.map((view) => viewLane(view, step, data.slice_us));
         this.#step = step;
-        this.#lanes = [first, ...gcLanes(data, first.values.length, step * data.slice_us), ...others];
+        const bars = first.values.length;
+        const chosen = data.series.filter((series) => this.#shown.has(series));
+        this.#lanes = [first, ...gcLanes(data, bars, step * data.slice_us), ...others,
+                       ...chosen.map((series) => seriesLane(series, bars, step))];
     }
 
     #draw() {
@@ -165,6 +145,7 @@ export class Timeline {
         const context = prepareCanvas(this.#canvas, width, height);
         this.#drawAxis(context, width, height);
         this.#lanes.forEach((lane, index) => this.#drawLane(context, lane, AXIS + index * LANE, width));
+        this.#drawMoments(context, height);
         if (!this.range) return;
         const [left, right] = this.range.map((slice) => GUTTER + slice * this.#sliceWidth);
         context.globalAlpha = 0.65;
@@ -197,27 +178,50 @@ export class Timeline {
 
     /**
      * @param {CanvasRenderingContext2D} context
+     * @param {number} height
+     */
+    #drawMoments(context, height) {
+        for (const [time, kind] of this.#data.moments) {
+            const x = Math.min(Math.round(this.#xOf(time)), this.#canvas.clientWidth - 1);
+            context.fillStyle = colourOf(kind === "trigger" ? "bad" : "ink");
+            context.fill(new Path2D(`M${x - 3.5} ${AXIS - 5}h8l-4 6z`));
+            if (kind === "trigger") context.fillRect(x, AXIS, 1, height);
+        }
+    }
+
+    /**
+     * @param {CanvasRenderingContext2D} context
      * @param {Lane} lane
      * @param {number} top
      * @param {number} width
      */
     #drawLane(context, lane, top, width) {
-        const peak = Math.max(...lane.values);
+        const known = lane.values.filter((value) => !Number.isNaN(value));
+        const peak = known.length > 0 ? Math.max(...known) : NaN;
+        const low = Math.min(0, ...known);
+        /* A limit that is far off would flatten the lane. */
+        const limit = lane.limit && lane.limit < 10 * peak ? lane.limit : 0;
+        const scale = (LANE - 5) / (Math.max(peak, limit, 0) - low);
         context.fillStyle = colourOf("line");
         context.fillRect(0, top, width, 1);
         context.fillStyle = colourOf("ink");
-        context.fillText(lane.name, 0, top + 11);
+        context.fillText(lane.name, 0, top + 11, GUTTER - 8);
         context.save();
         context.font = context.font.replace("12px", "10px");
         context.fillStyle = colourOf("faint");
-        context.fillText(`peak ${lane.say(peak)}`, 0, top + 24, GUTTER - 8);
+        const beside = lane.limit ? ` of ${lane.say(lane.limit)}` : "";
+        context.fillText(`peak ${lane.say(peak)}${beside}`, 0, top + 24, GUTTER - 8);
         context.restore();
         context.fillStyle = colourOf(lane.colour);
         const barWidth = this.#step * this.#sliceWidth;
         lane.values.forEach((value, bar) => {
-            const tall = value > 0 ? Math.max((value / peak) * (LANE - 5), 1) : 0;
+            if (!value) return;
+            const tall = Math.sign(value) * Math.max(Math.abs(value) * scale, 1);
             const [left, right] = [bar, bar + 1].map((edge) => Math.round(GUTTER + edge * barWidth));
-            context.fillRect(left, top + LANE - tall, right - left, tall);
+            context.fillRect(left, top + LANE + low * scale - tall, right - left, tall);
         });
+        context.fillStyle = colourOf("bad");
+        for (let x = GUTTER; limit > 0 && x < width; x += 6)
+            context.fillRect(x, Math.round(top + LANE + (low - limit) * scale), 3, 1);
     }
 }

@@ -1,8 +1,11 @@
 #include "cli/html/trace_page.h"
 
 #include "cli/analysis/findings.h"
+#include "cli/html/lanes.h"
 #include "cli/html/slices.h"
+#include "cli/report/incident.h"
 #include "cli/report/views.h"
+#include "cli/report/wall.h"
 #include "cli/trace/text.h"
 #include "lib/base/clock.h"
 
@@ -46,6 +49,17 @@ static const char *view_of(const struct finding *finding)
     return view_names[strncmp(finding->report, "gc", 2) == 0 ? VIEW_ALLOC : VIEW_CPU];
 }
 
+static void write_triggers(struct page *page, const struct process *process)
+{
+    VEC_FOREACH (trigger, &process->moments.triggers) {
+        json_file_begin(&page->out, NULL, '{');
+        json_file_text(&page->out, "severity", "trigger");
+        incident_put_trigger(&page->text, trigger);
+        page_write_text(page, "text");
+        json_file_end(&page->out, '}');
+    }
+}
+
 static void write_findings(struct page *page, const struct analyses *analyses,
                            const char *trace_name)
 {
@@ -53,6 +67,8 @@ static void write_findings(struct page *page, const struct analyses *analyses,
     struct findings findings = {0};
     json_file_expect(out, findings_init(&findings, analyses));
     json_file_begin(out, "findings", '[');
+    VEC_FOREACH (process, &analyses->model->processes)
+        write_triggers(page, process);
     VEC_FOREACH (finding, &findings.all) {
         json_file_begin(out, NULL, '{');
         json_file_text(out, "severity", finding->severe ? "severe" : "warning");
@@ -146,6 +162,14 @@ static void write_reports(struct page *page, const struct recording *recording, 
 {
     struct report_options options = {.view = view, .function_count = REPORT_ROWS};
     json_file_begin(&page->out, "reports", '[');
+    VEC_FOREACH (process, &recording->analyses.processes)
+        incident_put_ending(&recording->model, process, &options, &page->text);
+    if (page->text.size > 0 || page->text.failed)
+        page_write_report(page, "ending");
+    if (model_total(&recording->model, VIEW_WALL) > 0) {
+        wall_put_recording(recording, &options, &page->text);
+        page_write_report(page, "wall");
+    }
     for (const struct view_report *report = runtime_views; report->fill; report++) {
         view_put_text(report, &recording->analyses, &options, &page->text);
         if (page->text.size > 0 || page->text.failed)
@@ -166,6 +190,8 @@ bool trace_page_write(const struct recording *recording, enum view view, const c
     page_write_warnings(&page, &recording->model.warnings);
     write_pauses(&page.out, &recording->analyses);
     write_heap(&page.out, recording);
+    lanes_write_series(&page, recording);
+    lanes_write_moments(&page, &recording->model);
     write_views(&page, recording, view);
     write_reports(&page, recording, view);
     return page_close(&page, error);

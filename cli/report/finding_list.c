@@ -39,7 +39,8 @@ static const char *next_command(const struct analyses *analyses, const struct fi
 static bool is_unchecked(const struct analyses *analyses, const struct view_report *view)
 {
     if (view->analysis != ANALYSIS_STARTUP)
-        return !(view->analysis & (ANALYSIS_JIT | ANALYSIS_NET)) &&
+        return view->profile && !analyses->model->label_filters &&
+               (view->analysis & ANALYSIS_FINDINGS & ~ANALYSIS_JIT) &&
                !analyses_recorded(analyses, view->analysis);
     VEC_FOREACH (process, &analyses->processes) {
         if (process->startup.recorded && process->startup.main.known)

@@ -34,7 +34,7 @@ void sheet_line(struct sheet *sheet, const char *label)
     if (sheet->object)
         return;
     end_line(sheet);
-    buf_printf(sheet->out, "%-*s", LABEL_WIDTH, label);
+    buf_printf(sheet->out, "%-*s", sheet->label_width ? sheet->label_width : LABEL_WIDTH, label);
     sheet->label = label;
     sheet->figures = 0;
 }

@@ -61,6 +61,7 @@ struct sheet {
     struct buf *out;
     json_t *object; /* NULL for text */
 
+    int label_width;   /* 0 for the usual one */
     const char *label; /* of the line that is open, or NULL */
     size_t figures;    /* on that line */
     const char *key;

@@ -5,6 +5,7 @@
 
 #include "cli/report/events.h"
 #include "cli/report/finding_list.h"
+#include "cli/report/incident.h"
 #include "cli/report/json.h"
 #include "cli/report/top.h"
 #include "cli/trace/text.h"
@@ -12,7 +13,7 @@
 #include "lib/nettrace/selftrace_events.h"
 
 enum {
-    LABEL_WIDTH = 10,
+    LABEL_WIDTH = INCIDENT_LABEL_WIDTH,
     LINE_WIDTH = 80,
     EVENTS_SHOWN = 6,
 };
@@ -130,6 +131,8 @@ static void put_ending(const struct process *process, struct buf *out)
         buf_put_text(out, "exec of another program");
     else if (strcmp(how, "stopped") == 0)
         buf_put_text(out, "tracing stopped while the process ran");
+    else if (strcmp(how, "snapshot") == 0)
+        buf_put_text(out, "a snapshot, taken while the process ran");
     else
         text_put_visible(out, how);
     buf_put_u8(out, '\n');
@@ -173,7 +176,9 @@ static void put_remarks(const struct process *process, struct buf *out)
     }
 }
 
-static void put_processes(const struct model *model, struct buf *out)
+/* `analyses` may be NULL, here and below. */
+static void put_processes(const struct model *model, const struct analyses *analyses,
+                          const struct report_options *options, struct buf *out)
 {
     bool in_full = model->processes.count == 1;
     size_t remarked = 0;
@@ -187,15 +192,17 @@ static void put_processes(const struct model *model, struct buf *out)
             text_put_duration(out, process->duration_ns);
             buf_put_text(out, "; end: ");
             put_ending(process, out);
-            continue;
+        } else {
+            buf_put_u8(out, '\n');
+            put_duration(process, out);
+            put_cpu(process, out);
+            put_label(out, "End");
+            put_ending(process, out);
+            put_remarks(process, out);
         }
-        buf_put_u8(out, '\n');
-        put_duration(process, out);
-        put_cpu(process, out);
-        put_label(out, "End");
-        put_ending(process, out);
-        put_remarks(process, out);
-        buf_put_u8(out, '\n');
+        if (analyses)
+            incident_put_lines(model, &analyses->processes.items[i], options, in_full, out);
+        buf_put_text(out, in_full ? "\n" : "");
     }
     if (model->processes.count <= 1)
         return;
@@ -290,11 +297,20 @@ static json_t *process_json(const struct process *process)
     return ok ? object : NULL;
 }
 
-static json_t *summary_json(const struct model *model, const struct report_options *options)
+static json_t *summary_json(const struct model *model, const struct analyses *analyses,
+                            const struct report_options *options)
 {
     json_t *processes = json_array();
-    for (size_t i = 0; i < model->processes.count; i++)
-        processes = report_json_append(processes, process_json(&model->processes.items[i]));
+    for (size_t i = 0; i < model->processes.count; i++) {
+        json_t *process = process_json(&model->processes.items[i]);
+        if (analyses &&
+            json_object_update_new(
+                process, incident_json(model, &analyses->processes.items[i], options)) != 0) {
+            json_decref(process);
+            process = NULL;
+        }
+        processes = report_json_append(processes, process);
+    }
     json_t *summary = json_pack("{so}", "processes", processes);
     if (json_object_update_new(summary, top_json(model, options)) == 0 &&
         json_object_set_new(summary, "events", events_json(model, NULL)) == 0)
@@ -303,20 +319,27 @@ static json_t *summary_json(const struct model *model, const struct report_optio
     return NULL;
 }
 
-void report_summary(const struct model *model, const struct report_options *options,
-                    struct buf *out)
+static void put_text(const struct model *model, const struct analyses *analyses,
+                     const struct report_options *options, struct buf *out)
 {
-    if (options->json) {
-        report_json_finish(out, summary_json(model, options), model);
-        return;
-    }
     struct buf lines = {0};
-    put_processes(model, &lines);
+    put_processes(model, analyses, options, &lines);
     put_wrapped(out, buf_text(&lines));
     out->failed |= lines.failed;
     buf_release(&lines);
+    if (analyses && analyses->processes.count == 1)
+        incident_put_ending(model, analyses->processes.items, options, out);
     top_put_text(model, options, out);
     put_events(model, out);
+}
+
+void report_summary(const struct model *model, const struct report_options *options,
+                    struct buf *out)
+{
+    if (options->json)
+        report_json_finish(out, summary_json(model, NULL, options), model);
+    else
+        put_text(model, NULL, options, out);
 }
 
 static void put_with_findings(const struct analyses *analyses, const struct report_request *request,
@@ -324,11 +347,11 @@ static void put_with_findings(const struct analyses *analyses, const struct repo
 {
     const struct report_options *options = &request->options;
     if (!options->json) {
-        report_summary(analyses->model, options, out);
+        put_text(analyses->model, analyses, options, out);
         finding_list_put(analyses, request->trace->path, options->width, out);
         return;
     }
-    json_t *summary = summary_json(analyses->model, options);
+    json_t *summary = summary_json(analyses->model, analyses, options);
     out->failed |=
         json_object_update_new(summary, finding_list_json(analyses, request->trace->path)) != 0;
     report_json_finish(out, summary, analyses->model);

@@ -5,6 +5,7 @@
 #include "cli/report/summary.h"
 
 #define USUAL_ROWS 10
+#define USUAL_STALLS 5
 
 static void fill_sheet(const struct view_report *view, const struct process_analysis *process,
                        struct sheet *sheet)
@@ -57,8 +58,9 @@ static bool check_recorded(const struct view_report *view, const struct analyses
     VEC_FOREACH (process, &analyses->processes)
         chosen |= process->startup.end == END_CHOSEN_EVENT;
     if (!analyses_recorded(analyses, view->analysis))
-        return error_set(error, "%s: the trace has no %s; record with --profile %s",
-                         request->trace->path, view->events, view->profile);
+        return error_set(error, "%s: the trace has no %s%s%s", request->trace->path, view->events,
+                         view->profile ? "; record with --profile " : "",
+                         view->profile ? view->profile : "");
     return chosen || error_set(error,
                                "%s: no event in the first 10 minutes has '%s' in its name; "
                                "the events report lists the names",
@@ -72,6 +74,11 @@ static bool write_view(const struct view_report *view, struct report_request *re
     if (view->analysis == ANALYSIS_STARTUP && (selection->thread || selection->from_ns > 0))
         return error_set(error, "startup follows the main thread from its start, so it takes "
                                 "neither --from nor --thread");
+    if (view->analysis != ANALYSIS_LABELS && (selection->label || selection->split == SPLIT_LABEL))
+        return error_set(error, "labels are on samples, and not on the events that %s reads",
+                         view->report.name);
+    if (view->analysis == ANALYSIS_STALLS && selection->thread)
+        return error_set(error, "stalls looks at every thread, so it takes no --thread");
     struct analyses analyses;
     analyses_init(&analyses, model, view->analysis);
     analyses.is_chosen = events_match;
@@ -99,6 +106,9 @@ enum {
     JIT,
     STARTUP,
     NET,
+    CONTAINER,
+    STALLS,
+    LABELS,
 };
 
 #define WRITER(index)                                                                              \
@@ -116,6 +126,9 @@ WRITER(THREADPOOL)
 WRITER(JIT)
 WRITER(STARTUP)
 WRITER(NET)
+WRITER(CONTAINER)
+WRITER(STALLS)
+WRITER(LABELS)
 
 #define ROWS (TAKES_NUMBER | TAKES_LIST)
 
@@ -145,6 +158,18 @@ const struct view_report runtime_views[] = {
     [NET] = {{"net", "HTTP requests with their DNS, connect and TLS time; SQL commands.",
               ROWS, USUAL_ROWS, write_NET},
              ANALYSIS_NET, view_net, "network or database events", "net,database"},
+    [CONTAINER] = {{"container", "Limits, throttling, memory, pressure, threads and descriptors.",
+                    ROWS, USUAL_ROWS, write_CONTAINER},
+                   ANALYSIS_CONTAINER, view_container,
+                   "readings of the container, which the agent takes after 0.1 s", NULL},
+    [STALLS] = {{"stalls", "The slowest requests and worst pauses, and where their time went.",
+                 TAKES_NUMBER, USUAL_STALLS, write_STALLS},
+                ANALYSIS_STALLS, view_stalls, "requests, pauses or waits",
+                "net,contention,threadpool,thread-time,gc-collect"},
+    [LABELS] = {{"labels", "CPU time by the labels that the program set.",
+                 ROWS, USUAL_ROWS, write_LABELS},
+                ANALYSIS_LABELS, view_labels, "labels; a program sets them through selftrace.h",
+                NULL},
     {.fill = NULL},
 };
 /* clang-format on */
@@ -159,5 +184,8 @@ const struct report *const view_reports[] = {
     &runtime_views[JIT].report,
     &runtime_views[STARTUP].report,
     &runtime_views[NET].report,
+    &runtime_views[CONTAINER].report,
+    &runtime_views[STALLS].report,
+    &runtime_views[LABELS].report,
     NULL,
 };

@@ -11,7 +11,7 @@ struct view_report {
     enum analysis analysis;
     view_fn *fill;
     const char *events;  /* "garbage collections" */
-    const char *profile; /* that records them */
+    const char *profile; /* that records them; NULL where no profile does */
 };
 
 /* Ended by one that has no name. */
@@ -25,4 +25,4 @@ void view_put_text(const struct view_report *view, const struct analyses *analys
                    const struct report_options *options, struct buf *out);
 
 view_fn view_gc, view_alloc, view_exceptions, view_contention, view_threadpool, view_jit,
-    view_startup, view_net;
+    view_startup, view_net, view_container, view_stalls, view_labels;

@@ -214,6 +214,15 @@ static json_t *wall_json(const struct wall *wall)
                       &wall->whole);
 }
 
+static void wall_release(struct wall *wall)
+{
+    struct groups *all[] = {&wall->functions, &wall->threads, &wall->calls};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        map_release(&all[i]->indexes);
+        VEC_RELEASE(&all[i]->all);
+    }
+}
+
 bool wall_write(struct report_request *request, struct model *model, struct buf *out,
                 struct error *error)
 {
@@ -228,10 +237,26 @@ bool wall_write(struct report_request *request, struct model *model, struct buf 
         report_json_finish(out, wall_json(&wall), model);
     else if (ok)
         put_text(&wall, out);
-    struct groups *all[] = {&wall.functions, &wall.threads, &wall.calls};
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        map_release(&all[i]->indexes);
-        VEC_RELEASE(&all[i]->all);
-    }
+    wall_release(&wall);
     return ok;
+}
+
+void wall_put_recording(const struct recording *recording, const struct report_options *options,
+                        struct buf *out)
+{
+    struct wall wall = {.model = &recording->model, .options = options};
+    struct error ignored;
+    VEC_FOREACH (kept, &recording->samples) {
+        struct model_sample sample = {.view = kept->view,
+                                      .weight = kept->weight,
+                                      .process_index = kept->process,
+                                      .thread_id = kept->thread_id,
+                                      .stack = kept->stack,
+                                      .state = kept->state};
+        out->failed |= !on_sample(&wall, &sample, &ignored);
+    }
+    keep_heaviest(&wall.functions, options->function_count);
+    keep_heaviest(&wall.threads, options->function_count);
+    put_text(&wall, out);
+    wall_release(&wall);
 }

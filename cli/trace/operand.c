@@ -2,10 +2,23 @@
 
 #include "cli/installation.h"
 
+/* A recorder that keeps its window in memory leaves nothing but snapshots. */
+static bool fall_back_on_snapshot(struct trace *trace, struct error *error)
+{
+    char *newest = trace->is_folder && trace->runs.count == 0 ? trace_newest_snapshot(trace) : NULL;
+    if (!newest)
+        return true;
+    command_say("reading %s, the newest snapshot", newest);
+    trace_release(trace);
+    bool ok = trace_open(trace, newest, error);
+    free(newest);
+    return ok;
+}
+
 static int open_runs(struct trace *trace, const char *path, const char *process, const char *advice)
 {
     struct error error;
-    if (!trace_open(trace, path, &error))
+    if (!trace_open(trace, path, &error) || !fall_back_on_snapshot(trace, &error))
         return command_fail(EXIT_CODE_FAILED, "%s%s", error.message, advice);
     if (trace->runs.count == 0)
         return command_fail(EXIT_CODE_FAILED, "%s holds no chunks (*" CHUNK_NAME_SUFFIX ")%s", path,
@@ -32,12 +45,13 @@ int operand_open(struct trace *trace, const char *path, const char *process)
     if (installation_load_settings(&settings, NULL, NULL, 0))
         code = open_runs(trace, settings.output, process,
                          "; record a trace first, or name one as TRACE");
-    settings_release(&settings);
     if (code == EXIT_CODE_DONE) {
         trace_keep_newest(trace);
         char run_id[CHUNK_NAME_SIZE];
         chunk_name_run_id(&trace->runs.items[0].files[0].name, run_id);
-        command_say("reading %s, the newest run in %s", run_id, trace->path);
+        if (strcmp(trace->path, settings.output) == 0)
+            command_say("reading %s, the newest run in %s", run_id, trace->path);
     }
+    settings_release(&settings);
     return code;
 }

@@ -34,4 +34,6 @@ bool trace_open(struct trace *trace, const char *path, struct error *error);
 /* Keeps the runs with this PID, program or run id. Only chunks' names are looked at. */
 void trace_keep_process(struct trace *trace, const char *process);
 void trace_keep_newest(struct trace *trace);
+/* The path of the newest snapshot under a folder, which the caller frees, or NULL. */
+char *trace_newest_snapshot(const struct trace *trace);
 void trace_release(struct trace *trace);

@@ -1,0 +1,226 @@
+#include "cli/report/incident.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli/report/breakdown_table.h"
+#include "cli/report/cell.h"
+#include "cli/report/json.h"
+#include "cli/report/view_container.h"
+#include "cli/trace/text.h"
+
+enum {
+    TRIGGERS_SHOWN = 3,
+    MARKS_SHOWN = 5,
+    ALLOCATIONS_SHOWN = 5,
+};
+
+static void put_value(struct buf *out, const struct fired_trigger *trigger)
+{
+    double value = trigger->value;
+    bool fits = value >= 0 && value < 1e18;
+    if (strcmp(trigger->unit, "percent") == 0)
+        buf_printf(out, "%.0f%%", value);
+    else if (strcmp(trigger->unit, "bytes") == 0 && fits)
+        cell_put(out, AS_BYTES((uint64_t)value));
+    else if (strcmp(trigger->unit, "seconds") == 0 && fits && value < 1e9)
+        cell_put(out, AS_DURATION((uint64_t)(value * NS_PER_S)));
+    else
+        buf_printf(out, "%.6g%s", value, strcmp(trigger->unit, "per_second") == 0 ? "/s" : "");
+}
+
+/* An event or a crash has no value. */
+static bool has_value(const struct fired_trigger *trigger)
+{
+    return isfinite(trigger->value) && (trigger->unit[0] || strpbrk(trigger->when, "<>"));
+}
+
+void incident_put_trigger(struct buf *out, const struct fired_trigger *trigger)
+{
+    text_put_visible(out, trigger->name);
+    buf_printf(out, " fired at %.1f s: ", (double)trigger->time_ns / NS_PER_S);
+    text_put_visible(out, trigger->when);
+    if (trigger->held_ns > 0) {
+        buf_put_text(out, " for ");
+        text_put_duration(out, trigger->held_ns);
+    }
+    if (has_value(trigger)) {
+        buf_put_text(out, ", at ");
+        put_value(out, trigger);
+    }
+    if (trigger->detail[0]) {
+        buf_put_text(out, " (");
+        text_put_visible(out, trigger->detail);
+        buf_put_u8(out, ')');
+    }
+}
+
+struct busiest {
+    uint64_t cpu_ns, method_ns;
+    const char *method;
+};
+
+static struct busiest busiest_at(const struct model *model, const struct process_analysis *process,
+                                 size_t trigger, struct buf *out)
+{
+    struct busiest busiest = {0};
+    if (trigger < process->at_triggers.count) {
+        const struct breakdown *cpu = &process->at_triggers.items[trigger];
+        busiest.cpu_ns = cpu->weight;
+        out->failed |= !breakdown_blame(cpu, model, &busiest.method, &busiest.method_ns);
+    }
+    return busiest;
+}
+
+static void put_triggers(const struct model *model, const struct process_analysis *process,
+                         bool in_full, struct buf *out)
+{
+    const struct moments *moments = &process->process->moments;
+    size_t first = moments->triggers.count - MIN(moments->triggers.count, TRIGGERS_SHOWN);
+    if (first > 0)
+        buf_printf(out, "%-*s%" PRIu64 " fired before these\n", INCIDENT_LABEL_WIDTH, "Trigger",
+                   first + moments->triggers_left_out);
+    for (size_t i = first; i < moments->triggers.count; i++) {
+        const struct fired_trigger *trigger = &moments->triggers.items[i];
+        buf_printf(out, "%-*s", INCIDENT_LABEL_WIDTH, "Trigger");
+        incident_put_trigger(out, trigger);
+        buf_put_u8(out, '\n');
+        struct busiest busiest = busiest_at(model, process, i, out);
+        if (!in_full || !busiest.method)
+            continue;
+        buf_printf(out, "%-*sfrom %.1f s until then, ", INCIDENT_LABEL_WIDTH, "",
+                   (double)MAX(trigger_window(trigger).from_ns, process->window.from_ns) /
+                       NS_PER_S);
+        text_put_duration(out, busiest.cpu_ns);
+        buf_printf(out, " of CPU time, %.0f%% of it in ",
+                   percent_of(busiest.method_ns, busiest.cpu_ns));
+        text_put_visible(out, busiest.method);
+        buf_put_u8(out, '\n');
+    }
+}
+
+static void put_marks(const struct moments *moments, struct buf *out)
+{
+    size_t first = moments->marks.count - MIN(moments->marks.count, MARKS_SHOWN);
+    if (first > 0)
+        buf_printf(out, "%-*s%zu before these, which --format json lists\n", INCIDENT_LABEL_WIDTH,
+                   "Mark", first);
+    for (size_t i = first; i < moments->marks.count; i++) {
+        buf_printf(out, "%-*sat %.3f s: ", INCIDENT_LABEL_WIDTH, "Mark",
+                   (double)moments->marks.items[i].time_ns / NS_PER_S);
+        text_put_visible(out, moments->marks.items[i].text);
+        buf_put_u8(out, '\n');
+    }
+}
+
+static void fill(view_fn *view, struct sheet sheet, const struct process_analysis *process)
+{
+    sheet.label_width = INCIDENT_LABEL_WIDTH;
+    view(&sheet, process);
+    sheet_release(&sheet);
+}
+
+void incident_put_lines(const struct model *model, const struct process_analysis *process,
+                        const struct report_options *options, bool in_full, struct buf *out)
+{
+    struct sheet sheet = {model, options, out, .object = NULL};
+    bool has_readings = process->recorded & ANALYSIS_CONTAINER;
+    if (in_full && has_readings)
+        fill(view_container_figures, sheet, process);
+    if (!in_full && has_readings && process_was_cut_short(process->process))
+        fill(view_container_ending, sheet, process);
+    put_triggers(model, process, in_full, out);
+    if (in_full)
+        put_marks(&process->process->moments, out);
+}
+
+static void view_ending(struct sheet *sheet, const struct process_analysis *process)
+{
+    const struct breakdown_table table = {&process->last_allocations, BREAKDOWN_OF_BYTES,
+                                          .name = {"type", "Type"}};
+    bool has_allocations = process->recorded & ANALYSIS_ALLOC;
+    view_container_ending(sheet, process);
+    if (has_allocations || (process->process->info.flags & SELFTRACE_CHUNK_DOTNET))
+        sheet_line(sheet, "Allocated");
+    sheet_figure(sheet, "allocated_bytes", "about # in its last 10 s",
+                 known_if(has_allocations, AS_BYTES(process->last_allocations.weight)));
+    if (!has_allocations && sheet->label && strcmp(sheet->label, "Allocated") == 0)
+        sheet_figure(sheet, NULL, "#",
+                     AS_TEXT("not recorded; the profile alloc tells what, and where"));
+    breakdown_table_put(sheet, &table, BREAKDOWN_BY_NAME, "types", "By type");
+    breakdown_table_put(sheet, &table, BREAKDOWN_BY_STACK, "stacks", "By stack");
+}
+
+void incident_put_ending(const struct model *model, const struct process_analysis *process,
+                         const struct report_options *options, struct buf *out)
+{
+    if (!process_was_cut_short(process->process) ||
+        !(process->recorded & (ANALYSIS_CONTAINER | ANALYSIS_ALLOC)))
+        return;
+    struct report_options few = *options;
+    few.function_count = MIN(few.function_count, ALLOCATIONS_SHOWN);
+    buf_put_text(out, "Before the trace broke off\n");
+    fill(view_ending, (struct sheet){model, &few, out, .object = NULL}, process);
+    buf_put_u8(out, '\n');
+}
+
+static void view_moments(struct sheet *sheet, const struct process_analysis *process)
+{
+    static const struct column of_triggers[] = {
+        {"name", NULL},   {"time_us", NULL}, {"when", NULL},          {"value", NULL},
+        {"unit", NULL},   {"detail", NULL},  {"held_us", NULL},       {"actions", NULL},
+        {"cpu_us", NULL}, {"method", NULL},  {"method_cpu_us", NULL},
+    };
+    static const struct column of_marks[] = {{"time_us", NULL}, {"thread", NULL}, {"text", NULL}};
+    const struct moments *moments = &process->process->moments;
+    sheet_table(sheet, "triggers", NULL, of_triggers, COUNT_OF(of_triggers));
+    for (size_t i = 0; i < moments->triggers.count; i++) {
+        const struct fired_trigger *trigger = &moments->triggers.items[i];
+        struct busiest busiest = busiest_at(sheet->model, process, i, sheet->out);
+        sheet_row(sheet,
+                  (struct cell[]){
+                      AS_TEXT(trigger->name), AS_MOMENT(trigger->time_ns), AS_TEXT(trigger->when),
+                      known_if(has_value(trigger) && fabs(trigger->value) < 1e300,
+                               AS_RATE(trigger->value)),
+                      AS_TEXT(trigger->unit), AS_TEXT(trigger->detail),
+                      AS_DURATION(trigger->held_ns), AS_TEXT(trigger->actions),
+                      known_if(i < process->at_triggers.count, AS_DURATION(busiest.cpu_ns)),
+                      AS_TEXT(busiest.method),
+                      known_if(busiest.method, AS_DURATION(busiest.method_ns))});
+    }
+    sheet_end_table(sheet, 0);
+    sheet_table(sheet, "marks", NULL, of_marks, COUNT_OF(of_marks));
+    VEC_FOREACH (mark, &moments->marks)
+        sheet_row(sheet, (struct cell[]){AS_MOMENT(mark->time_ns), AS_COUNT(mark->thread_id),
+                                         AS_TEXT(mark->text)});
+    sheet_end_table(sheet, 0);
+}
+
+static json_t *object_of(view_fn *view, struct sheet sheet, const struct process_analysis *process)
+{
+    struct buf status = {0};
+    sheet.out = &status;
+    sheet.object = json_object();
+    if (sheet.object)
+        fill(view, sheet, process);
+    if (status.failed)
+        json_decref(sheet.object);
+    return status.failed ? NULL : sheet.object;
+}
+
+json_t *incident_json(const struct model *model, const struct process_analysis *process,
+                      const struct report_options *options)
+{
+    struct sheet sheet = {.model = model, .options = options};
+    json_t *object = json_pack(
+        "{so so}", "container",
+        process->recorded & ANALYSIS_CONTAINER ? object_of(view_container_figures, sheet, process)
+                                               : json_null(),
+        "cut_short",
+        process_was_cut_short(process->process) ? object_of(view_ending, sheet, process)
+                                                : json_null());
+    if (json_object_update_new(object, object_of(view_moments, sheet, process)) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}

@@ -1,0 +1,224 @@
+#include <inttypes.h>
+
+#include "cli/analysis/stalls.h"
+#include "cli/report/cell.h"
+#include "cli/report/json.h"
+#include "cli/report/views.h"
+#include "cli/trace/text.h"
+
+enum {
+    MOST_STALLS = 1000,
+    NAME_COLUMN = 44,
+};
+
+static const struct {
+    const char *key;
+    const char *text;
+} causes[CAUSE_COUNT] = {
+    [CAUSE_GC] = {"gc", "GC pause"},
+    [CAUSE_LOCK] = {"lock", "lock"},
+    [CAUSE_JIT] = {"jit", "JIT"},
+    [CAUSE_POOL] = {"starved_pool", "starved pool"},
+    [CAUSE_BLOCKED] = {"blocked", "blocked"},
+    [CAUSE_READY] = {"waiting_for_cpu", "waiting for a CPU"},
+    [CAUSE_RUNNING] = {"running", "running"},
+    [CAUSE_THROTTLED] = {"throttled", "CPU throttling"},
+    [CAUSE_UNEXPLAINED] = {"unexplained", "unexplained"},
+};
+
+/* The causes that have time, the largest first. Returns how many. */
+static size_t order_parts(const struct stall *stall, enum cause order[CAUSE_COUNT])
+{
+    size_t count = 0;
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (stall->parts[cause].ns < NS_PER_US)
+            continue;
+        size_t at = count++;
+        for (; at > 0 && stall->parts[order[at - 1]].ns < stall->parts[cause].ns; at--)
+            order[at] = order[at - 1];
+        order[at] = (enum cause)cause;
+    }
+    return count;
+}
+
+static void put_name(const struct sheet *sheet, const char *name, size_t column)
+{
+    size_t width = sheet->options->width;
+    size_t room = width > column + 10 ? width - column : SIZE_MAX;
+    text_put_column(sheet->out, name, MIN(room, text_width(name)), true);
+}
+
+static void put_cell(const struct sheet *sheet, int width, struct cell cell)
+{
+    struct buf text = {0};
+    cell_put(&text, cell);
+    buf_printf(sheet->out, "%*s", width, buf_text(&text));
+    buf_release(&text);
+}
+
+static void put_part(const struct sheet *sheet, const struct stall *stall, enum cause cause)
+{
+    const struct stall_part *part = &stall->parts[cause];
+    const char *beside = part->method;
+    if (cause == CAUSE_UNEXPLAINED && stall->left_its_thread)
+        beside = "(it awaited something)";
+    put_cell(sheet, 17, AS_DURATION(part->ns));
+    buf_printf(sheet->out, " %4.0f%%  %-*s", percent_of(part->ns, window_length(stall->window)),
+               beside ? 19 : 0, causes[cause].text);
+    put_name(sheet, beside ? beside : "", NAME_COLUMN);
+    buf_put_u8(sheet->out, '\n');
+    if (cause != CAUSE_LOCK || stall->holder == 0)
+        return;
+    char holder[64];
+    snprintf(holder, sizeof holder, "held by %" PRIu64, stall->holder);
+    buf_printf(sheet->out, "%*s%-*s", NAME_COLUMN - 19, "", stall->holder_method ? 19 : 0, holder);
+    put_name(sheet, stall->holder_method ? stall->holder_method : "", NAME_COLUMN);
+    buf_put_u8(sheet->out, '\n');
+}
+
+static void put_stall(const struct sheet *sheet, const struct process_analysis *process,
+                      const struct stall *stall)
+{
+    put_cell(sheet, 10, AS_DURATION(window_length(stall->window)));
+    buf_put_text(sheet->out, "  at ");
+    cell_put(sheet->out, AS_MOMENT(stall->window.from_ns));
+    buf_put_text(sheet->out, "  ");
+    if (stall->request)
+        put_name(sheet, net_log_target(&process->net, stall->request), 30);
+    else if (stall->thread_id == 0)
+        buf_put_text(sheet->out,
+                     stall->cause == CAUSE_GC ? "every managed thread" : "the thread pool");
+    else
+        buf_printf(sheet->out, "thread %" PRIu64, stall->thread_id);
+    buf_put_u8(sheet->out, '\n');
+    enum cause order[CAUSE_COUNT];
+    size_t count = order_parts(stall, order);
+    for (size_t i = 0; i < count; i++) {
+        if (percent_of(stall->parts[order[i]].ns, window_length(stall->window)) >= 0.5)
+            put_part(sheet, stall, order[i]);
+    }
+}
+
+/* Each part is rounded down, and what is unexplained takes the rest, so the sum is exact. */
+static json_t *parts_json(const struct stall *stall, uint64_t whole_us)
+{
+    enum cause order[CAUSE_COUNT];
+    size_t count = order_parts(stall, order);
+    uint64_t rest_us = whole_us;
+    for (size_t i = 0; i < count; i++)
+        rest_us -= order[i] == CAUSE_UNEXPLAINED ? 0 : stall->parts[order[i]].ns / NS_PER_US;
+    json_t *parts = json_array();
+    for (size_t i = 0; i < count; i++) {
+        const struct stall_part *part = &stall->parts[order[i]];
+        uint64_t us = order[i] == CAUSE_UNEXPLAINED ? rest_us : part->ns / NS_PER_US;
+        parts = report_json_append(parts, json_pack("{ss so so}", "cause", causes[order[i]].key,
+                                                    "time_us", report_json_number(us), "method",
+                                                    report_json_text(part->method)));
+    }
+    return parts;
+}
+
+static json_t *stall_json(const struct sheet *sheet, const struct process_analysis *process,
+                          const struct stall *stall)
+{
+    const struct model *model = sheet->model;
+    uint64_t us = window_length(stall->window) / NS_PER_US;
+    return json_pack(
+        "{so so so so so so so sb}", "start_us", cell_json(model, AS_MOMENT(stall->window.from_ns)),
+        "time_us", report_json_number(us), stall->request ? "target" : "kind",
+        report_json_text(stall->request ? net_log_target(&process->net, stall->request)
+                                        : causes[stall->cause].key),
+        "thread", cell_json(model, known_if(stall->thread_id != 0, AS_COUNT(stall->thread_id))),
+        "parts", parts_json(stall, us), "lock_holder",
+        cell_json(model, known_if(stall->holder != 0, AS_COUNT(stall->holder))),
+        "lock_holder_method", report_json_text(stall->holder_method), "throttling_is_estimated",
+        stall->throttling_is_estimated);
+}
+
+static void put_stalls(struct sheet *sheet, const struct process_analysis *process,
+                       const struct stalls *stalls, const char *key, const char *title)
+{
+    if (sheet->object) {
+        json_t *list = json_array();
+        VEC_FOREACH (stall, &stalls->all)
+            list = report_json_append(list, stall_json(sheet, process, stall));
+        sheet->out->failed |= json_object_set_new(sheet->object, key, list) != 0;
+    } else if (stalls->all.count > 0) {
+        sheet_remark(sheet, title);
+        VEC_FOREACH (stall, &stalls->all)
+            put_stall(sheet, process, stall);
+    }
+}
+
+static void put_missing(struct sheet *sheet, const struct process_analysis *process)
+{
+    unsigned recorded = process->recorded;
+    bool native = !process->connected;
+    const struct {
+        bool known;
+        const char *key, *text;
+    } sources[] = {
+        {native || (recorded & ANALYSIS_NET), "requests", "requests (profile net)"},
+        {native || (recorded & ANALYSIS_GC), "gc", "GC pauses (profile gc-collect)"},
+        {native || (recorded & ANALYSIS_CONTENTION), "lock", "locks (profile contention)"},
+        {native || process->jit.spans.count > 0 ||
+             ((recorded & ANALYSIS_JIT) && process->jit.total.methods == 0),
+         "jit", "the JIT's time (profile startup)"},
+        {native || ((recorded & ANALYSIS_THREADPOOL) &&
+                    (process->spans.has_waits || process->process->has_thread_time)),
+         "starved_pool", "waits for a starved pool (profile threadpool)"},
+        {process->process->has_thread_time, "waiting_for_cpu",
+         "waiting for a CPU, sleeps and I/O (profile thread-time)"},
+        {process->process->cpu_samples > 0, "running", "running (profile cpu-sampling)"},
+        {recorded & ANALYSIS_CONTAINER, "throttled", "CPU throttling ([container] record)"},
+    };
+    json_t *keys = json_array();
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (sources[i].known)
+            continue;
+        if (json_array_size(keys) == 0)
+            sheet_remark(sheet, "Not recorded, so any such time is unexplained:");
+        keys = report_json_append(keys, json_string(sources[i].key));
+        if (!sheet->object)
+            buf_printf(sheet->out, "  %s\n", sources[i].text);
+    }
+    if (sheet->object)
+        sheet->out->failed |= json_object_set(sheet->object, "not_recorded", keys) != 0;
+    json_decref(keys);
+}
+
+static void put_counts(struct sheet *sheet, const struct process_analysis *process,
+                       const struct stalls *requests, const struct stalls *pauses)
+{
+    const struct net_log *net = &process->net;
+    uint64_t untimed = 0;
+    VEC_FOREACH (operation, &net->operations)
+        untimed += operation->kind == NET_HTTP_SERVER && operation->doubts;
+    sheet_line(sheet, "Requests");
+    sheet_figure(sheet, "request_count", "# served",
+                 known_if(process->recorded & ANALYSIS_NET, AS_COUNT(requests->total)));
+    sheet_figure(sheet, "untimed_request_count", untimed ? "and # that cannot be timed" : NULL,
+                 AS_COUNT(untimed));
+    sheet_line(sheet, "Pauses");
+    sheet_figure(sheet, "pause_count", "# of a millisecond or more", AS_COUNT(pauses->total));
+}
+
+void view_stalls(struct sheet *sheet, const struct process_analysis *process)
+{
+    size_t limit = MIN(sheet->options->function_count, MOST_STALLS);
+    struct stalls requests;
+    struct stalls pauses;
+    sheet->out->failed |= !stalls_of_requests(&requests, sheet->model, process, limit);
+    sheet->out->failed |= !stalls_of_pauses(&pauses, sheet->model, process, limit);
+    put_counts(sheet, process, &requests, &pauses);
+    put_stalls(sheet, process, &requests, "requests", "Slowest requests");
+    put_stalls(sheet, process, &pauses, "pauses", "Worst pauses");
+    bool estimated = false;
+    VEC_FOREACH (stall, &requests.all)
+        estimated |= stall->throttling_is_estimated;
+    if (estimated)
+        sheet_remark(sheet, "Without the profile thread-time, throttling is a low estimate.");
+    put_missing(sheet, process);
+    stalls_release(&requests);
+    stalls_release(&pauses);
+}
