@@ -40,7 +40,7 @@ static bool is_unchecked(const struct analyses *analyses, const struct view_repo
 {
     if (view->analysis != ANALYSIS_STARTUP)
         return view->profile && !analyses->model->label_filters &&
-               (view->analysis & ANALYSIS_FINDINGS & ~ANALYSIS_JIT) &&
+               (view->analysis & ANALYSIS_FINDINGS & ~(unsigned)ANALYSIS_JIT) &&
                !analyses_recorded(analyses, view->analysis);
     VEC_FOREACH (process, &analyses->processes) {
         if (process->startup.recorded && process->startup.main.known)

@@ -108,11 +108,6 @@ static bool add_up(struct relatives *relatives, const struct model *model,
     return true;
 }
 
-static double percent_of(uint64_t part, uint64_t whole)
-{
-    return round(10000 * (double)part / (double)whole) / 100;
-}
-
 static void put_text(const struct relatives *relatives, const struct report_options *options,
                      struct buf *out)
 {
