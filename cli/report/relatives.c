@@ -108,6 +108,11 @@ static bool add_up(struct relatives *relatives, const struct model *model,
     return true;
 }
 
+static double rounded_percent(uint64_t part, uint64_t whole)
+{
+    return round(10000 * (double)part / (double)whole) / 100;
+}
+
 static void put_text(const struct relatives *relatives, const struct report_options *options,
                      struct buf *out)
 {
@@ -118,7 +123,8 @@ static void put_text(const struct relatives *relatives, const struct report_opti
     VEC_FOREACH (relative, &relatives->all) {
         struct buf weight = {0};
         view_put_weight(&weight, options->view, relative->weight);
-        buf_printf(out, "%7.2f%% %11s  ", percent_of(relative->weight, relatives->method.inclusive),
+        buf_printf(out, "%7.2f%% %11s  ",
+                   rounded_percent(relative->weight, relatives->method.inclusive),
                    buf_text(&weight));
         buf_release(&weight);
         bool cut = options->width != 0 && text_width(relative->name) > width;
@@ -128,7 +134,7 @@ static void put_text(const struct relatives *relatives, const struct report_opti
     buf_printf(out, "View %s: 100%% is this function's ", view_names[options->view]);
     view_put_weight(out, options->view, relatives->method.inclusive);
     buf_printf(out, ", which is %.2f%% of all.\n",
-               percent_of(relatives->method.inclusive, relatives->total));
+               rounded_percent(relatives->method.inclusive, relatives->total));
 }
 
 static json_t *relatives_json(const struct relatives *relatives,
@@ -138,7 +144,7 @@ static json_t *relatives_json(const struct relatives *relatives,
     json_t *rows = json_array();
     VEC_FOREACH (relative, &relatives->all) {
         json_t *row = json_pack("{so sf}", "name", report_json_text(relative->name), "percent",
-                                percent_of(relative->weight, relatives->method.inclusive));
+                                rounded_percent(relative->weight, relatives->method.inclusive));
         rows = report_json_append(rows, top_add_weight(row, "weight", view, relative->weight));
     }
     json_t *report = json_pack("{ss so so}", "view", view_names[view], "function",

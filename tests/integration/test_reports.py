@@ -50,7 +50,8 @@ def test_the_summary_has_the_runs_figures(box):
         "first_chunk": 1, "whole": True, "samples": 3, "rate_hz": 100, "achieved_rate_hz": 50,
         "profile_cpu_us": 64_000, "process_cpu_us": 66_000, "agent_cpu_us": 1000,
         "end": {"how": "signal", "code": 15},
-        "notes": [{"topic": "user_events", "text": "not granted"}]}]
+        "notes": [{"topic": "user_events", "text": "not granted"}],
+        "container": None, "cut_short": None, "triggers": [], "marks": []}]
     assert (summary["view"], summary["total_us"], summary["warnings"]) == ("cpu", 64_000, [])
     assert [f["name"] for f in summary["functions"]] == [
         "app!leaf", "app!0x400230", "app!work", "selftrace![unsampled]"]
@@ -280,7 +281,7 @@ def test_a_trace_can_come_through_a_pipe(box):
     ("report home", 1, "holds no chunks"),
     ("report", 1, "record a trace first"),
     ("report traces topM", 2, "topN"),
-    ("report traces stalls", 2, "no stalls report"),
+    ("report traces stalls", 1, "no requests, pauses or waits"),
     ("report traces topN --list", 2, "events, not with topN"),
     ("report traces events -n 3", 2, "--number goes with summary"),
     ("report traces topN -n 0", 2, "-n"),
