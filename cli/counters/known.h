@@ -6,8 +6,8 @@
 struct known_counter {
     const char *name;
     const char *unit;
-    uint32_t since; /* the runtime's major version */
-    const char *description;
+    uint32_t since;          /* the runtime's major version */
+    const char *description; /* of an EventCounter, the name that it has in files */
 };
 
 /* Each ends with one that has no name. */
