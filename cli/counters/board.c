@@ -8,7 +8,7 @@ enum {
     GAP = 2,
     NARROWEST_NAME = 24,
     SHORTEST_HISTORY = 10,
-    LEVELS = 8,
+    LEVELS = 7, /* a full block would merge with the line above */
 };
 
 enum {
@@ -139,8 +139,8 @@ static void put_history(struct buf *out, const struct board *board,
                         const struct board_series *series, size_t length)
 {
     static const char *const bars[2][LEVELS] = {
-        {"_", ".", ":", "-", "=", "+", "*", "#"},
-        {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588"}};
+        {"_", ".", ":", "-", "=", "+", "#"},
+        {"\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587"}};
     size_t first = series->readings - MIN(series->readings, length);
     double low = 0;
     double high = 0;
