@@ -133,7 +133,7 @@ static bool judge(struct comparison *comparison, struct error *error)
     return true;
 }
 
-static double percent_of(const struct change *change)
+static double change_percent(const struct change *change)
 {
     return change->a == change->b ? 0 : 100 * (change->b - change->a) / fabs(change->a);
 }
@@ -146,7 +146,7 @@ static void put_change(struct buf *out, const struct change *change)
         buf_printf(out, "%*s ", FIGURE_WIDTH, buf_text(&text));
         buf_clear(&text);
     }
-    double percent = percent_of(change);
+    double percent = change_percent(change);
     if (isfinite(percent))
         buf_printf(&text, "%+.1f%%", percent);
     else
@@ -204,10 +204,10 @@ static void put_json(struct buf *out, const struct comparison *comparison)
     json_t *counters = json_array();
     json_t *rules = json_array();
     VEC_FOREACH (change, &comparison->changes)
-        counters = report_json_append(counters,
-                                      json_pack("{ss so so so}", "name", change->name, "a",
-                                                figure_json(change->a), "b", figure_json(change->b),
-                                                "change_percent", figure_json(percent_of(change))));
+        counters = report_json_append(counters, json_pack("{ss so so so}", "name", change->name,
+                                                          "a", figure_json(change->a), "b",
+                                                          figure_json(change->b), "change_percent",
+                                                          figure_json(change_percent(change))));
     VEC_FOREACH (verdict, &comparison->verdicts)
         rules = report_json_append(
             rules, json_pack("{so ss sb}", "rule", report_json_text(verdict->rule->text), "name",
