@@ -5,6 +5,7 @@ import sys
 import time
 
 import busy
+import paired
 import service
 import start
 import volume
@@ -13,7 +14,8 @@ from table import Table
 from turns import FULL, QUICK
 
 PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
-         "service": service.speed, "agent": service.agent_cpu, "walk": service.walk,
+         "service": service.speed, "paired": paired.throughput,
+         "agent": service.agent_cpu, "walk": service.walk,
          "memory": service.memory, "disk": service.disk, "start": start.start,
          "events": volume.events, "stall": volume.stall, "reports": volume.reports}
 

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import statistics
 import struct
 import subprocess
 import tempfile
@@ -21,12 +20,15 @@ MILLISECONDS = {"us": 0.001, "ms": 1.0, "s": 1000.0}
 urls: dict[Running, str] = {}
 
 
-def load(run: Running, seconds: float) -> tuple[float, float]:
-    """Requests a second, and the 99th percentile of their time in milliseconds."""
+def wrk(run: Running, seconds: float) -> list[str]:
     if run not in urls:
         urls[run] = run.read_after("Now listening on: ")
-    text = subprocess.run(["wrk", "-t1", "-c16", f"-d{seconds:.0f}s", "--latency",
-                           urls[run] + "/json"], capture_output=True, text=True, check=True).stdout
+    return ["wrk", "-t1", "-c16", f"-d{seconds:.0f}s", "--latency", urls[run] + "/json"]
+
+
+def load(run: Running, seconds: float) -> tuple[float, float]:
+    """Requests a second, and the 99th percentile of their time in milliseconds."""
+    text = subprocess.run(wrk(run, seconds), capture_output=True, text=True, check=True).stdout
     rate = re.search(r"Requests/sec: *([\d.]+)", text)
     p99 = re.search(r"99% +([\d.]+)(\w+)", text)
     assert rate and p99 and "Non-2xx" not in text, text
@@ -41,8 +43,6 @@ def speed(table: Table, peers: list[Peer], effort: Effort) -> None:
               {name: with_spread(values, 1, "%") for name, values in rates.items()})
     table.add("Service, p99", {name: with_spread([p99 for _, p99 in turns], 1, " ms")
                                for name, turns in figures.items()})
-    table.target("Service's throughput, of untraced", statistics.median(rates[OURS.name]), "%",
-                 at_least=98)
 
 
 def agent_seconds(run: Running) -> float:
