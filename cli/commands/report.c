@@ -1,10 +1,10 @@
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/report/event_list.h"
 #include "cli/report/relatives.h"
 #include "cli/report/wall.h"
 #include "cli/trace/operand.h"
+#include "cli/trace/text.h"
 
 static bool write_top(struct report_request *request, struct model *model, struct buf *out,
                       struct error *error)
@@ -170,13 +170,6 @@ static bool check_flags(const struct arguments *arguments, const struct reports 
            error_set(error, "give only one of --by, --callers and --callees");
 }
 
-/* 0 for a pipe or a file, which get every name whole. */
-static size_t terminal_width(void)
-{
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-}
-
 static bool write_report(struct model *model, const struct trace *trace,
                          const struct report *report, const struct selection *selection,
                          const struct option_value *flags, struct error *error)
@@ -192,7 +185,7 @@ static bool write_report(struct model *model, const struct trace *trace,
         .view = (enum view)flags[VIEW].number,
         .function_count = flags[NUMBER].given ? flags[NUMBER].number : report->usual_number,
         .inclusive = flags[INCLUSIVE].number,
-        .width = verbose ? 0 : terminal_width(),
+        .width = verbose ? 0 : text_terminal_width(),
         .event_name = flags[EVENT].text,
         .list = flags[LIST].number,
         .grouping = (enum grouping)flags[BY].number,

@@ -1,6 +1,8 @@
 #include "cli/trace/text.h"
 
+#include <sys/ioctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/utf16.h"
@@ -137,4 +139,10 @@ void text_put_time(struct buf *out, uint64_t unix_ms)
     char text[64];
     if (gmtime_r(&seconds, &utc) && strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &utc) > 0)
         buf_printf(out, "%s.%03uZ", text, (unsigned)(unix_ms % 1000));
+}
+
+size_t text_terminal_width(void)
+{
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
