@@ -113,6 +113,8 @@ static bool take_event(struct analyses *analyses, struct process_analysis *proce
     process->connected |= route->shows_a_session;
     if (route->chosen)
         moment_keep_earliest(&process->startup.chosen, event->time_ns);
+    if ((analyses->wanted & ANALYSIS_COUNTERS) && !counter_log_take(&process->counters, event))
+        return false;
     switch (route->to) {
     case TO_RUNTIME:
         return take_runtime_event(analyses, process, event);
@@ -299,6 +301,7 @@ static unsigned seen_in(const struct process_analysis *analysis)
            (pool->readings.count || pool->has_workers ? ANALYSIS_THREADPOOL : 0) |
            (analysis->jit.total.methods ? ANALYSIS_JIT : 0) |
            (analysis->container.readings.count ? ANALYSIS_CONTAINER : 0) |
+           (analysis->counters.series.count ? ANALYSIS_COUNTERS : 0) |
            (analysis->process->has_labels ? ANALYSIS_LABELS : 0) |
            (analysis->startup.recorded ? ANALYSIS_STARTUP : 0);
 }
@@ -326,6 +329,7 @@ static bool finish_process(struct process_analysis *analysis, const struct analy
     net_log_finish(&analysis->net);
     container_log_finish(&analysis->container, window);
     if (!container_log_add_series(&analysis->container, &analysis->series) ||
+        !counter_log_finish(&analysis->counters, &analysis->series) ||
         !gc_log_finish(&analysis->gc, window) ||
         !thread_pool_finish(&analysis->pool, model, window, lost_events) ||
         !startup_finish(&analysis->startup, model, process, &analysis->jit, window))
@@ -365,6 +369,7 @@ void analyses_release(struct analyses *analyses)
         net_log_release(&process->net);
         series_set_release(&process->series);
         container_log_release(&process->container);
+        counter_log_release(&process->counters);
         span_log_release(&process->spans);
         VEC_FOREACH (breakdown, &process->at_triggers)
             breakdown_release(breakdown);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/analysis/container_log.h"
+#include "cli/analysis/counter_log.h"
 #include "cli/analysis/gc.h"
 #include "cli/analysis/net.h"
 #include "cli/analysis/series.h"
@@ -25,8 +26,10 @@ enum analysis {
     ANALYSIS_CONTAINER = 1 << 9,
     ANALYSIS_STALLS = 1 << 10, /* brings those that explain a stall */
     ANALYSIS_LABELS = 1 << 11,
-    ANALYSIS_ALL = (1 << 12) - 1,
-    ANALYSIS_FINDINGS = ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS),
+    ANALYSIS_COUNTERS = 1 << 12,
+    ANALYSIS_ALL = (1 << 13) - 1,
+    ANALYSIS_FINDINGS =
+        ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS),
 };
 
 /* Of a process that was cut short, the allocations of this much of its end are kept apart. */
@@ -44,6 +47,7 @@ struct process_analysis {
     struct startup startup;
     struct net_log net;
     struct container_log container;
+    struct counter_log counters;
     struct span_log spans;
     struct series_set series;
     struct breakdown cpu;              /* nanoseconds */

@@ -27,7 +27,7 @@ struct counter_log {
     struct buf key;
 };
 
-/* These are false without memory. The first takes any event for which counter_type_matters. */
+/* These are false without memory. The first takes any event. */
 bool counter_log_take(struct counter_log *log, const struct model_event *event);
 /* Adds a lane for each series. */
 bool counter_log_finish(struct counter_log *log, struct series_set *lanes);

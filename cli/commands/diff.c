@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "cli/counters/diff.h"
 #include "cli/diff/heap_diff.h"
 #include "cli/export/output_file.h"
 #include "cli/export/output_name.h"
@@ -271,9 +272,32 @@ static bool are_heaps(const char *a, const char *b, const struct option_value *f
            (heap_snapshot_starts_with_walk(a) && heap_snapshot_starts_with_walk(b));
 }
 
+static int run_on_counters(const struct arguments *arguments)
+{
+    const struct option_value *flags = arguments->options;
+    for (size_t i = HEAP; i < COUNT_OF(options); i++) {
+        if (flags[i].given && i != PER_SECOND)
+            return command_fail(EXIT_CODE_USAGE, "diff: %s is for traces, and these are counters",
+                                options[i].names[0]);
+    }
+    if (flags[FORMAT].number == AS_HTML)
+        return command_fail(EXIT_CODE_USAGE, "diff: html is for traces, and these are counters");
+    return counters_diff(&(struct counters_diff_request){
+        .paths = {arguments->operands.items[SIDE_A], arguments->operands.items[SIDE_B]},
+        .rules = arguments->list.items,
+        .rule_count = arguments->list.count,
+        .json = flags[FORMAT].number == AS_JSON,
+        .output = flags[OUTPUT].text,
+        .rows = flags[NUMBER].number,
+    });
+}
+
 static int run(const struct arguments *arguments)
 {
     const char *const *paths = arguments->operands.items;
+    if (arguments->operands.count == SIDE_COUNT &&
+        (counters_is_file(paths[SIDE_A]) || counters_is_file(paths[SIDE_B])))
+        return run_on_counters(arguments);
     if (arguments->operands.count == SIDE_COUNT &&
         are_heaps(paths[SIDE_A], paths[SIDE_B], &arguments->options[HEAP]))
         return run_on_heaps(arguments);
@@ -282,7 +306,7 @@ static int run(const struct arguments *arguments)
 
 const struct command command_diff = {
     .name = "diff",
-    .summary = "Compare two traces or heap snapshots, and fail a CI job on a regression.",
+    .summary = "Compare two traces, heaps or files of counters, and fail CI on a regression.",
     .usage = "A B [options]",
     .description =
         "Shows what grew and shrank from A to B by more than sampling noise. Each is a chunk, a\n"
@@ -293,7 +317,8 @@ const struct command command_diff = {
         "as in 10%, 50ms, 20MB or 100.\n"
         "\n"
         "Of two heap snapshots, it names the leak and its holder. MEASURE is then heap, objects\n"
-        "or type:NAME.\n",
+        "or type:NAME. Of two files of counters, it compares means. MEASURE is then a part of a\n"
+        "counter's name, and MEASURE<LIMIT bounds a fall.\n",
     .examples =
         "selftrace diff before.nettrace after.nettrace\n"
         "selftrace diff main/ branch/ --fail-on 'cpu>10%' --fail-on 'method:Cart.Total>50ms'\n"

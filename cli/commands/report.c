@@ -251,6 +251,7 @@ const struct command command_report = {
     "  container   Limits, throttling, memory, pressure, threads and descriptors.\n"
     "  stalls      The slowest requests and worst pauses, and where their time went.\n"
     "  labels      CPU time by the labels that the program set.\n"
+    "  counters    The least, mean, most and last of each counter that was recorded.\n"
     "  events      Counts of events by name, or with --list each event.\n",
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"

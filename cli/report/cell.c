@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/counters/row.h"
 #include "cli/report/json.h"
 #include "cli/trace/text.h"
 #include "lib/base/clock.h"
@@ -17,6 +18,8 @@ bool cell_is_known(struct cell cell)
 {
     if (cell.kind == CELL_TEXT)
         return cell.text && cell.text[0];
+    if (cell.kind == CELL_REAL)
+        return isfinite(cell.real);
     return cell.kind == CELL_STACK ? cell.number != STACK_NONE : cell.kind != CELL_UNKNOWN;
 }
 
@@ -49,6 +52,8 @@ void cell_put(struct buf *out, struct cell cell)
         buf_printf(out, "%.1f%%", cell.real);
     else if (cell.kind == CELL_RATE)
         buf_printf(out, "%.*f", (cell.real < 100) + (cell.real < 1), cell.real);
+    else if (cell.kind == CELL_REAL)
+        counter_put_rounded(out, cell.real, false);
     else if (cell.kind == CELL_FLAG)
         buf_put_text(out, cell.number ? "yes" : "no");
     else if (cell.kind == CELL_TEXT)
@@ -105,6 +110,8 @@ json_t *cell_json(const struct model *model, struct cell cell)
     case CELL_PERCENT:
     case CELL_RATE:
         return json_real(round(cell.real * 1000) / 1000);
+    case CELL_REAL:
+        return json_real(cell.real);
     case CELL_FLAG:
         return json_boolean(cell.number);
     case CELL_TEXT:

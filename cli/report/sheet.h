@@ -16,6 +16,7 @@ enum cell_kind {
     CELL_MOMENT,
     CELL_PERCENT,
     CELL_RATE,
+    CELL_REAL, /* of any size and sign */
     CELL_FLAG,
     CELL_TEXT,
     CELL_STACK, /* in text, it goes under its row */
@@ -37,6 +38,7 @@ struct cell {
 #define AS_MOMENT(value) ((struct cell){CELL_MOMENT, .moment_ns = (value)})
 #define AS_PERCENT(value) ((struct cell){CELL_PERCENT, .real = (value)})
 #define AS_RATE(value) ((struct cell){CELL_RATE, .real = (value)})
+#define AS_REAL(value) ((struct cell){CELL_REAL, .real = (value)})
 #define AS_FLAG(value) ((struct cell){CELL_FLAG, .number = (value)})
 /* NULL and "" are unknown, and so is STACK_NONE. */
 #define AS_TEXT(value) ((struct cell){CELL_TEXT, .text = (value)})

@@ -109,6 +109,7 @@ enum {
     CONTAINER,
     STALLS,
     LABELS,
+    COUNTERS,
 };
 
 #define WRITER(index)                                                                              \
@@ -129,6 +130,7 @@ WRITER(NET)
 WRITER(CONTAINER)
 WRITER(STALLS)
 WRITER(LABELS)
+WRITER(COUNTERS)
 
 #define ROWS (TAKES_NUMBER | TAKES_LIST)
 
@@ -170,6 +172,10 @@ const struct view_report runtime_views[] = {
                  ROWS, USUAL_ROWS, write_LABELS},
                 ANALYSIS_LABELS, view_labels, "labels; a program sets them through selftrace.h",
                 NULL},
+    [COUNTERS] = {{"counters", "The least, mean, most and last of each counter that was recorded.",
+                   TAKES_LIST, USUAL_ROWS, write_COUNTERS},
+                  ANALYSIS_COUNTERS, view_counters,
+                  "counters; name them with --counters, or as the list of [counters]", NULL},
     {.fill = NULL},
 };
 /* clang-format on */
@@ -187,5 +193,6 @@ const struct report *const view_reports[] = {
     &runtime_views[CONTAINER].report,
     &runtime_views[STALLS].report,
     &runtime_views[LABELS].report,
+    &runtime_views[COUNTERS].report,
     NULL,
 };

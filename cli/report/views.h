@@ -25,4 +25,4 @@ void view_put_text(const struct view_report *view, const struct analyses *analys
                    const struct report_options *options, struct buf *out);
 
 view_fn view_gc, view_alloc, view_exceptions, view_contention, view_threadpool, view_jit,
-    view_startup, view_net, view_container, view_stalls, view_labels;
+    view_startup, view_net, view_container, view_stalls, view_labels, view_counters;
