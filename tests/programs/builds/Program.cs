@@ -1,0 +1,16 @@
+using System.Runtime;
+
+namespace Scenarios;
+
+/// <summary>
+/// Runs Shapes with its arguments, or SelfCounted without any, for test_runtimes.py. It is small
+/// and calls them without reflection, so that every kind of build can be made of it, and quickly.
+/// </summary>
+internal static class Program
+{
+    private static int Main(string[] args)
+    {
+        Console.WriteLine($"{Environment.Version.Major} {GCSettings.IsServerGC}");
+        return args.Length > 0 ? Shapes.Run(args) : SelfCounted.Run(args);
+    }
+}
