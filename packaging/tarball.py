@@ -94,6 +94,8 @@ class Toolbox:
                                 folder / package["name"])
                 rows.append(f"{' '.join(carried)}  {package['name']} {package['version']} "
                             f"{package['build']}  {package['license']}  from conda-forge")
+        for name in ("GPL-2", "GPL-3", "LGPL-2.1"):  # which those files only refer to
+            shutil.copy(Path("/usr/share/common-licenses") / name, folder)
         (folder / "README").write_text(
             "The libraries in this package, with their versions and licences. Those that have\n"
             f"{PRIVATE} in their file's name had it added there and to their symbols, by the\n"
