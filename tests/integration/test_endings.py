@@ -74,8 +74,8 @@ def test_an_unhandled_exception_is_in_the_trace_with_its_stack(box, how):
 
 @pytest.mark.parametrize("how", ["fail_fast", "overflow", "fault"])
 def test_the_runtimes_dump_on_crash_still_works(box, how):
-    if (how, DOTNET_MAJOR) == ("overflow", 8):
-        pytest.skip("even untraced, .NET 8 takes over a minute to dump so deep a stack")
+    if how == "overflow" and DOTNET_MAJOR < 10:
+        pytest.skip("even untraced, this runtime takes over a minute to dump so deep a stack")
     ends = []
     for name, env in (("untraced", {}), ("traced", box.preload(SETTINGS))):
         dump = box.path / f"{name}.dmp"

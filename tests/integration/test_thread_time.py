@@ -49,8 +49,8 @@ def test_a_blocked_thread_has_its_whole_mixed_stack(module_box, naps, method, ca
     assert stacks[stack] > 0.5 * sum(naps["Lengthy"].values())
     assert stack[0] == "libc.so.6!clone3"
     caller = stack[[method in frame for frame in stack].index(True) - 1]
-    # In .NET 8, StartCallback leaves by a tail call.
-    assert ("libcoreclr.so!" if DOTNET_MAJOR == 8 else "Thread.StartCallback") in caller
+    # Before .NET 10, StartCallback leaves by a tail call.
+    assert ("libcoreclr.so!" if DOTNET_MAJOR < 10 else "Thread.StartCallback") in caller
 
 
 def test_perfview_sees_blocked_and_cpu_time(module_box, naps):
