@@ -1,10 +1,11 @@
 #include "agent/session/observers.h"
 
+#include "agent/container/observer.h"
 #include "agent/session/session.h"
 
 /* In the order in which they are called. */
 static const struct observer *const table[MAX_OBSERVERS] = {
-    NULL,
+    &container_observer,
 };
 
 #define OBSERVERS_FOREACH(call, session, i)                                                        \

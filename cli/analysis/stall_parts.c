@@ -3,11 +3,12 @@
 
 /* A lock's holder is looked for this near to the start of the wait: a few sampling periods. */
 #define HOLDER_WINDOW_NS (30 * NS_PER_MS)
-#define CAUSES_UP_TO(cause) ((2U << (cause)) - 1)
+#define CAUSES_BEFORE(cause) ((1U << (cause)) - 1)
 
 struct piece {
     struct window window;
     enum cause cause;
+    uint32_t stack;
 };
 
 struct explanation {
@@ -16,7 +17,7 @@ struct explanation {
     struct stall *stall;
     struct window on_thread; /* the part of the stall in which its first thread worked for it */
     VEC(struct piece) pieces;
-    struct breakdown stacks[CAUSE_COUNT];
+    VEC(struct window) taken;
     const struct span_of_time *longest_lock;
     bool failed;
 };
@@ -30,8 +31,7 @@ static void add_piece(struct explanation *self, struct window window, enum cause
                       uint32_t stack)
 {
     if (window_length(window) > 0)
-        self->failed |= !VEC_PUSH(&self->pieces, (struct piece){window, cause}) ||
-                        !breakdown_add(&self->stacks[cause], stack, "", "", window_length(window));
+        self->failed |= !VEC_PUSH(&self->pieces, (struct piece){window, cause, stack});
 }
 
 /* What needs the pool is held up by it while that is starved. */
@@ -109,35 +109,74 @@ static int earliest_first(const void *left, const void *right)
                     ((const struct piece *)right)->window.from_ns);
 }
 
-/* The time that the pieces of these causes cover. */
-static uint64_t covered(const struct explanation *self, unsigned causes)
+/* Joins the pieces of these causes into `taken`, and returns the time that they cover. */
+static uint64_t cover(struct explanation *self, unsigned causes)
 {
     uint64_t ns = 0;
-    int64_t reached = INT64_MIN;
+    self->taken.count = 0;
     VEC_FOREACH (piece, &self->pieces) {
         if (!(causes & 1U << piece->cause))
             continue;
-        ns += time_between(MAX(reached, piece->window.from_ns), piece->window.to_ns);
-        reached = MAX(reached, piece->window.to_ns);
+        struct window *last = self->taken.count ? &self->taken.items[self->taken.count - 1] : NULL;
+        if (last && piece->window.from_ns <= last->to_ns) {
+            ns += time_between(last->to_ns, piece->window.to_ns);
+            last->to_ns = MAX(last->to_ns, piece->window.to_ns);
+        } else {
+            ns += window_length(piece->window);
+            self->failed |= !VEC_PUSH(&self->taken, piece->window);
+        }
     }
     return ns;
 }
 
-/* CPU time is measured, but only sampled in time, so it is not set against sampled waits. */
+static const char *heaviest_method(struct explanation *self, const struct breakdown *stacks)
+{
+    const char *name;
+    uint64_t weight;
+    self->failed |= !breakdown_blame(stacks, self->model, &name, &weight);
+    return name;
+}
+
+/* What the cause's pieces cover and those of the causes `before` it do not. */
+static struct stall_part part_of(struct explanation *self, enum cause cause, unsigned before)
+{
+    uint64_t ns = cover(self, before | 1U << cause);
+    ns -= cover(self, before);
+    struct breakdown stacks = {0};
+    const struct window *taken = self->taken.items;
+    size_t first = 0;
+    VEC_FOREACH (piece, &self->pieces) {
+        struct window window = piece->window;
+        if (piece->cause != cause)
+            continue;
+        uint64_t own = window_length(window);
+        while (first < self->taken.count && taken[first].to_ns <= window.from_ns)
+            first++;
+        for (size_t i = first; i < self->taken.count && taken[i].from_ns < window.to_ns; i++)
+            own -= time_between(MAX(taken[i].from_ns, window.from_ns),
+                                MIN(taken[i].to_ns, window.to_ns));
+        self->failed |= own > 0 && !breakdown_add(&stacks, piece->stack, "", "", own);
+    }
+    struct stall_part part = {ns, heaviest_method(self, &stacks)};
+    breakdown_release(&stacks);
+    return part;
+}
+
+/* Returns what is left. CPU time is measured, so it does not give way to sampled waits. */
 static uint64_t share_out(struct explanation *self)
 {
     struct stall_part *parts = self->stall->parts;
-    uint64_t given = 0;
+    uint64_t rest = window_length(self->stall->window);
     VEC_SORT(&self->pieces, earliest_first);
-    for (unsigned cause = 0; cause < CAUSE_RUNNING; cause++) {
-        parts[cause].ns = covered(self, CAUSES_UP_TO(cause)) - given;
-        given += parts[cause].ns;
+    for (unsigned cause = 0; cause <= CAUSE_RUNNING; cause++) {
+        unsigned before = CAUSES_BEFORE(cause == CAUSE_RUNNING ? CAUSE_POOL : cause);
+        parts[cause] = part_of(self, (enum cause)cause, before);
+        parts[cause].ns = MIN(parts[cause].ns, rest);
+        rest -= parts[cause].ns;
     }
-    uint64_t rest = window_length(self->stall->window) - given;
-    unsigned exact = CAUSES_UP_TO(CAUSE_JIT);
-    uint64_t running = covered(self, exact | 1U << CAUSE_RUNNING) - covered(self, exact);
-    parts[CAUSE_RUNNING].ns = MIN(running, rest);
-    return rest - parts[CAUSE_RUNNING].ns;
+    /* A thread that waits for a CPU has only the stack that it was last seen with. */
+    parts[CAUSE_READY].method = NULL;
+    return rest;
 }
 
 /* A throttled thread is one that waits for a CPU. Returns how much of `rest` that explains. */
@@ -158,14 +197,6 @@ static uint64_t find_throttling(struct explanation *self, uint64_t rest)
     parts[CAUSE_THROTTLED].ns = stretch < (double)most ? (uint64_t)stretch : most;
     stall->throttling_is_estimated = parts[CAUSE_THROTTLED].ns > 0;
     return parts[CAUSE_THROTTLED].ns;
-}
-
-static const char *heaviest_method(struct explanation *self, const struct breakdown *stacks)
-{
-    const char *name;
-    uint64_t weight;
-    self->failed |= !breakdown_blame(stacks, self->model, &name, &weight);
-    return name;
 }
 
 static void find_holder(struct explanation *self, const struct span_of_time *wait)
@@ -192,14 +223,9 @@ bool stall_explain(struct stall *stall, const struct model *model,
     stall->parts[CAUSE_UNEXPLAINED].ns = rest - find_throttling(&self, rest);
     if (self.longest_lock && self.longest_lock->holder != 0)
         find_holder(&self, self.longest_lock);
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-        stall->parts[cause].method = heaviest_method(&self, &self.stacks[cause]);
-    stall->parts[CAUSE_THROTTLED].method =
-        stall->parts[stall->throttling_is_estimated ? CAUSE_RUNNING : CAUSE_READY].method;
     if (!stall->request && stall->cause == CAUSE_POOL)
         stall->parts[CAUSE_POOL].method = heaviest_method(&self, &process->pool.blocked);
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++)
-        breakdown_release(&self.stacks[cause]);
+    VEC_RELEASE(&self.taken);
     VEC_RELEASE(&self.pieces);
     return !self.failed;
 }

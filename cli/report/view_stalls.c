@@ -90,6 +90,11 @@ static void put_stall(const struct sheet *sheet, const struct process_analysis *
                      stall->cause == CAUSE_GC ? "every managed thread" : "the thread pool");
     else
         buf_printf(sheet->out, "thread %" PRIu64, stall->thread_id);
+    const char *thread = process_thread_name(process->process, stall->thread_id);
+    if (!stall->request && stall->thread_id != 0 && thread) {
+        buf_put_text(sheet->out, ", ");
+        text_put_visible(sheet->out, thread);
+    }
     buf_put_u8(sheet->out, '\n');
     enum cause order[CAUSE_COUNT];
     size_t count = order_parts(stall, order);

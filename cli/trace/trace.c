@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/file.h"
+#include "lib/nettrace/snapshot_name.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -177,7 +178,7 @@ static struct timespec last_written(const char *folder)
 char *trace_newest_snapshot(const struct trace *trace)
 {
     struct buf path = {0};
-    buf_printf(&path, "%s%ssnapshots/", trace->path,
+    buf_printf(&path, "%s%s" SNAPSHOT_FOLDER "/", trace->path,
                trace->path[strlen(trace->path) - 1] == '/' ? "" : "/");
     size_t folder_size = path.size;
     DIR *folder = opendir(buf_text(&path));
@@ -186,7 +187,8 @@ char *trace_newest_snapshot(const struct trace *trace)
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         path.size = folder_size;
         buf_put_text(&path, entry->d_name);
-        struct timespec written = entry->d_name[0] == '.' ? latest : last_written(buf_text(&path));
+        struct timespec written =
+            snapshot_name_is_valid(entry->d_name) ? last_written(buf_text(&path)) : latest;
         if (written.tv_sec != latest.tv_sec ? written.tv_sec > latest.tv_sec
                                             : written.tv_nsec > latest.tv_nsec) {
             free(newest);

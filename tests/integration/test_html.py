@@ -6,9 +6,11 @@ import re
 import time
 
 import pytest
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 
 from browser import Browser
+from made_incidents import BLOCKED, Incident
 from made_traces import indiscreet, sampled
 from nettrace_builder import MS, Stream, chunk_name, definition, lz4, varuints
 
@@ -212,3 +214,29 @@ def test_a_findings_command_names_its_process_among_several(box):
         box.write(f"traces/{chunk_name(pid=pid)}", lz4(sampled(PHASES)))
     findings = data_of(box, box.output)["findings"]
     assert findings and all(re.search(r" --process \d+$", each["command"]) for each in findings)
+
+
+def test_the_container_triggers_and_marks_are_on_the_timeline(browser, box):
+    incident = Incident().run(0, 100, "Pay").state(100, 900, BLOCKED, "Pay").mark(2000, HOSTILE)
+    for second in range(11):
+        incident.gauges(1000 * second, limit=1000, used=100 * second, threads=7)
+    incident.trigger(5000, "full", "memory > 40%", 50, "percent").end(10_000)
+    box.selftrace("convert", box.write("a.nettrace", incident.whole()), "--format", "html")
+    browser.open(box.path / "a.html")
+    assert "full fired at 5.0 s: memory > 40%, at 50%" in browser.text("#findings")
+    width, height = (browser.find("#timeline").rect[side] for side in ("width", "height"))
+
+    def told_at(share):
+        offset = int(GUTTER + share * (width - GUTTER) - width / 2)
+        ActionChains(browser.driver, duration=0).move_to_element_with_offset(
+            browser.find("#timeline"), offset, 0).perform()
+        return browser.text(".tooltip")
+
+    assert "container memory: 800 B" in told_at(0.75) and "threads: 7" not in told_at(0.75)
+    assert f"mark: {HOSTILE}" in told_at(0.2) and "trigger: full" in told_at(0.5)
+    browser.click("Choose lanes (2)")
+    browser.click("threads")
+    assert browser.find("#timeline").rect["height"] > height and "threads: 7" in told_at(0.75)
+    browser.click("container")
+    assert "100.0% of its limit" in browser.text("#report")
+    assert "wall" in browser.rows("#tabs")[0]

@@ -1,0 +1,92 @@
+#include "agent/container/managed_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "agent/container/heap_range.h"
+#include "lib/base/clock.h"
+
+enum {
+    REST_PER_WORK = 400,    /* keeps measuring under a quarter of a percent of a core */
+    CHANGE_TO_MEASURE = 50, /* a fiftieth of the anonymous memory */
+    BLOCK = 8192,
+    LINE_KEPT = 512,
+};
+#define MEASURE_HOLDS_NS (60 * NS_PER_S)
+
+static struct {
+    uint64_t time, rests_until;
+    uint64_t anonymous_bytes, managed_bytes;
+} last;
+
+/* In blocks, since a process with many threads has megabytes of it. */
+static bool read_maps(struct heap_range *range)
+{
+    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char block[BLOCK];
+    char line[LINE_KEPT];
+    size_t length = 0;
+    ssize_t size;
+    while ((size = read(fd, block, sizeof block)) > 0) {
+        for (ssize_t i = 0; i < size; i++) {
+            if (block[i] == '\n') {
+                line[length] = '\0';
+                length = 0;
+                heap_range_take_line(range, line);
+            } else if (length + 1 < sizeof line) {
+                line[length++] = block[i];
+            }
+        }
+    }
+    close(fd);
+    return size == 0;
+}
+
+static uint64_t resident_bytes(uint64_t start, uint64_t end)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t resident = 0;
+    unsigned char states[BLOCK];
+    for (uint64_t at = start; at < end; at += sizeof states * page) {
+        size_t pages = MIN(sizeof states, (end - at) / page);
+        if (mincore((void *)(uintptr_t)at, pages * page, states) != 0)
+            return CONTAINER_UNKNOWN;
+        for (size_t i = 0; i < pages; i++)
+            resident += states[i] & 1U;
+    }
+    return resident * page;
+}
+
+static void measure(const struct container_moment *moment)
+{
+    uint64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct heap_range range = {0};
+    bool found = read_maps(&range) && range.start != 0 && !range.has_segments;
+    last.managed_bytes = found ? resident_bytes(range.start, range.end) : CONTAINER_UNKNOWN;
+    last.anonymous_bytes = moment->reading.anonymous_bytes;
+    last.time = moment->time;
+    last.rests_until =
+        moment->time + REST_PER_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+}
+
+static bool has_changed(uint64_t anonymous)
+{
+    uint64_t change = MAX(anonymous, last.anonymous_bytes) - MIN(anonymous, last.anonymous_bytes);
+    return change > anonymous / CHANGE_TO_MEASURE;
+}
+
+uint64_t managed_memory_at(const struct container_moment *moment, bool may_measure)
+{
+    uint64_t anonymous = moment->reading.anonymous_bytes;
+    if (anonymous == CONTAINER_UNKNOWN)
+        return CONTAINER_UNKNOWN;
+    if (may_measure && moment->time >= last.rests_until &&
+        (has_changed(anonymous) || moment->time >= last.time + MEASURE_HOLDS_NS))
+        measure(moment);
+    if (has_changed(anonymous) || last.managed_bytes == CONTAINER_UNKNOWN)
+        return CONTAINER_UNKNOWN;
+    return MIN(last.managed_bytes, anonymous);
+}
