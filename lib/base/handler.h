@@ -4,5 +4,5 @@
  */
 #pragma once
 
-#define HANDLER_CODE __attribute__((section("handler_code")))
+#define HANDLER_CODE __attribute__((section("handler_code"), flatten))
 #define HANDLER_DATA __attribute__((section("handler_data")))
