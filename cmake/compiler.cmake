@@ -41,6 +41,9 @@ if(SELFTRACE_LIBC STREQUAL "musl")
   # Its ioctl takes a signed request, and its macros for control messages mix signs.
   add_compile_options(-Wno-sign-conversion -Wno-sign-compare -Wno-overflow)
 endif()
+if(SELFTRACE_ARCH STREQUAL "aarch64")
+  add_compile_options(-Wno-type-limits) # sizes are compared with a red zone of 0
+endif()
 if(SELFTRACE_WERROR)
   add_compile_options(-Werror)
 endif()

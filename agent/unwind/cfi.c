@@ -178,6 +178,12 @@ struct value probe_caller_register(const struct probe *probe, unw_cursor_t *curs
     return decode(probe, word);
 }
 
+bool probe_caller_is_absent(unw_cursor_t *cursor)
+{
+    unw_word_t word;
+    return library.get_reg(cursor, UNW_REG_IP, &word) == 0 && word == 0;
+}
+
 bool probe_find_slot(const struct probe *probe, struct value value, struct value base,
                      int64_t *slot)
 {

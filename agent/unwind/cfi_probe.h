@@ -33,6 +33,8 @@ static inline bool is_register(struct value value)
 }
 
 struct value probe_caller_register(const struct probe *probe, unw_cursor_t *cursor, int number);
+/* Whether the step left no program counter, as it does in the outermost frame. */
+bool probe_caller_is_absent(unw_cursor_t *cursor);
 /* The address from which `value` was loaded. */
 struct value probe_source_of(const struct probe *probe, struct value value);
 /* Whether `value` was loaded from a whole number of words above or below `base`. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/unwind/image.h"
+#include "lib/base/cursor.h"
 
 /* All are offsets in the image. */
 struct fde {
@@ -24,3 +25,5 @@ enum fde_answer eh_frame_find(const struct image *image, uint64_t offset, struct
 /* The code around `offset` that has the same rules. False where they may depend on the address. */
 bool eh_frame_row(const struct image *image, const struct fde *fde, uint64_t offset,
                   uint64_t *start, uint64_t *end);
+/* Steps over one of an FDE's instructions, and returns how far that moves on in the code. */
+uint64_t eh_frame_read_instruction(struct cursor *in);

@@ -23,8 +23,7 @@ static const uint8_t operands[0x40] = {
     [0x12] = 3, [0x13] = 2, [0x14] = 3, [0x15] = 3, [0x2d] = 1, [0x2e] = 2,
 };
 
-/* How far one instruction moves on in the code. */
-static uint64_t read_instruction(struct cursor *in)
+uint64_t eh_frame_read_instruction(struct cursor *in)
 {
     uint8_t opcode = cursor_u8(in);
     if (opcode >> 6 == ADVANCE)
@@ -54,7 +53,7 @@ bool eh_frame_row(const struct image *image, const struct fde *fde, uint64_t off
         return false;
     for (*start = *end = fde->start; *end <= offset && in.left > 0;) {
         *start = *end;
-        *end += read_instruction(&in) * fde->code_alignment;
+        *end += eh_frame_read_instruction(&in) * fde->code_alignment;
     }
     if (*end <= offset) {
         if (size > sizeof bytes)

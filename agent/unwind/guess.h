@@ -1,7 +1,7 @@
 /* Steps for code that has no call frame information, from its instructions. For the collector. */
 #pragma once
 
-#include "agent/unwind/image.h"
+#include "agent/unwind/modules.h"
 #include "agent/unwind/walker.h"
 
 struct guess {
@@ -11,6 +11,10 @@ struct guess {
 
 /* For the walker's frame, in a walk that was taken at `time` and `epoch`. */
 struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epoch);
+/* By ahead.h, where that leads to a return address. `place` is the program counter's. */
+bool guess_ahead(const struct walker *walker, struct module_place place, uint64_t time,
+                 uint32_t epoch, struct frame_rule *rule);
+
 struct frame_size {
     uint64_t least; /* from its stack pointer up to its frame pointer */
     bool fixed;     /* nothing like alloca was found */

@@ -1,7 +1,6 @@
 #include "agent/unwind/guess.h"
 
 #include "agent/unwind/eh_frame.h"
-#include "agent/unwind/modules.h"
 #include "agent/unwind/safe_read.h"
 
 enum {
@@ -217,6 +216,12 @@ static struct guess guess_from_stack(const struct sample *sample, const struct c
     if (prolog == PROLOG_FIRST ||
         (!registers->interrupted && (prolog == PROLOG_LATER || !here->place.image)))
         return (struct guess){framed(), true};
+    struct frame_rule rule;
+    if (here->place.image &&
+        guess_ahead(sample->walker, here->place, sample->time, sample->epoch, &rule)) {
+        bool is_bare = rule.kind == RULE_SP && rule.cfa_offset == 8 && rule.fp_offset == 0;
+        return (struct guess){is_bare ? frameless(1) : step_from_rule(&rule), true};
+    }
     enum caller by_fp = judge_caller(sample, here, registers->value[REG_RBP] + 8);
     if (registers->interrupted) {
         /* In a function with a frame, the top of the stack may be left from an earlier call. */

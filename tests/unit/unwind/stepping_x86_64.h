@@ -1,19 +1,9 @@
 /* Single steps with the trap flag, told apart by their effect on the stack. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-#include <ucontext.h>
-
 enum {
     TRAP_FLAG = 0x100,
     LONGEST_INSTRUCTION = 15,
-};
-
-struct instruction {
-    uintptr_t pc;
-    uintptr_t sp;
 };
 
 /* In a function that makes calls, and so keeps nothing in the red zone. */
@@ -22,29 +12,31 @@ __attribute__((always_inline)) static inline void start_stepping(void)
     __asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(TRAP_FLAG) : "memory", "cc");
 }
 
-static inline void stop_stepping(ucontext_t *context)
+__attribute__((no_sanitize("address"))) static inline struct position
+begin_step(ucontext_t *context)
 {
-    context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+    uintptr_t sp = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+    return (struct position){(uintptr_t)context->uc_mcontext.gregs[REG_RIP], sp,
+                             *(const uintptr_t *)sp};
 }
 
-static inline struct instruction instruction_at(const ucontext_t *context)
+static inline void end_step(ucontext_t *context, bool go_on)
 {
-    return (struct instruction){(uintptr_t)context->uc_mcontext.gregs[REG_RIP],
-                                (uintptr_t)context->uc_mcontext.gregs[REG_RSP]};
+    if (!go_on)
+        context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
 }
 
 /* It pushed the address that follows it, and went elsewhere. */
-__attribute__((no_sanitize("address"))) static inline bool was_call(struct instruction last,
-                                                                    struct instruction now)
+static inline bool was_call(struct position last, struct position now)
 {
     if (now.sp != last.sp - 8)
         return false;
-    uintptr_t pushed = *(const uintptr_t *)now.sp;
+    uintptr_t pushed = now.return_address;
     return pushed - last.pc - 1 < LONGEST_INSTRUCTION && pushed != now.pc &&
            now.pc - last.pc > pushed - last.pc;
 }
 
-static inline bool was_return(struct instruction last, struct instruction now)
+static inline bool was_return(struct position last, struct position now)
 {
     const uint8_t *code = (const uint8_t *)last.pc;
     return now.sp == last.sp + 8 && (code[0] == 0xc3 || (code[0] == 0xf3 && code[1] == 0xc3));

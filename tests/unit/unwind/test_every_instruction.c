@@ -1,12 +1,12 @@
 /*
- * Steps through code with the trap flag, and walks at each instruction. The judge is a shadow stack
+ * Steps through code, and walks at each instruction. The judge is a shadow stack
  * that follows the calls and returns as they run, on top of what libgcc says of the frames below.
  */
 #include <execinfo.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "tests/unit/unwind/stepping_x86_64.h"
+#include "tests/unit/unwind/stepping.h"
 #include "tests/unit/unwind/walking.h"
 
 static struct {
@@ -15,7 +15,7 @@ static struct {
     int below_count;
     uint64_t calls[MOST_FRAMES]; /* root first */
     int call_count;
-    struct instruction last;
+    struct position last;
     long (*function)(long);
     unsigned steps;
     unsigned deferred;
@@ -55,14 +55,16 @@ static void check(const ucontext_t *context, uint64_t pc)
 static void on_step(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
-    struct instruction now = instruction_at(context);
+    struct position now = begin_step(context);
+    bool go_on = true;
     if (was_call(run.last, now) && (run.call_count > 0 || now.pc == (uintptr_t)run.function))
-        run.calls[run.call_count++] = *(const uint64_t *)now.sp;
+        run.calls[run.call_count++] = now.return_address;
     else if (run.call_count > 0 && was_return(run.last, now) && --run.call_count == 0)
-        stop_stepping(context);
+        go_on = false;
     run.last = now;
     if (run.call_count > 0)
         check(context, now.pc);
+    end_step(context, go_on);
 }
 
 __attribute__((noinline)) static void step_through(void)
@@ -71,7 +73,7 @@ __attribute__((noinline)) static void step_through(void)
     /* A sanitizer's backtrace has a frame of its own. */
     while (run.below[1] != __builtin_return_address(0))
         memmove(run.below, run.below + 1, (size_t)--run.below_count * sizeof *run.below);
-    run.last = (struct instruction){0};
+    run.last = (struct position){0};
     start_stepping();
     run.function(5);
     __asm__ volatile(""); /* no tail call */

@@ -51,11 +51,13 @@ TEST(garbage_never_leads_outside_the_stack)
         for (size_t i = 0; round % 10 == 0 && i < STACK_SIZE / 8; i++)
             words[i] = random_word(&seed, bounds, code);
         ucontext_t context = {0};
+        uint64_t registers[REGISTER_COUNT];
         for (size_t i = 0; i < REGISTER_COUNT; i++)
-            context.uc_mcontext.gregs[i] = (greg_t)random_word(&seed, bounds, code);
+            registers[i] = random_word(&seed, bounds, code);
         uintptr_t sp = bounds.low - 8 + 8 * random_below(&seed, STACK_SIZE / 8 + 2);
         sp += round % 7 == 0;
-        context.uc_mcontext.gregs[REGISTER_SP] = (greg_t)sp;
+        registers[REGISTER_SP] = sp;
+        memcpy((char *)&context + SIGNAL_REGISTERS, registers, sizeof registers);
         if (round % 5 == 0)
             context.uc_stack = (stack_t){.ss_sp = words, .ss_size = PAGE};
         take(&taken, &context, bounds);

@@ -1,0 +1,27 @@
+/*
+ * Finds a frame's rule by reading ahead to where its function returns, and following what that
+ * does to the stack. For code without call frame information, as all of musl is. For the collector.
+ */
+#pragma once
+
+#include "agent/unwind/image.h"
+#include "agent/unwind/instruction.h"
+#include "agent/unwind/rule.h"
+
+enum {
+    AHEAD_FAR = 4096 /* instructions, over all the paths that are tried */
+};
+
+struct ahead {
+    const struct image *image; /* NULL for generated code */
+    uint64_t start;            /* of the next instruction: an offset in the image, or an address */
+    bool interrupted;          /* else `start` is a return address */
+    bool no_switches;          /* every jump through a pointer is a tail call */
+    unsigned budget;
+};
+
+/* False where no path that can be followed returns. */
+bool ahead_find_rule(const struct ahead *ahead, struct frame_rule *rule);
+struct instruction ahead_instruction(const struct image *image, uint64_t at);
+/* Whether this return address is where musl calls main or a thread's function, and then exits. */
+bool ahead_is_root(struct image *image, uint64_t offset);
