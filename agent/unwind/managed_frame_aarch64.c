@@ -15,6 +15,7 @@ enum {
     CODE_END = 0xe4,
     CODE_END_OF_PART = 0xe5, /* what follows is the prolog of the function that this is part of */
     STUB_REACH = 96,
+    EPILOG_REACH = 16,
     FP = 29,
     LINK = 30,
 };
@@ -219,4 +220,14 @@ bool managed_stub_rule(uint64_t address, struct frame_rule *rule)
 {
     return ahead_find_rule(&(struct ahead){NULL, address, true, true, STUB_REACH}, rule) &&
            rule->kind == RULE_SP && rule->cfa_offset == 0;
+}
+
+bool managed_epilog_rule(uint64_t address, uint64_t begin, uint64_t end, struct frame_rule *rule)
+{
+    (void)begin, (void)end;
+    struct frame_rule found;
+    if (!ahead_find_rule(&(struct ahead){NULL, address, true, .budget = EPILOG_REACH}, &found))
+        return false;
+    *rule = found;
+    return true;
 }
