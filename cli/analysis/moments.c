@@ -2,7 +2,7 @@
 
 #include "cli/analysis/process.h"
 
-static void trigger_release(struct fired_trigger *trigger)
+static void fired_trigger_release(struct fired_trigger *trigger)
 {
     free(trigger->name);
     free(trigger->when);
@@ -24,12 +24,12 @@ bool moments_take_trigger(struct moments *moments, int64_t time_ns, struct curso
     bool ok = trigger.name && trigger.when && trigger.unit && trigger.detail && trigger.actions &&
               VEC_RESERVE(&moments->triggers, 1);
     if (!ok || payload.failed) {
-        trigger_release(&trigger);
+        fired_trigger_release(&trigger);
         return ok;
     }
     struct fired_trigger *kept = moments->triggers.items;
     if (moments->triggers.count == TRIGGERS_KEPT) {
-        trigger_release(kept);
+        fired_trigger_release(kept);
         memmove(kept, kept + 1, --moments->triggers.count * sizeof *kept);
         moments->triggers_left_out++;
     }
@@ -50,7 +50,7 @@ bool moments_take_mark(struct moments *moments, int64_t time_ns, struct cursor p
 void moments_release(struct moments *moments)
 {
     VEC_FOREACH (trigger, &moments->triggers)
-        trigger_release(trigger);
+        fired_trigger_release(trigger);
     VEC_RELEASE(&moments->triggers);
     VEC_FOREACH (mark, &moments->marks)
         free(mark->text);
