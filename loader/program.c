@@ -79,7 +79,7 @@ static bool is_system_program(const struct program *program)
 static bool glob_selects(const struct program *program, const char *glob)
 {
     if (strcasecmp(glob, "auto") == 0)
-        return !is_system_program(program);
+        return !is_system_program(program) && strcmp(basename(program->path), "selftrace") != 0;
     char file[sizeof program->assembly + sizeof ".dll"];
     snprintf(file, sizeof file, "%s.dll", program->assembly);
     return fnmatch(glob, file_base_name(program->path), 0) == 0 ||

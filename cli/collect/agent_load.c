@@ -11,7 +11,8 @@
 #define LIBRARY "libselftrace.so"
 
 /* The runtime's own results. */
-#define RUNTIME_NOT_STARTED UINT32_C(0x80131371)
+#define RUNTIME_SUSPENDED UINT32_C(0x8013135b)
+#define RUNTIME_STARTING UINT32_C(0x80131371)
 #define PROFILER_ALREADY_ACTIVE UINT32_C(0x8013136a)
 #define LIBRARY_NOT_FOUND UINT32_C(0x8007007e)
 
@@ -58,7 +59,8 @@ static const char *loaders_reason(int code)
 
 static bool explain(uint32_t result, const char *library, struct error *error)
 {
-    if (result == RUNTIME_NOT_STARTED)
+    bool too_early = result == RUNTIME_SUSPENDED || result == RUNTIME_STARTING;
+    if (too_early)
         error_set(error, "its runtime has not started yet");
     else if (result == PROFILER_ALREADY_ACTIVE)
         error_set(error, "another profiler, such as an APM's, holds the runtime's one slot");
@@ -68,7 +70,7 @@ static bool explain(uint32_t result, const char *library, struct error *error)
         error_set(error, "%s", loaders_reason((int)(result & ATTACH_ERRNO_MASK)));
     else
         error_set(error, "its runtime refused the library with 0x%08x", result);
-    error->code = result == RUNTIME_NOT_STARTED ? EINPROGRESS : ENOTSUP;
+    error->code = too_early ? EINPROGRESS : ENOTSUP;
     return false;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/collect/flags.h"
 
 #include "cli/installation.h"
+#include "cli/reach/target.h"
 #include "config/table.h"
 
 const char *flags_find(const struct arguments *arguments, const char *key)
@@ -21,10 +22,21 @@ const char *flags_find_folder_only(const struct arguments *arguments)
     return flag;
 }
 
-bool flags_check_output(const char *output, struct error *error)
+bool flags_has_program(const struct arguments *arguments)
 {
+    return arguments->program && arguments->program[0];
+}
+
+bool flags_check(const struct arguments *arguments, const char *output, struct error *error)
+{
+    if (arguments->program && !flags_has_program(arguments))
+        return error_set(error, "name a program to run after --");
+    if (target_flag_count(arguments) + flags_has_program(arguments) > 1)
+        return error_set(error, "give only one of -p, -n, --diagnostic-port and -- CMD");
     return !output || strcmp(output, "-") != 0 ||
-           error_set(error, "stdout belongs to the program; give --output a file or a folder");
+           error_set(error, "%s; give --output a file or a folder",
+                     flags_has_program(arguments) ? "stdout belongs to the program"
+                                                  : "the trace is put together at its end");
 }
 
 bool flags_load_settings(const struct arguments *arguments, const char *file,

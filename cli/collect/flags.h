@@ -3,7 +3,9 @@
 
 #include "cli/options.h"
 
-#define FLAGS_NOT_YET "is not available in this version"
+#define FLAGS_CPU_TIME_ADVICE                                                                      \
+    "sampling CPU time; for wall time, as in dotnet-trace, use --profile "                         \
+    "dotnet-common,thread-time"
 
 /* clang-format off */
 #define FLAGS_OUTPUT_OPTION {{"-o", "--output"}, OPTION_TEXT, "OUT",                               \
@@ -17,8 +19,9 @@
 const char *flags_find(const struct arguments *arguments, const char *key);
 /* One that was given and that a single file cannot honour, or NULL. */
 const char *flags_find_folder_only(const struct arguments *arguments);
-/* `output` is what follows -o, or NULL. */
-bool flags_check_output(const char *output, struct error *error);
+/* Whether there is at most one process or program to trace. `output` follows -o, or is NULL. */
+bool flags_check(const struct arguments *arguments, const char *output, struct error *error);
+bool flags_has_program(const struct arguments *arguments);
 /* Says each mistake. Release `settings` either way. */
 bool flags_load_settings(const struct arguments *arguments, const char *file,
                          struct settings *settings);

@@ -1,16 +1,15 @@
 /* `collect -- CMD`, from the start of the program to the files written. */
 #pragma once
 
-#include "cli/export/export.h"
-#include "config/settings.h"
+#include "cli/collect/stopping_event.h"
+#include "cli/collect/store.h"
 
 struct launch {
-    char **words;       /* the program and its arguments, as main got them */
-    const char *output; /* after -o, or NULL */
-    enum format format; /* of a second file beside each nettrace file */
+    char **words; /* the program and its arguments, as main got them */
+    struct store_request store;
+    struct stopping_event *stop;
     bool silences_program;
     bool shows_progress;
-    const char *folder_only_flag; /* one that was given and that a single file cannot honour */
 };
 
 /* Returns the exit code. It points `settings` at the place where the chunks go. */

@@ -1,23 +1,15 @@
 #include "cli/collect/probe.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <sys/time.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/reach/runtime.h"
 #include "config/words.h"
-#include "lib/base/file.h"
-#include "lib/ipc/message.h"
 
-#define SOCKET_PREFIX "dotnet-diagnostic-"
 enum {
     FIRST_SUPPORTED_MAJOR = 10,
-    START_TIME_FIELD = 22, /* of /proc/PID/stat, in which the name is the second */
-    ANSWER_SECONDS = 2,
+    ANSWER_MS = 2000,
 };
 
 enum support {
@@ -30,71 +22,34 @@ enum support {
 struct process {
     long pid;
     enum support support;
-    char name[32];
+    char name[TARGET_NAME_SIZE];
     char version[64];
 };
 
 typedef VEC(struct process) process_list;
 
-/* A socket outlives a process that was killed, so its name has the time at which that started. */
-static bool owns_socket(struct process *process, const char *socket_name)
+static struct process probe_process(const struct target *target)
 {
-    char text[96];
-    struct buf stat = {0};
-    struct error ignored;
-    snprintf(text, sizeof text, "/proc/%ld/stat", process->pid);
-    file_read(text, 4096, &stat, &ignored);
-    const char *name = strchr(buf_text(&stat), '('), *field = strrchr(buf_text(&stat), ')');
-    if (name && field)
-        snprintf(process->name, sizeof process->name, "%.*s", (int)(field - name - 1), name + 1);
-    for (int i = 2; i < START_TIME_FIELD && field; i++)
-        field = strchr(field + 1, ' ');
-    snprintf(text, sizeof text, SOCKET_PREFIX "%ld-%llu-socket", process->pid,
-             field ? strtoull(field, NULL, 10) : 0);
-    buf_release(&stat);
-    return field && strcmp(text, socket_name) == 0;
-}
-
-static enum ipc_answer ask_version(const struct sockaddr_un *address, struct buf *version)
-{
-    const struct timeval patience = {.tv_sec = ANSWER_SECONDS};
-    enum ipc_answer answer = IPC_INCOMPLETE;
-    struct buf bytes = {0};
-    ipc_write_process_info(&bytes);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-        connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 &&
-        send(fd, bytes.data, bytes.size, MSG_NOSIGNAL) > 0 && buf_reserve(&bytes, UINT16_MAX)) {
-        /* The runtime closes the connection after its reply. */
-        ssize_t got = recv(fd, bytes.data, UINT16_MAX, MSG_WAITALL);
-        struct ipc_reply reply;
-        answer = ipc_read_reply(bytes.data, got > 0 ? (size_t)got : 0, &reply);
-        if (answer == IPC_ACCEPTED && !ipc_read_runtime_version(reply.payload, version))
-            answer = IPC_MALFORMED;
-    }
-    if (fd >= 0)
-        close(fd);
-    buf_release(&bytes);
-    return answer;
-}
-
-static void probe_process(struct process *process, const char *folder, const char *socket_name)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct process process = {.pid = target->pid, .support = UNKNOWN};
+    struct runtime runtime;
     struct buf version = {0};
-    int size = snprintf(address.sun_path, sizeof address.sun_path, "%s/%s", folder, socket_name);
-    enum ipc_answer answer =
-        (size_t)size < sizeof address.sun_path ? ask_version(&address, &version) : IPC_INCOMPLETE;
-    /* A runtime that is older than the question refuses it. */
-    const char *text = answer == IPC_REFUSED ? "5 or older" : buf_text(&version);
-    snprintf(process->version, sizeof process->version, "%.*s", (int)strcspn(text, "+"), text);
-    process->support = answer != IPC_ACCEPTED && answer != IPC_REFUSED   ? UNKNOWN
-                       : strtol(text, NULL, 10) >= FIRST_SUPPORTED_MAJOR ? SUPPORTED
-                                                                         : UNSUPPORTED;
-    text_make_printable(process->name);
-    text_make_printable(process->version);
+    struct error error;
+    bool reached = runtime_init(&runtime, target, &error);
+    if (reached && runtime_version(&runtime, ANSWER_MS, &version, &error)) {
+        bool recent = strtol(buf_text(&version), NULL, 10) >= FIRST_SUPPORTED_MAJOR;
+        process.support = recent ? SUPPORTED : UNSUPPORTED;
+    } else if (reached && error.code == 0) {
+        /* A runtime that is older than the question refuses it. */
+        buf_put_text(&version, "5 or older");
+        process.support = UNSUPPORTED;
+    }
+    runtime_release(&runtime);
+    snprintf(process.name, sizeof process.name, "%s", target->name);
+    snprintf(process.version, sizeof process.version, "%s", buf_text(&version));
+    text_make_printable(process.name);
+    text_make_printable(process.version);
     buf_release(&version);
+    return process;
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -105,24 +60,25 @@ static int compare_processes(const void *left, const void *right)
     return (a->pid > b->pid) - (a->pid < b->pid);
 }
 
-static bool find_processes(process_list *processes, struct error *error)
+static bool find_targets(const struct arguments *arguments, target_list *targets,
+                         struct error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return error_set_system(error, errno, "cannot look for runtimes in %s", folder);
-    bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(entries));) {
-        if (strncmp(entry->d_name, SOCKET_PREFIX, strlen(SOCKET_PREFIX)) != 0)
-            continue;
-        struct process process = {.pid = strtol(entry->d_name + strlen(SOCKET_PREFIX), NULL, 10)};
-        if (!owns_socket(&process, entry->d_name))
-            continue;
-        probe_process(&process, folder, entry->d_name);
-        ok = VEC_PUSH(processes, process) || error_set(error, "out of memory");
-    }
-    closedir(entries);
+    struct target target;
+    if (target_flag_count(arguments) == 0)
+        return targets_find(targets, error);
+    return target_from_flags(&target, arguments, error) &&
+           (VEC_PUSH(targets, target) || error_set(error, "out of memory"));
+}
+
+static bool find_processes(const struct arguments *arguments, process_list *processes,
+                           struct error *error)
+{
+    target_list targets = {0};
+    bool ok = find_targets(arguments, &targets, error);
+    VEC_FOREACH (target, &targets)
+        if (ok && target->dotnet)
+            ok = VEC_PUSH(processes, probe_process(target)) || error_set(error, "out of memory");
+    VEC_RELEASE(&targets);
     if (processes->items)
         qsort(processes->items, processes->count, sizeof *processes->items, compare_processes);
     return ok;
@@ -131,7 +87,7 @@ static bool find_processes(process_list *processes, struct error *error)
 static void print_text(const process_list *processes)
 {
     static const char *const headings[SUPPORT_COUNT] = {
-        "Mixed stacks for events, once started with `selftrace collect-linux -- CMD`:",
+        "Mixed stacks for events:",
         "Managed stacks for events, since the runtime is older than .NET 10:",
         "Unknown, since the runtime cannot be reached or does not answer:",
     };
@@ -170,10 +126,10 @@ static bool write_csv(const process_list *processes, const char *path, struct er
     return true;
 }
 
-bool probe_run(const char *output, struct error *error)
+bool probe_run(const struct arguments *arguments, const char *output, struct error *error)
 {
     process_list processes = {0};
-    bool ok = find_processes(&processes, error);
+    bool ok = find_processes(arguments, &processes, error);
     if (ok && !output)
         print_text(&processes);
     else if (ok && (word_is(span_of(output), "stdout") || strcmp(output, "-") == 0))

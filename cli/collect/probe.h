@@ -1,7 +1,7 @@
-/* `collect-linux --probe`: asks each runtime that has a socket in TMPDIR for its version. */
+/* `collect-linux --probe`: asks each running runtime, or the chosen one, for its version. */
 #pragma once
 
-#include "lib/base/error.h"
+#include "cli/options.h"
 
 /* `output` is NULL for text, and "stdout", "-" or a file's path for CSV. */
-bool probe_run(const char *output, struct error *error);
+bool probe_run(const struct arguments *arguments, const char *output, struct error *error);

@@ -83,8 +83,27 @@ static bool write_runs(struct trace *trace, const struct destination *destinatio
     return ok;
 }
 
+static bool merge_runs(struct trace *trace, const struct destination *destination)
+{
+    struct buf path = {0};
+    struct warnings warnings = {0};
+    struct error error;
+    destination_main_file(destination, "trace", &path);
+    bool ok =
+        export_nettrace_trace(trace, &(struct selection){0}, buf_text(&path), &warnings, &error);
+    warnings_say(&warnings);
+    warnings_release(&warnings);
+    if (ok)
+        command_say("wrote %s (%zu process%s)", buf_text(&path), trace->runs.count,
+                    trace->runs.count == 1 ? "" : "es");
+    else
+        command_say("%s", error.message);
+    buf_release(&path);
+    return ok;
+}
+
 enum results_outcome results_write(const char *chunks, const struct destination *destination,
-                                   enum format format)
+                                   enum format format, bool one_file)
 {
     struct trace trace;
     struct error error;
@@ -93,7 +112,7 @@ enum results_outcome results_write(const char *chunks, const struct destination 
         command_say("%s", error.message);
     else if (trace.runs.count == 0)
         outcome = RESULTS_NONE;
-    else if (write_runs(&trace, destination, format))
+    else if (one_file ? merge_runs(&trace, destination) : write_runs(&trace, destination, format))
         outcome = RESULTS_WRITTEN;
     trace_release(&trace);
     return outcome;

@@ -12,6 +12,6 @@ enum results_outcome {
 
 /* Says on stderr what it wrote, and what it could not. */
 enum results_outcome results_write(const char *chunks, const struct destination *destination,
-                                   enum format format);
+                                   enum format format, bool one_file);
 /* For a destination that is a folder, which the agent has filled itself. */
 enum results_outcome results_count(const struct destination *destination);

@@ -257,10 +257,13 @@ def test_a_static_command_is_explained_and_what_it_starts_is_traced(box):
 
 
 @pytest.mark.parametrize("flags, message", [
-    ("--process-id 1", "--process-id is not available in this version"),
-    ("-n MyApp", "-n is not available in this version"),
-    ("--dport diag.sock", "--dport is not available in this version"),
-    ("--stopping-event-provider-name A", "--stopping-event-provider-name is not available"),
+    ("-n NoSuchProgram", "give only one of"),
+    ("--dport diag.sock", "give only one of"),
+    ("--stopping-event-provider-name A", "add --providers A"),
+    ("--stopping-event-event-name A", "needs --stopping-event-provider-name"),
+    ("--stopping-event-payload-filter a:b", "needs --stopping-event-event-name"),
+    ("--stopping-event-provider-name A --stopping-event-event-name B "
+     "--stopping-event-payload-filter a:b,c", "takes FIELD:VALUE pairs"),
     ("--format Speedscope -o traces/", "--format speedscope needs"),
     ("--buffering-mode Block", "never waits"),
     ("--resume-runtime:false", "nothing else could resume it"),

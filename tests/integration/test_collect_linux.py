@@ -1,10 +1,10 @@
 """The command lines of `dotnet-trace collect-linux`."""
 
 import re
-import socket
 
 import pytest
 
+from attaching import Host, Namespace, await_message
 from harness import needs_dotnet_10, wait_until
 
 RUNTIME = "Microsoft-Windows-DotNETRuntime"
@@ -47,9 +47,8 @@ def test_flags_work_alone_and_combined(box, flags, expected):
 
 
 @pytest.mark.parametrize("flags, message", [
-    ("", "tracing every running process is not available in this version"),
-    ("-p 1", "-p is not available in this version"),
-    ("--name Api", "--name is not available in this version"),
+    ("--name NoSuchProgram -- true", "give only one of"),
+    ("--", "name a program to run"),
     ("--probe -- true", "takes no program"),
     ("--perf-events sched: -- true", "'sched:' is not a tracepoint"),
 ])
@@ -58,20 +57,46 @@ def test_a_refusal_names_its_cause(box, flags, message):
 
 
 @needs_dotnet_10
-def test_probe_lists_the_runtimes_that_have_a_socket(box):
-    assert box.selftrace("collect-linux", "--probe").stdout == "No .NET process was found.\n"
-    dotnet = box.start(box.dotnet("Sandwich", "wait"))
-    dotnet.read_line()
-    mute = box.start(["sleep", "600"])
-    with open(f"/proc/{mute.pid}/stat") as stat:
-        started = stat.read().split()[21]
-    for key in (started, "1"):  # the second is left from an earlier process with that id
-        with socket.socket(socket.AF_UNIX) as unanswered:
-            unanswered.bind(f"{box.tmp}/dotnet-diagnostic-{mute.pid}-{key}-socket")
+def test_probe_lists_the_runtimes(box):
+    space = Namespace(box)
+    assert space.selftrace("collect-linux", "--probe").wait().stdout == "No .NET process was found.\n"
+    dotnet = Host(box, space=space)
+    mute = Host(box, {"DOTNET_EnableDiagnostics": 0}, space=space)
 
-    table = [HEADER, f"{dotnet.pid},dotnet,true", f"{mute.pid},sleep,unknown"]
-    wait_until(lambda: box.selftrace("collect-linux", "--probe", "-o",
-                                     "stdout").stdout.splitlines() == table, table, timeout=30)
-    box.selftrace("collect-linux", "--probe", "-o", "probe.csv")
-    assert (box.path / "probe.csv").read_text().splitlines() == table
-    assert f"\n{dotnet.pid} dotnet .NET 10." in box.selftrace("collect-linux", "--probe").stdout
+    def probe(*flags):
+        return space.selftrace("collect-linux", "--probe", *flags).wait().stdout
+
+    table = [HEADER, f"{dotnet.pid},dotnet,true", f"{mute.pid},dotnet,unknown"]
+    wait_until(lambda: probe("-o", "stdout").splitlines() == table, table, timeout=30)
+    probe("-o", "probe.csv", "-p", mute.pid)
+    assert (box.path / "probe.csv").read_text().splitlines() == [HEADER, table[2]]
+    assert f"\n{dotnet.pid} dotnet .NET 10." in probe()
+
+
+@needs_dotnet_10
+def test_with_no_target_every_process_goes_into_one_file(box):
+    space = Namespace(box)
+    unprepared = Host(box, space=space)
+    refusing = Host(box, {"DOTNET_EnableDiagnostics_Profiler": 0}, space=space)
+    mute = Host(box, {"DOTNET_EnableDiagnostics": 0}, space=space)
+    collect = space.selftrace("collect-linux", "--profile", "cpu-sampling,exceptions", "--providers",
+                              "System.Net.Http,System.Net.Sockets", "-o", "all.nettrace")
+    await_message(collect, f"(process {mute.pid}) is left out")
+    later = Host(box, box.preload(), space=space)
+    for count, host in enumerate((unprepared, refusing, later), 1):
+        await_message(collect, f"tracing Scenarios (process {host.pid})")
+        host.do("burn 0.2", f"throw {count}")
+    assert "(3 processes)" in space.interrupt(collect).stderr
+
+    trace = box.path / "all.nettrace"
+    for count, host in enumerate((unprepared, refusing, later), 1):
+        stacks = box.folded(trace, "--view", "exceptions", "--process", host.pid)
+        assert stacks.total == stacks.through("Attached.Throw").total == count
+        assert bool(stacks.through("trampoline_bounce")) == (host is not refusing)
+    assert box.folded(trace, "--process", unprepared.pid).through("Attached.Early")
+
+
+def test_with_no_target_and_no_process_there_is_no_file(box):
+    run = Namespace(box).selftrace("collect-linux", "--duration", "100ms").wait(1)
+    assert "no process could be reached" in run.stderr
+    assert not list(box.path.glob("*.nettrace"))

@@ -1,0 +1,270 @@
+#include "cli/collect/attach.h"
+
+#include <errno.h>
+
+#include "cli/collect/flags.h"
+#include "cli/collect/progress.h"
+#include "cli/collect/source.h"
+#include "lib/base/clock.h"
+
+#define SEARCH_INTERVAL_NS NS_PER_S
+/* A large rundown starts with a long silence. */
+#define LONGEST_SILENCE_NS (20 * NS_PER_S)
+
+enum {
+    PORT = INTERRUPTION_FDS,
+    FIRST_SOURCE
+};
+
+/* What has become of a process, where all are traced. */
+enum acquaintance {
+    UNMET,
+    NOT_READY, /* its runtime had not started yet */
+    SETTLED
+};
+
+struct tracing {
+    const struct attach *attach;
+    struct settings *settings;
+    struct interruption interruption;
+    struct source_request request;
+    struct progress progress;
+    VEC(struct source *) sources;
+    VEC(struct pollfd) fds;
+    bool takes_all;
+    bool awaits_more; /* processes */
+    struct map met;   /* by PID, for as long as the process is there */
+    size_t started;
+    uint64_t start, end;
+};
+
+static struct source *add_source(struct tracing *tracing)
+{
+    struct source *source = malloc(sizeof *source);
+    if (source && VEC_RESERVE(&tracing->fds, FIRST_SOURCE + tracing->sources.count + 1) &&
+        VEC_PUSH(&tracing->sources, source))
+        return source;
+    free(source);
+    return NULL;
+}
+
+static void drop_last_source(struct tracing *tracing)
+{
+    struct source *source = tracing->sources.items[--tracing->sources.count];
+    source_release(source);
+    free(source);
+}
+
+static bool start_source(struct tracing *tracing, struct source *source, struct error *error)
+{
+    const struct target *target = &source->runtime.target;
+    progress_erase(&tracing->progress);
+    if (!source_start(source, &tracing->request, error))
+        return false;
+    tracing->started++;
+    if (target->pid)
+        command_say("tracing %s (process %d)", target->program, target->pid);
+    else
+        command_say("tracing %s", target->program);
+    return true;
+}
+
+static enum acquaintance meet(struct tracing *tracing, const struct target *target,
+                              enum acquaintance before)
+{
+    struct error error;
+    if (before == UNMET && !target->preloaded && !target->socket[0])
+        return NOT_READY;
+    struct source *source = target->stopped ? NULL : add_source(tracing);
+    if (source) {
+        source_init(source, target);
+        if (start_source(tracing, source, &error))
+            return SETTLED;
+        drop_last_source(tracing);
+        if (error.code == EINPROGRESS)
+            return NOT_READY;
+    } else {
+        error_set(&error, target->stopped ? "it is stopped" : "out of memory");
+    }
+    command_say("%s (process %d) is left out: %s", target->program, target->pid, error.message);
+    return SETTLED;
+}
+
+static void search(struct tracing *tracing)
+{
+    target_list targets = {0};
+    struct map met = {0};
+    struct error error;
+    if (!targets_find(&targets, &error))
+        command_say("%s", error.message);
+    VEC_FOREACH (target, &targets) {
+        const struct map_entry *known = map_find_u64(&tracing->met, (uint64_t)target->pid);
+        struct map_entry *entry = map_add_u64(&met, (uint64_t)target->pid, NULL);
+        enum acquaintance before = known ? (enum acquaintance)known->value : UNMET;
+        bool has_time = clock_now() < tracing->end && !tracing->interruption.first;
+        if (entry)
+            entry->value = before != SETTLED && has_time ? meet(tracing, target, before) : before;
+    }
+    map_release(&tracing->met);
+    tracing->met = met;
+    VEC_RELEASE(&targets);
+}
+
+/* False where there is nothing left to wait for. */
+static bool pump(struct tracing *tracing, uint64_t deadline)
+{
+    size_t count = tracing->sources.count;
+    struct source **sources = tracing->sources.items;
+    struct pollfd *fds = tracing->fds.items;
+    fds[PORT] = (struct pollfd){.fd = count ? sources[0]->runtime.listener : -1, .events = POLLIN};
+    bool open = false;
+    for (size_t i = 0; i < count; i++) {
+        fds[FIRST_SOURCE + i] = (struct pollfd){.fd = source_socket(sources[i]), .events = POLLIN};
+        open |= source_socket(sources[i]) >= 0;
+    }
+    if (!open && !tracing->awaits_more)
+        return false;
+    interruption_poll(&tracing->interruption, fds, FIRST_SOURCE + count, deadline);
+    if (count > 0 && fds[PORT].revents)
+        runtime_tend_port(&sources[0]->runtime);
+    for (size_t i = 0; i < count; i++)
+        if (fds[FIRST_SOURCE + i].revents)
+            source_pump(sources[i]);
+    return true;
+}
+
+static void follow(struct tracing *tracing)
+{
+    if (tracing->interruption.takes_enter)
+        command_say("press Enter or Ctrl-C to stop");
+    tracing->awaits_more = tracing->takes_all;
+    uint64_t tick = tracing->start + SEARCH_INTERVAL_NS;
+    while (pump(tracing, MIN(tick, tracing->end)) && !tracing->interruption.first &&
+           !tracing->attach->stop->seen && clock_now() < tracing->end) {
+        if (clock_now() < tick)
+            continue;
+        if (tracing->takes_all)
+            search(tracing);
+        progress_show(&tracing->progress, clock_now() - tracing->start);
+        tick = clock_now() + SEARCH_INTERVAL_NS;
+    }
+    tracing->awaits_more = false;
+    progress_erase(&tracing->progress);
+    if (tracing->attach->stop->seen)
+        command_say("the stopping event has come");
+}
+
+/* Returns whether every trace came whole. */
+static bool take_the_rest(struct tracing *tracing)
+{
+    VEC_FOREACH (source, &tracing->sources)
+        source_stop(*source);
+    while (pump(tracing, UINT64_MAX)) {
+        VEC_FOREACH (item, &tracing->sources) {
+            if (source_socket(*item) < 0)
+                continue;
+            if (tracing->interruption.repeated)
+                source_give_up(*item, "interrupted again");
+            else if (clock_now() > (*item)->heard_at + LONGEST_SILENCE_NS)
+                source_give_up(*item, "it does not answer, and may be frozen");
+        }
+    }
+    bool whole = true;
+    VEC_FOREACH (source, &tracing->sources)
+        whole &= !(*source)->failed;
+    return whole;
+}
+
+/* The command keeps the time. The agent keeps the duration too, in case the command is stopped. */
+static bool begin(struct tracing *tracing, struct error *error)
+{
+    struct settings *settings = tracing->settings;
+    struct source *only = tracing->takes_all ? NULL : tracing->sources.items[0];
+    if (only && settings->delay_ns > 0 && tracing->request.resumes)
+        source_resume(only);
+    if (!interruption_sleep(&tracing->interruption, clock_now() + settings->delay_ns))
+        return error_set(error, "there is no trace: interrupted during the delay");
+    settings->delay_ns = 0;
+    settings->enabled = true;
+    tracing->end = UINT64_MAX;
+    if (only && !start_source(tracing, only, error))
+        return false;
+    if (!only)
+        search(tracing);
+    if (!only && tracing->started == 0)
+        command_say("waiting for a .NET or preloaded process of this user");
+    tracing->start = clock_now();
+    if (settings->duration_ns > 0)
+        tracing->end = tracing->start + settings->duration_ns;
+    return true;
+}
+
+static int trace(struct tracing *tracing, struct store *store)
+{
+    struct error error;
+    if (!begin(tracing, &error))
+        return command_fail(EXIT_CODE_FAILED, "%s", error.message);
+    if (tracing->settings->replaces_runtime_sampler && tracing->sources.count > 0 &&
+        tracing->sources.items[0]->kind == SOURCE_AGENT)
+        command_say(FLAGS_CPU_TIME_ADVICE);
+    follow(tracing);
+    bool whole = take_the_rest(tracing);
+    store_finish(store);
+    if (store->outcome == RESULTS_NONE)
+        command_say("there is no trace: %s",
+                    tracing->started ? "nothing was recorded" : "no process could be reached");
+    return store->outcome == RESULTS_WRITTEN && (whole || tracing->takes_all) ? EXIT_CODE_DONE
+                                                                              : EXIT_CODE_FAILED;
+}
+
+/* The wait at a port has no end, and Ctrl-C during it must leave no folder behind. */
+static bool find_target(struct tracing *tracing, struct error *error)
+{
+    struct destination destination;
+    bool writable = destination_init(&destination, tracing->attach->store.output, error);
+    destination_release(&destination);
+    if (!writable)
+        return false;
+    if (tracing->takes_all)
+        return VEC_RESERVE(&tracing->fds, FIRST_SOURCE) || error_set(error, "out of memory");
+    struct source *source = add_source(tracing);
+    return source ? source_from_flags(source, tracing->attach->arguments, error)
+                  : error_set(error, "out of memory");
+}
+
+static int trace_into_store(struct tracing *tracing)
+{
+    struct store store;
+    interruption_init(&tracing->interruption);
+    int code = store_open(&store, &tracing->attach->store, tracing->settings, EXIT_CODE_FAILED);
+    if (code == 0) {
+        progress_init(&tracing->progress, tracing->settings->output, true);
+        code = trace(tracing, &store);
+    }
+    store_release(&store);
+    interruption_release(&tracing->interruption);
+    return code;
+}
+
+int attach_run(const struct attach *attach, struct settings *settings)
+{
+    struct error error;
+    struct tracing tracing = {
+        .attach = attach,
+        .settings = settings,
+        .request = {settings, attach->stop, &tracing.interruption, attach->rundown, attach->resumes,
+                    target_flag_count(attach->arguments) > 0},
+        .takes_all = target_flag_count(attach->arguments) == 0,
+    };
+    int code = find_target(&tracing, &error) ? trace_into_store(&tracing)
+                                             : command_fail(EXIT_CODE_FAILED, "%s", error.message);
+    /* Nobody else may be there to resume a runtime that waits at our port. */
+    if (attach->resumes && tracing.sources.count > 0 && tracing.sources.items[0]->runtime.port_path)
+        source_resume(tracing.sources.items[0]);
+    while (tracing.sources.count > 0)
+        drop_last_source(&tracing);
+    VEC_RELEASE(&tracing.sources);
+    VEC_RELEASE(&tracing.fds);
+    map_release(&tracing.met);
+    return code;
+}

@@ -1,0 +1,86 @@
+#include "cli/collect/chunk_tail.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/trace/trace.h"
+#include "cli/trace/unpack.h"
+
+struct followed {
+    int fd;
+    struct unpacker *unpacker;
+    struct stopping_watch watch;
+};
+
+static bool take(void *watch, const uint8_t *bytes, size_t size, struct error *error)
+{
+    (void)error;
+    stopping_watch_feed(watch, bytes, size);
+    return true;
+}
+
+static void followed_free(struct followed *chunk)
+{
+    if (!chunk)
+        return;
+    stopping_watch_reset(&chunk->watch);
+    unpacker_free(chunk->unpacker);
+    if (chunk->fd >= 0)
+        close(chunk->fd);
+    free(chunk);
+}
+
+static struct followed *followed_new(const char *path, struct stopping_event *stop)
+{
+    struct followed *chunk = malloc(sizeof *chunk);
+    if (!chunk)
+        return NULL;
+    *chunk = (struct followed){.fd = open(path, O_RDONLY | O_CLOEXEC), .watch.stop = stop};
+    chunk->unpacker = chunk->fd >= 0 ? unpacker_new(chunk->fd, take, &chunk->watch) : NULL;
+    if (chunk->unpacker)
+        return chunk;
+    followed_free(chunk);
+    return NULL;
+}
+
+static void follow(struct chunk_tail *tail, const struct trace_file *file)
+{
+    char key[CHUNK_NAME_SIZE];
+    struct chunk_name name = file->name;
+    name.open = false;
+    chunk_name_format(&name, key);
+    bool added;
+    struct map_entry *entry = map_add(&tail->chunks, key, strlen(key), &added);
+    if (entry && added && !(entry->pointer = followed_new(file->path, tail->stop))) {
+        map_remove(&tail->chunks, entry); /* it was closed just now, and has a new name */
+        return;
+    }
+    struct followed *chunk = entry ? entry->pointer : NULL;
+    struct error cut_short; /* the rest of the frame comes later */
+    for (bool ended = false; chunk && !ended && !tail->stop->seen;)
+        if (!unpacker_step(chunk->unpacker, &ended, &cut_short))
+            break;
+    if (chunk && !file->name.open) {
+        followed_free(chunk);
+        entry->pointer = NULL;
+    }
+}
+
+void chunk_tail_look(struct chunk_tail *tail)
+{
+    struct trace trace;
+    struct error ignored;
+    if (trace_open(&trace, tail->folder, &ignored)) {
+        VEC_FOREACH (file, &trace.files)
+            if (file->written.tv_sec >= tail->since)
+                follow(tail, file);
+    }
+    trace_release(&trace);
+}
+
+void chunk_tail_release(struct chunk_tail *tail)
+{
+    MAP_FOREACH (entry, &tail->chunks)
+        followed_free(entry->pointer);
+    map_release(&tail->chunks);
+}

@@ -1,0 +1,81 @@
+#include "cli/collect/plain_session.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#include "config/providers.h"
+#include "lib/base/clock.h"
+
+enum {
+    PIECE_SIZE = 256 * 1024,
+    INFORMATIONAL = 4
+};
+
+static bool start_stream(struct plain_session *session, struct runtime *runtime,
+                         const struct settings *settings, bool rundown, struct error *error)
+{
+    VEC(struct ipc_provider) providers = {0};
+    if (!VEC_RESERVE(&providers, settings->runtime_providers.count + 1))
+        return error_set(error, "out of memory");
+    VEC_FOREACH (provider, &settings->runtime_providers)
+        providers.items[providers.count++] = (struct ipc_provider){
+            provider->name, provider->keywords, provider->level, provider->arguments, NULL};
+    if (settings->cpu_sampling)
+        providers.items[providers.count++] =
+            (struct ipc_provider){SAMPLE_PROFILER_PROVIDER, 0, INFORMATIONAL, "", NULL};
+    struct ipc_tracing tracing = {.buffer_mb = (uint32_t)MAX(settings->max_memory >> 21, 1),
+                                  .rundown = rundown,
+                                  .providers = providers.items,
+                                  .provider_count = providers.count};
+    bool started =
+        providers.count > 0
+            ? runtime_start_stream(runtime, &tracing, &session->stream, error)
+            : error_set(error, "nothing that was asked for can be had without the agent");
+    VEC_RELEASE(&providers);
+    return started;
+}
+
+bool plain_session_start(struct plain_session *session, struct runtime *runtime,
+                         const struct settings *settings, bool rundown, const char *folder,
+                         struct error *error)
+{
+    *session = (struct plain_session){.stream = {.socket = -1, .stopping = -1},
+                                      .chunks = control_chunks_new(folder, 0)};
+    chunk_name_init(&session->name, runtime->target.program, clock_read(CLOCK_REALTIME) / NS_PER_MS,
+                    (uint32_t)runtime->target.inner_pid, (uint32_t)clock_now());
+    return session->chunks ? start_stream(session, runtime, settings, rundown, error)
+                           : error_set(error, "out of memory");
+}
+
+bool plain_session_pump(struct plain_session *session, struct error *error)
+{
+    struct buf *piece = &session->piece;
+    buf_clear(piece);
+    if (!buf_reserve(piece, PIECE_SIZE))
+        return error_set(error, "out of memory");
+    ssize_t got = recv(session->stream.socket, piece->data, PIECE_SIZE, MSG_DONTWAIT);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        return true;
+    session->ended = got <= 0;
+    session->name.open = !session->ended;
+    piece->size = session->ended ? 0 : (size_t)got;
+    return control_chunks_append(session->chunks, &session->name, piece->data, piece->size, error);
+}
+
+void plain_session_release(struct plain_session *session)
+{
+    runtime_stream_release(&session->stream);
+    control_chunks_free(session->chunks);
+    buf_release(&session->piece);
+}
+
+void plain_session_shortfall(const struct settings *settings, bool rundown, struct buf *out)
+{
+    buf_put_text(out, "stacks have no native frames");
+    if (settings->cpu_sampling)
+        buf_put_text(out, "; the samples are the runtime's, of wall time and not of CPU time");
+    if (settings->perf_events.count > 0)
+        buf_put_text(out, "; there are no perf events");
+    buf_put_text(out, rundown ? "; methods are named only if the trace ends in good order"
+                              : "; with --rundown false, earlier methods have no names");
+}

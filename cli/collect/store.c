@@ -1,0 +1,57 @@
+#include "cli/collect/store.h"
+
+#include "config/table.h"
+
+static bool point_settings(const struct store *store, struct settings *settings,
+                           struct error *error)
+{
+    const struct destination *destination = &store->destination;
+    char *output = strdup(destination->is_folder ? destination->path : store->workspace.chunks);
+    if (!output)
+        return error_set(error, "out of memory");
+    settings_free_text(settings->output);
+    settings->output = output;
+    if (!destination->is_folder)
+        settings->chunk_size = settings->chunk_duration_ns = settings->max_disk = 0;
+    return true;
+}
+
+int store_open(struct store *store, const struct store_request *request, struct settings *settings,
+               enum exit_code failure)
+{
+    struct error error;
+    const struct destination *destination = &store->destination;
+    *store = (struct store){.request = request, .outcome = RESULTS_NONE};
+    if (!destination_init(&store->destination, request->output, &error))
+        return command_fail(failure, "%s", error.message);
+    if (request->folder_only_flag && !destination->is_folder)
+        return command_fail(EXIT_CODE_USAGE, "collect: %s needs a folder of chunks: add -o FOLDER/",
+                            request->folder_only_flag);
+    if (request->format != FORMAT_NETTRACE && (destination->is_folder || destination->is_device))
+        return command_fail(EXIT_CODE_USAGE, "collect: --format %s needs -o to name a file",
+                            format_names[request->format]);
+    if (!workspace_init(&store->workspace, destination->folder, &error) ||
+        !point_settings(store, settings, &error))
+        return command_fail(failure, "%s", error.message);
+    return 0;
+}
+
+void store_finish(struct store *store)
+{
+    const char *chunks = store->workspace.chunks;
+    if (store->destination.is_folder)
+        store->outcome = results_count(&store->destination);
+    else
+        store->outcome = results_write(chunks, &store->destination, store->request->format,
+                                       store->request->one_file);
+    if (store->outcome == RESULTS_FAILED)
+        command_say(
+            "the chunks are kept in %s; `selftrace report` and `selftrace convert` read them",
+            chunks);
+}
+
+void store_release(struct store *store)
+{
+    workspace_release(&store->workspace, store->outcome == RESULTS_FAILED);
+    destination_release(&store->destination);
+}
