@@ -7,6 +7,10 @@ void draft_release(struct draft *draft)
 {
     for (size_t i = 0; i < draft->profile_count; i++)
         free(draft->profiles[i].name);
+    for (size_t i = 0; i < draft->trigger_count; i++) {
+        free(draft->triggers[i]->events.name);
+        free(draft->triggers[i]);
+    }
     VEC_RELEASE(&draft->assignments);
     ini_release(&draft->ini);
 }

@@ -18,7 +18,7 @@ struct assignment {
     enum layer layer;
     const char *place; /* the file, the variable or the flag */
     unsigned line;
-    struct user_profile *profile; /* NULL outside [profile.NAME] */
+    struct user_profile *profile; /* NULL outside [profile.NAME] and [trigger.NAME] */
 };
 
 struct user_profile {
@@ -30,11 +30,20 @@ struct user_profile {
     } state;
 };
 
+struct draft_trigger {
+    struct user_profile events; /* its keys that name events, and its name */
+    struct ini_entry *entries[TRIGGER_KEY_COUNT];
+    const char *file;
+    unsigned line;
+};
+
 struct draft {
     VEC(struct assignment) assignments; /* in the order of their layers */
     enum layer top_layer[SETTING_COUNT];
     struct user_profile profiles[USER_PROFILE_LIMIT];
     size_t profile_count;
+    struct draft_trigger *triggers[TRIGGER_LIMIT];
+    size_t trigger_count;
     struct ini ini;
 
     bool is_strict; /* fails on what a host skips */
@@ -50,6 +59,12 @@ void draft_assign(struct draft *draft, struct assignment assignment);
 void draft_add_file(struct draft *draft, const void *bytes, size_t size, const char *name);
 /* Fills in the samplers, runtime_providers and perf_events. */
 void draft_add_up_events(struct draft *draft, struct settings *settings);
+/* The same for the keys of one section, and without defaults. */
+void draft_add_up_group(struct draft *draft, struct user_profile *group, struct settings *settings);
+struct draft_trigger *draft_open_trigger(struct draft *draft, struct span name, const char *file,
+                                         unsigned line, struct error *error);
+/* Adds the providers that they need too, but appends the counters that they read to that list. */
+void draft_add_triggers(struct draft *draft, struct settings *settings, struct buf *counters);
 struct user_profile *draft_find_profile(struct draft *draft, struct span name);
 
 /* A mistake that a host survives. */

@@ -114,20 +114,39 @@ static bool has_network_events(const struct settings *settings)
     return false;
 }
 
+static void add_activity_ids(struct draft *draft, struct settings *settings)
+{
+    struct error error;
+    if (has_network_events(settings) && !providers_add(settings, span_of(ACTIVITY_IDS), &error))
+        draft_fail(draft, &error);
+}
+
+void draft_add_up_group(struct draft *draft, struct user_profile *group, struct settings *settings)
+{
+    /* A profile that an earlier group took is wanted again. */
+    for (size_t i = 0; i < draft->profile_count; i++)
+        draft->profiles[i].state = PROFILE_UNSEEN;
+    add_group(draft, group, settings);
+    if (providers_remove(settings, SAMPLE_PROFILER_PROVIDER))
+        settings->cpu_sampling = settings->thread_time = true;
+    add_activity_ids(draft, settings);
+}
+
 void draft_add_up_events(struct draft *draft, struct settings *settings)
 {
     struct error error;
-    add_group(draft, NULL, settings);
-    if (providers_remove(settings, SAMPLE_PROFILER_PROVIDER))
-        settings->cpu_sampling = settings->thread_time = true;
-    bool is_empty = !settings->cpu_sampling && settings->runtime_providers.count == 0 &&
-                    settings->perf_events.count == 0;
+    draft_add_up_group(draft, NULL, settings);
+    bool is_empty = !settings_name_events(settings);
     if (is_empty && !add_profiles(draft, span_of(DEFAULT_PROFILES), settings, &error))
-        draft_fail(draft, &error);
-    if (has_network_events(settings) && !providers_add(settings, span_of(ACTIVITY_IDS), &error))
-        draft_fail(draft, &error);
-    if (!counters_add_providers(settings, span_of(settings->counters), &error))
         draft_fail(draft, &error);
     settings->replaces_runtime_sampler = is_empty;
     check_unused_profiles(draft);
+
+    struct buf counters = {0};
+    buf_put_text(&counters, settings->counters);
+    draft_add_triggers(draft, settings, &counters);
+    add_activity_ids(draft, settings);
+    if (!counters_add_providers(settings, span_of(buf_text(&counters)), &error))
+        draft_fail(draft, &error);
+    buf_release(&counters);
 }

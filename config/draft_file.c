@@ -2,13 +2,14 @@
 #include "config/draft.h"
 #include "config/profiles.h"
 
-static const char *const sections[] = {"trace",       "sampler",      "storage",
-                                       "recorder",    "container",    "counters",
-                                       "user_events", "profile.NAME", NULL};
+static const char *const sections[] = {"trace",        "sampler",  "storage",     "recorder",
+                                       "container",    "counters", "user_events", "profile.NAME",
+                                       "trigger.NAME", NULL};
 
 struct section {
     const char *name; /* NULL where its keys are skipped */
     struct user_profile *profile;
+    struct draft_trigger *trigger;
 };
 
 /* Takes "FAMILY." off the start of `*name`. */
@@ -56,7 +57,7 @@ static bool open_profile(struct draft *draft, struct span name, struct section *
 static struct section open_section(struct draft *draft, const struct ini_entry *entry,
                                    const char *file)
 {
-    struct span whole = span_trim(span_of(entry->section)), name = whole;
+    struct span name = span_trim(span_of(entry->section));
     struct section section = {0};
     struct error error;
     size_t index;
@@ -67,8 +68,16 @@ static struct section open_section(struct draft *draft, const struct ini_entry *
         }
         return section;
     }
-    if (take_family(&name, "trigger"))
-        error_set(&error, "[%.*s] is not available in this version", SPAN_SHOWN(whole));
+    if (take_family(&name, "trigger")) {
+        section.trigger = draft_open_trigger(draft, name, file, entry->section_line, &error);
+        if (section.trigger)
+            return (struct section){"trigger.NAME", &section.trigger->events, section.trigger};
+        error_prefix(&error, "%s:%u", file, entry->section_line);
+        draft_fail(draft, &error);
+        return section;
+    }
+    if (word_is(name, "trigger"))
+        error_set(&error, "a trigger needs a name, as in [trigger.hot]");
     else if (word_choose(name, sections, "section", &index, &error))
         return (struct section){.name = sections[index]};
     error_prefix(&error, "%s:%u", file, entry->section_line);
@@ -86,6 +95,10 @@ static bool explain_unknown_key(const struct section *section, struct span key, 
 {
     struct suggestion suggestion = {.typed = key};
     struct buf all = {0};
+    for (size_t i = 0; section->trigger && i < TRIGGER_KEY_COUNT; i++) {
+        suggestion_offer(&suggestion, trigger_keys[i]);
+        buf_printf(&all, "%s%s", all.size ? ", " : "this section has ", trigger_keys[i]);
+    }
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         suggestion_offer(&suggestion, setting_table[i].key);
         if (section_has(section, &setting_table[i]))
@@ -112,11 +125,23 @@ static bool check_first(struct draft *draft, const struct assignment *later, str
     return true;
 }
 
+static bool add_trigger_entry(struct ini_entry **slot, struct ini_entry *entry, struct error *error)
+{
+    const struct ini_entry *earlier = *slot;
+    *slot = entry;
+    return !earlier || error_set(error, "'%s' is also set on line %u; keep one of them", entry->key,
+                                 earlier->line);
+}
+
 /* False for a mistake that a host survives. */
 static bool add_entry(struct draft *draft, const struct section *section, struct ini_entry *entry,
                       const char *file, struct error *error)
 {
     struct span key = span_of(entry->key), value = span_of(buf_text(&entry->value));
+    for (size_t i = 0; section->trigger && i < TRIGGER_KEY_COUNT; i++) {
+        if (word_is(key, trigger_keys[i]))
+            return add_trigger_entry(&section->trigger->entries[i], entry, error);
+    }
     const struct setting *setting = setting_find(key);
     if (!setting)
         return explain_unknown_key(section, key, error);

@@ -1,6 +1,7 @@
 /* The settings of one session, after every layer. Nothing here is thread-safe while it loads. */
 #pragma once
 
+#include "config/trigger.h"
 #include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
@@ -68,6 +69,8 @@ struct settings {
     uint64_t window_size;
     uint64_t max_snapshots; /* 0: no limit */
 
+    VEC(struct trigger) triggers;
+
     bool container_record;
     char *container_cgroup; /* absolute, or "" */
 
@@ -88,6 +91,12 @@ struct settings {
     bool replaces_runtime_sampler;
 };
 
+static inline bool settings_name_events(const struct settings *settings)
+{
+    return settings->cpu_sampling || settings->runtime_providers.count > 0 ||
+           settings->perf_events.count > 0;
+}
+
 /* Told of each mistake that a host survives, such as an unknown key. */
 typedef void settings_warn_fn(void *context, const char *message);
 
@@ -101,6 +110,15 @@ bool settings_load_for_host(struct settings *settings, const char *default_file,
 /* Loads the defaults and this INI text, and nothing from the environment. Any mistake fails. */
 bool settings_load_text(struct settings *settings, const char *text, struct error *error);
 void settings_release(struct settings *settings);
+/*
+ * Settings for a session that records into `output` until it is stopped, with no events, recorder
+ * or triggers, and otherwise as `model`. Release them either way.
+ */
+bool settings_derive(struct settings *settings, const struct settings *model, const char *output,
+                     struct error *error);
+/* Adds the samplers, providers and perf events of `more`. */
+bool settings_add_events(struct settings *settings, const struct settings *more,
+                         struct error *error);
 /* Appends the normal form: an INI file that loads to the same settings. */
 void settings_print(const struct settings *settings, struct buf *out);
 /* The same for a trace, which holds no environment values: paths are left out. */

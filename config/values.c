@@ -123,6 +123,27 @@ bool number_parse(struct span text, uint64_t *value, struct error *error)
     return error_set(error, "'%.*s' is not a whole number; write digits only", SPAN_SHOWN(text));
 }
 
+bool millionths_parse(struct span text, uint64_t *millionths)
+{
+    struct decimal number;
+    if (!take_decimal(&text, &number) || text.size > 0)
+        return false;
+    *millionths = decimal_scale(number, MILLIONTHS, 0);
+    return true;
+}
+
+void millionths_print(uint64_t millionths, struct buf *out)
+{
+    uint64_t fraction = millionths % MILLIONTHS;
+    int digits = 6;
+    buf_printf(out, "%" PRIu64, millionths / MILLIONTHS);
+    if (fraction == 0)
+        return;
+    for (; fraction % 10 == 0; digits--)
+        fraction /= 10;
+    buf_printf(out, ".%0*" PRIu64, digits, fraction);
+}
+
 /* Two fields are refused: .NET reads them as hh:mm and most people as mm:ss. */
 static bool read_clock_form(struct span text, uint64_t *ns)
 {

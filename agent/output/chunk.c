@@ -67,7 +67,7 @@ uint64_t chunk_unix_time(uint64_t time)
     return clock_read(CLOCK_REALTIME) - clock_now() + time;
 }
 
-static uint32_t processor_count(void)
+uint32_t chunk_processor_count(void)
 {
     cpu_set_t sets[8];
     if (sched_getaffinity(getpid(), sizeof sets, sets) != 0)
@@ -85,7 +85,7 @@ bool chunk_begin(struct chunk *chunk, uint32_t sample_rate)
         .start_ticks = chunk->time - lead,
         .ticks_per_second = NS_PER_S,
         .process_id = (uint32_t)getpid(),
-        .processor_count = processor_count(),
+        .processor_count = chunk_processor_count(),
         .sampling_period_ns = sample_rate ? (uint32_t)(NS_PER_S / sample_rate) : 0,
     });
     if (!chunk->writer)

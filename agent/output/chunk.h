@@ -59,5 +59,7 @@ void chunk_write_thread_sample(struct chunk *chunk, uint64_t thread_id, uint32_t
 void chunk_put_utf8(struct chunk *chunk, const char *text);
 /* Appends NUL-terminated UTF-16. Both cut a long text, since readers take 64 KiB an event. */
 void chunk_put_utf16(struct chunk *chunk, const char *text);
+/* Those that the process may run on. */
+uint32_t chunk_processor_count(void);
 /* The UTC time, in nanoseconds, of a recent clock_now(). */
 uint64_t chunk_unix_time(uint64_t time);

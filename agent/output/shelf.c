@@ -180,12 +180,13 @@ bool shelf_make_room(const struct folder *output, const char *name, uint64_t cap
     return ok;
 }
 
-void shelf_remove_if_empty(const struct folder *output, const char *name)
+bool shelf_remove_if_empty(const struct folder *output, const char *name)
 {
     struct error ignored;
     int shelf = open_shelf(output, false, &ignored);
     if (shelf < 0)
-        return;
-    unlinkat(shelf, name, AT_REMOVEDIR);
+        return false;
+    bool removed = unlinkat(shelf, name, AT_REMOVEDIR) == 0;
     close(shelf);
+    return removed;
 }

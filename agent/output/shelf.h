@@ -13,5 +13,5 @@ int shelf_open_snapshot(const struct folder *output, const char *name, bool crea
  */
 bool shelf_make_room(const struct folder *output, const char *name, uint64_t cap, uint64_t needed,
                      struct error *error);
-/* Does nothing to a folder that holds a file. */
-void shelf_remove_if_empty(const struct folder *output, const char *name);
+/* False for a folder that holds a file, which stays. */
+bool shelf_remove_if_empty(const struct folder *output, const char *name);

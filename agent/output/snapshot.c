@@ -28,7 +28,7 @@ struct snapshot {
     struct buf ending; /* empty where the run itself has ended */
 };
 
-struct errand {
+struct errand_task {
     struct writer_task task;
     struct snapshot *snapshot;
     snapshot_errand_fn *run;
@@ -74,7 +74,7 @@ static bool save(struct snapshot *snapshot, const struct sink *sink, const struc
     error_prefix(error, "cannot %s the snapshot %s", snapshot->folder.size ? "finish" : "save",
                  snapshot->path);
     log_warn("%s", error->message);
-    shelf_remove_if_empty(&snapshot->folder.output, snapshot->folder.name);
+    snapshot_folder_remove_if_empty(&snapshot->folder);
     announce(snapshot, SNAPSHOT_FAILED);
     return false;
 }
@@ -212,7 +212,7 @@ void snapshot_queue_finish(struct snapshot_queue *queue, struct encoder *encoder
 static void run_errand(struct writer_task *task, struct compressor *compressor)
 {
     (void)compressor;
-    struct errand *errand = CONTAINER_OF(task, struct errand, task);
+    struct errand_task *errand = CONTAINER_OF(task, struct errand_task, task);
     struct snapshot *snapshot = errand->snapshot;
     errand->run(&snapshot->folder, errand->context);
     if (snapshot->bell)
@@ -223,10 +223,10 @@ static void run_errand(struct writer_task *task, struct compressor *compressor)
 
 bool snapshot_send_errand(struct snapshot *snapshot, snapshot_errand_fn *run, void *context)
 {
-    struct errand *errand = malloc(sizeof *errand);
+    struct errand_task *errand = malloc(sizeof *errand);
     if (!errand)
         return false;
-    *errand = (struct errand){
+    *errand = (struct errand_task){
         .task.run = run_errand, .snapshot = snapshot, .run = run, .context = context};
     snapshot->references++;
     writer_thread_run(&errand->task, NULL);

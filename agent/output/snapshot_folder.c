@@ -29,6 +29,12 @@ int snapshot_folder_open(struct snapshot_folder *folder, uint64_t needed, struct
     return fd;
 }
 
+void snapshot_folder_remove_if_empty(struct snapshot_folder *folder)
+{
+    if (shelf_remove_if_empty(&folder->output, folder->name))
+        folder->made = false;
+}
+
 static bool copy_start(int from, uint64_t size, int to)
 {
     uint8_t *block = malloc(COPY_BLOCK_SIZE);

@@ -20,6 +20,7 @@ struct snapshot_folder {
 
 /* Makes room for `needed` more bytes. A descriptor for the caller to close, or -1. */
 int snapshot_folder_open(struct snapshot_folder *folder, uint64_t needed, struct error *error);
+void snapshot_folder_remove_if_empty(struct snapshot_folder *folder);
 /*
  * Adds the closed chunks that it lacks; of the first ones, as many of the newest as the cap allows.
  * `ending`, if not NULL, takes the place of the end marker in the chunk that it was made for.

@@ -2,10 +2,12 @@
 
 #include "agent/container/observer.h"
 #include "agent/session/session.h"
+#include "agent/trigger/triggers.h"
 
 /* In the order in which they are called. */
 static const struct observer *const table[MAX_OBSERVERS] = {
     &container_observer,
+    &triggers_observer,
 };
 
 #define OBSERVERS_FOREACH(call, session, i)                                                        \

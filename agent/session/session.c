@@ -146,6 +146,8 @@ uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now
 {
     if (session->newest_event != 0 && now > LONGEST_BACKLOG_NS)
         horizon = MIN(horizon, MAX(session->newest_event, now - LONGEST_BACKLOG_NS));
+    if (session->newest_event != 0)
+        session->heard_at = now;
     session->newest_event = 0;
     horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
     session->horizon = horizon;

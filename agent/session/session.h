@@ -64,6 +64,7 @@ struct session {
     struct feed published; /* the runtime's session that writes to the kernel's user_events */
     bool device_refused;
     bool announced;        /* its start, to user_events */
+    uint64_t heard_at;     /* the last round that brought an event */
     uint64_t newest_event; /* the time of the last one since the previous round, or 0 */
 
     /* Totals since it started. */

@@ -191,8 +191,10 @@ static uint64_t advance(struct session *session, uint64_t horizon, uint64_t now)
     if (session->state == SESSION_RUNNING &&
         (!stream || stream->state >= STREAM_OPEN || now > session->start_at + RUNTIME_PATIENCE_NS))
         tell_start(session, NULL);
-    if (session->state == SESSION_STOPPING && ((!stream && horizon > session->stopped_at) ||
-                                               now > session->stopped_at + RUNTIME_PATIENCE_NS))
+    /* A walk of a large heap takes longer than that to arrive. */
+    uint64_t quiet_since = MAX(session->stopped_at, session->heard_at);
+    if (session->state == SESSION_STOPPING &&
+        ((!stream && horizon > session->stopped_at) || now > quiet_since + RUNTIME_PATIENCE_NS))
         session_close(session);
     return session_is_open(session) ? session_advance(session, horizon, now) : UINT64_MAX;
 }

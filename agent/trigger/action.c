@@ -1,0 +1,62 @@
+#include "agent/trigger/action.h"
+
+#include "agent/session/sessions.h"
+#include "agent/session/thread_stacks.h"
+
+void action_release(struct action *action)
+{
+    thread_stacks_cancel(action);
+    errand_release(action->errand);
+    ask_release(&action->ask);
+    if (action->session_id != 0)
+        sessions_stop(action->session_id);
+    *action = (struct action){0};
+}
+
+enum action_state action_send(struct action *action, struct errand_order order)
+{
+    errand_release(action->errand);
+    action->errand = errand_send(action->snapshot, order);
+    action->step++;
+    return action->errand || error_set(&action->error, "out of memory") ? ACTION_GOES_ON
+                                                                        : ACTION_FAILED;
+}
+
+enum action_state action_await_errand(struct action *action)
+{
+    if (!errand_is_done(action->errand))
+        return ACTION_GOES_ON;
+    const struct error *failure = errand_failure(action->errand);
+    if (failure)
+        action->error = *failure;
+    return failure ? ACTION_FAILED : ACTION_DONE;
+}
+
+void action_print_path(const struct action *action, const char *name, struct buf *out)
+{
+    struct snapshot_result result;
+    snapshot_poll(action->snapshot, &result);
+    buf_printf(out, "%s/%s", result.path, name);
+}
+
+static void on_stacks(void *context, const struct stacks *stacks, const struct error *error)
+{
+    struct action *action = context;
+    struct errand_order order = {.kind = ERRAND_WRITE_STACKS};
+    if (stacks) {
+        stacks_print(stacks, stacks_plain_name, &order.text);
+        action_send(action, order);
+    } else {
+        action->error = *error;
+    }
+}
+
+enum action_state action_take_stacks(struct action *action)
+{
+    if (action->step == 0 && !thread_stacks_request(on_stacks, action))
+        error_set(&action->error, "out of memory");
+    action->step = MAX(action->step, 1);
+    if (action->error.message[0])
+        return ACTION_FAILED;
+    return action->errand ? action_await_errand(action) : ACTION_GOES_ON;
+}

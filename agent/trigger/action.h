@@ -1,0 +1,44 @@
+/* A trigger's actions but the snapshot. For the collector only, and no call waits. */
+#pragma once
+
+#include "agent/runtime/ask.h"
+#include "agent/session/session.h"
+#include "agent/trigger/errand.h"
+
+/* One action on its way. */
+struct action {
+    /* The caller sets these, and zeroes the rest. */
+    const struct trigger *trigger;
+    const struct settings *settings; /* of the trigger's session */
+    struct snapshot *snapshot;
+    const struct own_event *firing; /* for the traces that the action starts */
+    uint64_t memory_room;           /* UINT64_MAX: no limit */
+    uint64_t anonymous_bytes;
+
+    unsigned step; /* each kind counts its own, from 0 */
+    struct errand *errand;
+    struct ask ask;
+    uint32_t session_id;
+    struct error error; /* an empty message: none */
+};
+
+enum action_state {
+    ACTION_GOES_ON,
+    ACTION_DONE,
+    ACTION_FAILED,
+};
+
+/* Moves the action on as far as it can go now. `error` says why one has failed. */
+typedef enum action_state action_fn(struct action *action);
+
+action_fn action_take_stacks, action_profile, action_dump, action_walk_heap;
+/* Also for one that goes on. */
+void action_release(struct action *action);
+
+/* The rest is for the actions' own files. */
+
+enum action_state action_send(struct action *action, struct errand_order order);
+/* ACTION_DONE once the errand has gone well. */
+enum action_state action_await_errand(struct action *action);
+/* Appends the path of something in the snapshot's folder. */
+void action_print_path(const struct action *action, const char *name, struct buf *out);

@@ -1,0 +1,154 @@
+/* The two actions that are sessions of their own: heavier profiles, and a walk of the heap. */
+#include <inttypes.h>
+
+#include "agent/session/sessions.h"
+#include "agent/trigger/action.h"
+#include "config/providers.h"
+#include "lib/heap/walk_request.h"
+#include "lib/nettrace/snapshot_name.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define LARGEST_PROFILE (64 * MIB)
+/* The least that max_memory can be. */
+#define LEAST_MEMORY (4 * MIB)
+
+enum step {
+    STEP_BEGIN,
+    STEP_PREPARING,
+    STEP_STARTING,
+    STEP_RUNNING,
+};
+
+typedef bool settings_fn(const struct action *action, struct settings *settings,
+                         struct error *error);
+
+static enum action_state start_session(struct action *action, const char *folder, settings_fn *fill)
+{
+    enum action_state state = action_await_errand(action);
+    if (state != ACTION_DONE)
+        return state;
+    struct buf path = {0};
+    struct settings settings = {0};
+    action_print_path(action, folder, &path);
+    const char *output = buf_text(&path);
+    if ((!path.failed || error_set(&action->error, "out of memory")) &&
+        settings_derive(&settings, action->settings, output, &action->error) &&
+        fill(action, &settings, &action->error))
+        action->session_id = sessions_add(
+            &settings, &(struct session_options){.origin = SESSION_OF_TRIGGER}, &action->error);
+    settings_release(&settings);
+    buf_release(&path);
+    action->step = STEP_STARTING;
+    return action->session_id ? ACTION_GOES_ON : ACTION_FAILED;
+}
+
+/* ACTION_DONE once the session runs, and the runtime has answered it. */
+static enum action_state await_start(struct action *action)
+{
+    struct session *session = sessions_find(action->session_id);
+    if (!session || session->state > SESSION_RUNNING || session->events.failed) {
+        error_set(&action->error, "its session could not start");
+        return ACTION_FAILED;
+    }
+    const struct stream *stream = session->events.stream;
+    if (session->state == SESSION_WAITING || (stream && stream->state < STREAM_OPEN))
+        return ACTION_GOES_ON;
+    /* The trigger fired before this trace began. */
+    struct own_event firing = *action->firing;
+    firing.time = MAX(session->start_at, session->horizon);
+    output_own_event(session->output, &firing);
+    action->step = STEP_RUNNING;
+    return ACTION_DONE;
+}
+
+static uint64_t profile_cap(const struct action *action)
+{
+    uint64_t cap = action->settings->max_snapshots;
+    return cap != 0 ? MIN(cap / 4, LARGEST_PROFILE) : LARGEST_PROFILE;
+}
+
+/* A session fills its budget only in a flood, and the host must then still have the most. */
+static uint64_t profile_memory(const struct action *action)
+{
+    return MIN(action->settings->max_memory, action->memory_room / 4);
+}
+
+static bool fill_profile(const struct action *action, struct settings *settings,
+                         struct error *error)
+{
+    settings->duration_ns = action->trigger->after_ns;
+    settings->max_disk = profile_cap(action);
+    settings->max_memory = profile_memory(action);
+    return settings_add_events(settings, action->settings, error) &&
+           settings_add_events(settings, action->trigger->profile, error);
+}
+
+enum action_state action_profile(struct action *action)
+{
+    if (action->step == STEP_BEGIN && profile_memory(action) < LEAST_MEMORY) {
+        error_set(&action->error, "only %" PRIu64 "M are left under the memory limit",
+                  action->memory_room / MIB);
+        return ACTION_FAILED;
+    }
+    if (action->step == STEP_BEGIN)
+        return action_send(
+            action, (struct errand_order){.kind = ERRAND_MAKE_ROOM, .size = profile_cap(action)});
+    if (action->step == STEP_PREPARING)
+        return start_session(action, SNAPSHOT_PROFILES, fill_profile);
+    enum action_state state = await_start(action);
+    if (state == ACTION_DONE)
+        action->session_id = 0; /* its duration ends it, while the next actions run */
+    return state;
+}
+
+static bool fill_heap(const struct action *action, struct settings *settings, struct error *error)
+{
+    uint32_t buffer_mb;
+    if (!heap_walk_buffer(action->anonymous_bytes, action->memory_room, &buffer_mb, error))
+        return false;
+    settings->max_memory = 2 * MIB * buffer_mb; /* half of which is the runtime's buffer */
+    settings->max_disk = 0;                     /* a walk is of use only as a whole */
+    settings->event_stacks = EVENT_STACKS_MANAGED;
+    settings->container_record = false;
+    struct buf provider = {0};
+    provider_print(&(struct provider){(char *)HEAP_WALK_PROVIDER,
+                                      HEAP_WALK_LISTEN_KEYWORDS | HEAP_WALK_START_KEYWORDS,
+                                      HEAP_WALK_LEVEL, (char *)""},
+                   &provider);
+    bool ok = providers_add(settings, span_of(buf_text(&provider)), error) &&
+              (!provider.failed || error_set(error, "out of memory"));
+    buf_release(&provider);
+    return ok;
+}
+
+static enum action_state prepare_walk(struct action *action)
+{
+    uint32_t buffer_mb;
+    if (!sessions_host()->has_runtime)
+        error_set(&action->error, "that needs a .NET process with diagnostics turned on");
+    else if (action->anonymous_bytes == UINT64_MAX)
+        error_set(&action->error, "its size cannot be told without /proc");
+    else if (heap_walk_buffer(action->anonymous_bytes, action->memory_room, &buffer_mb,
+                              &action->error))
+        /* The events of a dense heap are twice its size, and LZ4 leaves less than half of them. */
+        return action_send(
+            action, (struct errand_order){.kind = ERRAND_MAKE_ROOM,
+                                          .size = heap_walk_estimate(action->anonymous_bytes)});
+    return ACTION_FAILED;
+}
+
+enum action_state action_walk_heap(struct action *action)
+{
+    if (action->step == STEP_BEGIN)
+        return prepare_walk(action);
+    if (action->step == STEP_PREPARING)
+        return start_session(action, SNAPSHOT_HEAP, fill_heap);
+    if (action->step == STEP_RUNNING)
+        return sessions_find(action->session_id) ? ACTION_GOES_ON : ACTION_DONE;
+    /* The runtime answers once the walk is over, and sends all of it before the stream ends. */
+    enum action_state state = await_start(action);
+    if (state != ACTION_DONE)
+        return state;
+    sessions_stop(action->session_id);
+    return ACTION_GOES_ON;
+}

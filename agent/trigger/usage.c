@@ -1,0 +1,75 @@
+#include "agent/trigger/usage.h"
+
+#include <sys/sysinfo.h>
+
+#include "agent/output/chunk.h"
+#include "lib/base/clock.h"
+
+#define LIMITS_HOLD_NS (10 * NS_PER_S)
+#define GROUPS_HOLD_NS (120 * NS_PER_S)
+
+void usage_reader_release(struct usage_reader *reader)
+{
+    container_release(&reader->container);
+}
+
+struct container *usage_reader_container(struct usage_reader *reader, uint64_t now)
+{
+    if (reader->found_at == 0 || now >= reader->found_at + GROUPS_HOLD_NS) {
+        container_release(&reader->container);
+        container_init(&reader->container, 0, reader->stand_in);
+        reader->found_at = reader->refreshed_at = now;
+    } else if (now >= reader->refreshed_at + LIMITS_HOLD_NS) {
+        container_refresh(&reader->container);
+        reader->refreshed_at = now;
+    }
+    return &reader->container;
+}
+
+static void read_memory(struct container *container, struct usage *usage)
+{
+    struct container_reading reading;
+    if (container->memory_limit_bytes != 0) {
+        container_read(container, CONTAINER_MEMORY, &reading);
+        usage->memory_bytes = reading.working_set_bytes;
+        usage->memory_limit_bytes = container->memory_limit_bytes;
+        return;
+    }
+    container_read(container, CONTAINER_PROCESS, &reading);
+    if (reading.anonymous_bytes != CONTAINER_UNKNOWN && reading.file_bytes != CONTAINER_UNKNOWN)
+        usage->memory_bytes = reading.anonymous_bytes + reading.file_bytes;
+    struct sysinfo machine;
+    if (sysinfo(&machine) == 0)
+        usage->memory_limit_bytes = (uint64_t)machine.totalram * machine.mem_unit;
+}
+
+struct usage usage_reader_read(struct usage_reader *reader, const struct judge *judge, uint64_t now)
+{
+    struct container *container = usage_reader_container(reader, now);
+    struct usage usage = {
+        /* Not `now`: a throttled collector can be stopped for long within one round. */
+        .time = clock_now(),
+        .cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
+        .cpu_limit_millicores = container->cpu_limit_millicores,
+        .periods = UINT64_MAX,
+        .throttled_periods = UINT64_MAX,
+        .memory_bytes = UINT64_MAX,
+        .memory_limit_bytes = UINT64_MAX,
+    };
+    if (judge_watches(judge, CONDITION_THROTTLING)) {
+        struct container_reading reading;
+        container_read(container, CONTAINER_THROTTLING, &reading);
+        usage.periods = reading.periods;
+        usage.throttled_periods = reading.throttled_periods;
+    }
+    if (judge_watches(judge, CONDITION_MEMORY))
+        read_memory(container, &usage);
+    return usage;
+}
+
+uint32_t usage_reader_processors(struct usage_reader *reader, uint64_t now)
+{
+    uint64_t limit = (usage_reader_container(reader, now)->cpu_limit_millicores + 999) / 1000;
+    uint32_t count = chunk_processor_count();
+    return limit != 0 && limit < count ? (uint32_t)limit : count;
+}

@@ -1,0 +1,20 @@
+/* Reads what the triggers on CPU, memory and throttling need, and no more. For the collector. */
+#pragma once
+
+#include "agent/trigger/judge.h"
+#include "lib/container/container.h"
+
+struct usage_reader {
+    const char *stand_in; /* outlives the reader */
+    struct container container;
+    uint64_t found_at; /* 0 until the groups are looked for */
+    uint64_t refreshed_at;
+};
+
+void usage_reader_release(struct usage_reader *reader);
+/* With limits that are at most ten seconds old. */
+struct container *usage_reader_container(struct usage_reader *reader, uint64_t now);
+struct usage usage_reader_read(struct usage_reader *reader, const struct judge *judge,
+                               uint64_t now);
+/* How many processors the runtime would count. */
+uint32_t usage_reader_processors(struct usage_reader *reader, uint64_t now);
