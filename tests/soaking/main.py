@@ -39,6 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     mode.add_argument("duration", nargs="?", type=duration, default=1800, metavar="DURATION",
                       help="such as 90s, 30m (the default) or 2h")
     mode.add_argument("--kills", type=count, metavar="N")
+    parser.add_argument("--no-churn", action="store_true",
+                        help="start no threads beside the service's own")
     parser.add_argument("--seed", type=int, default=1, help="chooses the moments of the kills")
     parser.add_argument("--jobs", type=count, default=16, help="programs to kill at a time")
     parser.add_argument("--built", type=Path, action="append", default=[], metavar="DLL",
@@ -54,7 +56,7 @@ def main() -> int:
             if arguments.kills:
                 kills.run(workspace, arguments.kills, arguments.seed, arguments.jobs)
             else:
-                service.run(workspace, arguments.duration)
+                service.run(workspace, arguments.duration, not arguments.no_churn)
     except Failure as failure:
         print(f"FAILED: {failure}", file=sys.stderr)
         return 1

@@ -38,10 +38,11 @@ class Service:
     url: str
 
 
-def start_service(stack: ExitStack, workspace: Workspace, traced: bool) -> Service:
+def start_service(stack: ExitStack, workspace: Workspace, traced: bool, churn: bool) -> Service:
     folder = workspace.folder("traced" if traced else "untraced")
-    env = {**RUNTIME, "DOTNET_STARTUP_HOOKS": str(workspace.assembly("tests/programs/dotnet")),
-           **({**SETTINGS, **workspace.preload(folder)} if traced else {})}
+    env = {**RUNTIME, **({**SETTINGS, **workspace.preload(folder)} if traced else {})}
+    if churn:
+        env["DOTNET_STARTUP_HOOKS"] = str(workspace.assembly("tests/programs/dotnet"))
     process = stack.enter_context(workspace.running(
         [need("dotnet"), workspace.assembly("samples/service"), "--urls", "http://127.0.0.1:0"],
         folder, env))
@@ -101,31 +102,33 @@ def load_faults(load: Service) -> list[str]:
     return []
 
 
-def trace_faults(workspace: Workspace, traced: Service) -> list[str]:
+def trace_faults(workspace: Workspace, traced: Service, churn: bool) -> list[str]:
     traced.process.terminate()
     status = traced.process.wait(TIMEOUT)
-    churned = (traced.folder / "stdout").read_text().splitlines()[-1]
+    churned = (traced.folder / "stdout").read_text().splitlines()[-1] if churn else "no churn"
     report = workspace.report(traced.folder, "topN", "--number", "1000000", "--inclusive")
     names = " ".join(function["name"] for function in report["functions"])
     [process] = workspace.report(traced.folder)["processes"]
     chunks = process["first_chunk"] + process["files"] - 1
     print(f"{churned}; {chunks} chunks written, {process['files']} kept")
     checks = {f"the service ended with status {status}": status == 0,
-              "no threads were churned": re.fullmatch(r"[1-9][0-9]* threads churned", churned),
               "the trace was not rotated": chunks > 2,
-              "the last chunks do not name the service's methods": "Service.Shop." in names,
-              "the churned threads were not sampled": "StartupHook." in names}
+              "the last chunks do not name the service's methods": "Service.Shop." in names}
+    if churn:
+        checks["no threads were churned"] = bool(re.fullmatch(r"[1-9]\d* threads churned", churned))
+        checks["the churned threads were not sampled"] = "StartupHook." in names
     if said := (traced.folder / "stderr").read_text():
         checks[f"the service said: {said}"] = False
     return [fault for fault, holds in checks.items() if not holds]
 
 
-def run(workspace: Workspace, seconds: int) -> None:
+def run(workspace: Workspace, seconds: int, churn: bool) -> None:
     with ExitStack() as stack:
-        traced, untraced = (start_service(stack, workspace, traced) for traced in (True, False))
+        traced, untraced = (start_service(stack, workspace, traced, churn)
+                            for traced in (True, False))
         loads = [start_load(stack, workspace, service, seconds) for service in (traced, untraced)]
         faults = growth_faults(watch(traced, untraced, seconds), seconds)
         faults += [fault for load in loads for fault in load_faults(load)]
-        faults += trace_faults(workspace, traced)
+        faults += trace_faults(workspace, traced, churn)
     if faults:
         raise Failure("; ".join(faults))
