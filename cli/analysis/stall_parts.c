@@ -3,6 +3,7 @@
 
 /* A lock's holder is looked for this near to the start of the wait: a few sampling periods. */
 #define HOLDER_WINDOW_NS (30 * NS_PER_MS)
+#define LONGEST_PERIOD_US 1000000
 #define CAUSES_BEFORE(cause) ((1U << (cause)) - 1)
 
 struct piece {
@@ -179,6 +180,24 @@ static uint64_t share_out(struct explanation *self)
     return rest;
 }
 
+/* Throttling stops whoever has work, so it counts in the period before each CPU sample. */
+static uint64_t throttled_at_work(const struct explanation *self)
+{
+    const struct container_log *log = &self->process->container;
+    uint64_t period_us = container_log_peak(log, SELFTRACE_GAUGE_CPU_PERIOD_US);
+    int64_t period_ns = (int64_t)(MIN(period_us, LONGEST_PERIOD_US) * NS_PER_US);
+    int64_t reached = self->on_thread.from_ns;
+    uint64_t ns = 0;
+    VEC_FOREACH (piece, &self->pieces) {
+        if (piece->cause != CAUSE_RUNNING || piece->window.to_ns <= reached)
+            continue;
+        int64_t from_ns = MAX(reached, piece->window.from_ns - period_ns);
+        reached = piece->window.to_ns;
+        ns += container_log_throttled_ns(log, (struct window){from_ns, reached});
+    }
+    return ns;
+}
+
 /* A throttled thread is one that waits for a CPU. Returns how much of `rest` that explains. */
 static uint64_t find_throttling(struct explanation *self, uint64_t rest)
 {
@@ -190,11 +209,8 @@ static uint64_t find_throttling(struct explanation *self, uint64_t rest)
         parts[CAUSE_READY].ns -= parts[CAUSE_THROTTLED].ns;
         return 0;
     }
-    /* Work takes longer in the proportion of throttled to free time. A sleep does not. */
-    uint64_t free_ns = window_length(self->on_thread) - throttled;
-    double stretch = (double)parts[CAUSE_RUNNING].ns * (double)throttled / (double)MAX(free_ns, 1);
-    uint64_t most = MIN(throttled, rest);
-    parts[CAUSE_THROTTLED].ns = stretch < (double)most ? (uint64_t)stretch : most;
+    uint64_t at_work = throttled > 0 ? throttled_at_work(self) : 0;
+    parts[CAUSE_THROTTLED].ns = MIN(at_work, rest);
     stall->throttling_is_estimated = parts[CAUSE_THROTTLED].ns > 0;
     return parts[CAUSE_THROTTLED].ns;
 }

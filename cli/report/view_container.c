@@ -74,8 +74,8 @@ static void put_cpu(struct sheet *sheet, const struct container_log *log)
     us = container_log_rise(log, GAUGE(THROTTLED_US), NULL);
     if (gauge_is_known(periods) || gauge_is_known(us))
         sheet_line(sheet, "Throttled");
-    sheet_figure(sheet, "throttled_percent", "in #", share_of(throttled, periods));
-    sheet_figure(sheet, "periods", "out of # periods", count_of(periods));
+    sheet_figure(sheet, "throttled_percent", "in # of the periods", share_of(throttled, periods));
+    sheet_figure(sheet, "periods", NULL, count_of(periods));
     sheet_figure(sheet, "throttled_us", "for # over all CPUs",
                  known_if(us < UINT64_MAX / NS_PER_US, AS_DURATION(us * NS_PER_US)));
 }

@@ -222,7 +222,7 @@ void view_stalls(struct sheet *sheet, const struct process_analysis *process)
     VEC_FOREACH (stall, &requests.all)
         estimated |= stall->throttling_is_estimated;
     if (estimated)
-        sheet_remark(sheet, "Without the profile thread-time, throttling is a low estimate.");
+        sheet_remark(sheet, "Without the profile thread-time, throttling is an estimate.");
     put_missing(sheet, process);
     stalls_release(&requests);
     stalls_release(&pauses);

@@ -74,12 +74,13 @@ def test_throttling_is_taken_out_of_the_wait_for_a_cpu(box):
     assert parts(idle) == {"unexplained": 900} and not work["throttling_is_estimated"]
 
 
-def test_without_thread_time_throttling_is_estimated_from_the_work_done(box):
-    work, idle = stalls(box, throttled_for_three_quarters())["requests"]
-    assert parts(work) == {"throttled": 600, "running": 200, "unexplained": 200}
+def test_without_thread_time_throttling_is_estimated_from_when_the_thread_ran(box):
+    incident = throttled_for_three_quarters().run(1000, 1010, "Host").run(1090, 1100, "Host")
+    work, idle = stalls(box, incident)["requests"]
+    assert parts(work) == {"throttled": 0.75 * (100 + 300), "running": 220, "unexplained": 480}
     assert parts(idle) == {"unexplained": 900} and work["throttling_is_estimated"]
     said = box.selftrace("report", "t.nettrace", "stalls").stdout
-    assert "a low estimate" in said and "(profile thread-time)" in said
+    assert "an estimate" in said and "(profile thread-time)" in said
 
 
 def test_the_parts_make_the_whole_however_the_spans_overlap(box):
