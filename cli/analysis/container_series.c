@@ -95,8 +95,17 @@ static bool add_point(const struct lane *lane, const struct gauges *reading, str
     kind.is_notable =
         (lane->shown == ALWAYS && value > 0) || (lane->shown == WITH_A_LIMIT && kind.limit > 0) ||
         (lane->shown == WHEN_HIGH && whole > 0 && 100 * value / whole > NOTABLE_PERCENT);
-    return series_add(set, lane->name, kind,
-                      (struct series_point){reading[-1].time_ns, reading->time_ns, value});
+    struct series_point point = {reading[-1].time_ns, reading->time_ns, value};
+    /* Readings are far apart only while the process is idle, so a level has changed just now. */
+    bool is_level = lane->unit == SERIES_BYTES || lane->unit == SERIES_NUMBER;
+    if (is_level && time_between(point.from_ns, point.to_ns) > 2 * NS_PER_S) {
+        struct series_point idle = {point.from_ns, point.to_ns - (int64_t)NS_PER_S,
+                                    lane->value(reading - 1, lane->gauge)};
+        point.from_ns = idle.to_ns;
+        if (!series_add(set, lane->name, kind, idle))
+            return false;
+    }
+    return series_add(set, lane->name, kind, point);
 }
 
 bool container_log_add_series(const struct container_log *log, struct series_set *series)
