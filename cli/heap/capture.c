@@ -180,7 +180,7 @@ static bool finish(struct capture *capture, struct warnings *warnings, struct er
     if (capture->options->verbose)
         command_say("read %.1f MB of events, with %zu objects, %zu references and %zu roots",
                     (double)capture->bytes / MB, capture->walk.graph->nodes.count,
-                    capture->walk.targets.count, capture->walk.roots.count);
+                    (size_t)capture->walk.targets.count, capture->walk.roots.count);
     if (heap_walk_finish(&capture->walk, warnings, error))
         return true;
     struct error cause = *error;
@@ -190,6 +190,21 @@ static bool finish(struct capture *capture, struct warnings *warnings, struct er
         return error_set(error, "%s; it needs more than --buffersize %u", cause.message,
                          capture->buffer_mb);
     return false;
+}
+
+/* This session stays until the end, since stopping it first would cost a tenth of a second. */
+static bool record_with_names(struct capture *capture, struct error *error)
+{
+    struct ipc_provider provider = provider_with(HEAP_WALK_RESET_KEYWORDS);
+    struct ipc_tracing tracing = {.buffer_mb = 1, .providers = &provider, .provider_count = 1};
+    struct runtime_stream resetter;
+    struct error ignored;
+    if (!runtime_start_stream(capture->runtime, &tracing, &resetter, error))
+        return false;
+    bool ok = record(capture, error);
+    runtime_stop_stream(capture->runtime, &resetter, &ignored);
+    runtime_stream_release(&resetter);
+    return ok;
 }
 
 static void announce(const struct capture *capture)
@@ -219,7 +234,7 @@ bool heap_capture(struct heap_graph *graph, struct runtime *runtime,
               plan_memory(capture, error);
     if (ok)
         announce(capture);
-    ok = ok && record(capture, error);
+    ok = ok && record_with_names(capture, error);
     runtime_stream_release(&capture->stream);
     ok = ok && finish(capture, warnings, error);
     nettrace_reader_free(capture->reader);

@@ -153,7 +153,7 @@ static bool take_edge(struct heap_walk *walk, struct cursor *in)
 {
     uint64_t target = take_pointer(walk, in);
     cursor_u32(in); /* the field, which the runtime leaves 0 */
-    return VEC_PUSH(&walk->targets, target);
+    return address_queue_add(&walk->targets, target);
 }
 
 /* `skipped` bytes, ending with the runtime's instance id, lie between the count and the items. */
@@ -228,7 +228,7 @@ static bool dispatch(struct heap_walk *walk, const struct nettrace_event *event,
 static uint64_t memory_used(const struct heap_walk *walk)
 {
     return walk->graph->nodes.count * (sizeof(struct heap_node) + sizeof(uint64_t)) +
-           walk->targets.count * sizeof(uint64_t) + walk->roots.count * sizeof(struct walk_root) +
+           address_queue_memory(&walk->targets) + walk->roots.count * sizeof(struct walk_root) +
            walk->dependents.count * sizeof(struct walk_dependent);
 }
 
@@ -281,7 +281,7 @@ void heap_walk_release(struct heap_walk *walk)
     map_release(&walk->modules);
     map_release(&walk->types);
     buf_release(&walk->field_names);
-    VEC_RELEASE(&walk->targets);
+    address_queue_release(&walk->targets);
     VEC_RELEASE(&walk->roots);
     VEC_RELEASE(&walk->dependents);
     VEC_RELEASE(&walk->excesses);

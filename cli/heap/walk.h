@@ -1,6 +1,7 @@
 /* Makes a graph from the events of the first heap walk in a nettrace stream. */
 #pragma once
 
+#include "cli/heap/address_queue.h"
 #include "cli/heap/graph.h"
 #include "cli/trace/warnings.h"
 #include "lib/base/map.h"
@@ -41,7 +42,7 @@ struct heap_walk {
     struct nettrace_header header;
     struct map types;   /* from the runtime's id to its module's; an entry's index is the type */
     struct map modules; /* from the runtime's id to a path */
-    VEC(uint64_t) targets;
+    struct address_queue targets;
     uint64_t targets_promised;
     VEC(struct walk_root) roots;
     struct buf field_names;

@@ -65,29 +65,24 @@ static bool name_types(struct heap_walk *walk, struct warnings *warnings)
     return true;
 }
 
-/* In place: a node's index takes half the room of its address. */
-static void resolve_edges(struct assembly *assembly)
+static bool resolve_edges(struct assembly *assembly)
 {
-    struct heap_walk *walk = assembly->walk;
+    struct address_queue *targets = &assembly->walk->targets;
     struct heap_graph *graph = assembly->graph;
-    uint8_t *bytes = (uint8_t *)walk->targets.items;
-    size_t kept = 0, next = 0;
+    if (!VEC_RESERVE(&graph->edges, targets->count))
+        return false;
+    uint64_t next = 0;
     for (size_t node = 0; node < graph->nodes.count; node++) {
-        size_t end = node + 1 < graph->nodes.count ? graph->nodes.items[node + 1].first_edge
-                                                   : walk->targets.count;
-        graph->nodes.items[node].first_edge = (uint32_t)kept;
+        uint64_t end = node + 1 < graph->nodes.count ? graph->nodes.items[node + 1].first_edge
+                                                     : targets->count;
+        graph->nodes.items[node].first_edge = (uint32_t)graph->edges.count;
         for (; next < end; next++) {
-            uint32_t target = address_index_find(&assembly->index, walk->targets.items[next]);
+            uint32_t target = address_index_find(&assembly->index, address_queue_take(targets));
             if (target != HEAP_NONE)
-                memcpy(bytes + kept++ * sizeof target, &target, sizeof target);
+                graph->edges.items[graph->edges.count++] = target;
         }
     }
-    uint32_t *edges = realloc(bytes, (kept + 1) * sizeof *edges);
-    assembly->failed |= !edges;
-    if (!edges)
-        return;
-    graph->edges = (__typeof__(graph->edges)){edges, kept, kept + 1};
-    walk->targets = (__typeof__(walk->targets)){0};
+    return true;
 }
 
 static void add_link(struct assembly *assembly, uint32_t from, uint32_t to)
@@ -166,7 +161,8 @@ static void add_excess(struct assembly *assembly, struct walk_excess excess)
 static bool assemble(struct assembly *assembly)
 {
     struct heap_walk *walk = assembly->walk;
-    resolve_edges(assembly);
+    if (!resolve_edges(assembly))
+        return false;
     assembly->graph->root = label(assembly, HEAP_NONE, "[.NET Roots]");
     VEC_FOREACH (root, &walk->roots)
         add_root(assembly, root);

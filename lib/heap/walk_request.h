@@ -19,6 +19,12 @@
 /* GCHeapCollect; and GC, since the runtime ends an abandoned session when it next writes to it. */
 #define HEAP_WALK_START_KEYWORDS UINT64_C(0x800001)
 
+/*
+ * The runtime names a type once, and forgets that it did only when a session starts while none has
+ * the Type keyword. So a session with these must start before the one that listens.
+ */
+#define HEAP_WALK_RESET_KEYWORDS UINT64_C(0x1)
+
 /* The walk is over at the first GC_END that is not older than its NODES. */
 enum heap_walk_event {
     HEAP_WALK_GC_START = 1,

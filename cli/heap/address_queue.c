@@ -1,0 +1,47 @@
+#include "cli/heap/address_queue.h"
+
+#define BLOCK_BYTES (256U << 10) /* large enough for free() to give it back to the system */
+#define LONGEST_NUMBER 10
+
+bool address_queue_add(struct address_queue *queue, uint64_t address)
+{
+    struct buf *block =
+        queue->blocks.count > 0 ? &queue->blocks.items[queue->blocks.count - 1] : NULL;
+    if (!block || block->capacity - block->size < LONGEST_NUMBER) {
+        if (!VEC_PUSH(&queue->blocks, (struct buf){0}))
+            return false;
+        block = &queue->blocks.items[queue->blocks.count - 1];
+        buf_reserve(block, BLOCK_BYTES);
+    }
+    /* The sign goes in the lowest bit. */
+    uint64_t distance = address - queue->last_added;
+    buf_put_varuint(block, distance >> 63 ? ~(distance << 1) : distance << 1);
+    queue->last_added = address;
+    queue->count++;
+    return !block->failed;
+}
+
+uint64_t address_queue_take(struct address_queue *queue)
+{
+    if (queue->block.left == 0) {
+        if (queue->blocks_taken > 0)
+            buf_release(&queue->blocks.items[queue->blocks_taken - 1]);
+        const struct buf *next = &queue->blocks.items[queue->blocks_taken++];
+        queue->block = cursor_over(next->data, next->size);
+    }
+    uint64_t number = cursor_varuint(&queue->block);
+    queue->last_taken += number & 1 ? ~(number >> 1) : number >> 1;
+    return queue->last_taken;
+}
+
+uint64_t address_queue_memory(const struct address_queue *queue)
+{
+    return MAX(queue->blocks.count * BLOCK_BYTES, queue->count * sizeof(uint32_t));
+}
+
+void address_queue_release(struct address_queue *queue)
+{
+    VEC_FOREACH (block, &queue->blocks)
+        buf_release(block);
+    VEC_RELEASE(&queue->blocks);
+}
