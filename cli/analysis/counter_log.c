@@ -98,19 +98,31 @@ static struct series lane_of(const struct counter_series *series, struct buf *na
                                                    : SERIES_NUMBER};
 }
 
+static bool varies(const struct counter_series *series)
+{
+    VEC_FOREACH (point, &series->points) {
+        if (point->value != series->points.items[0].value)
+            return true;
+    }
+    return false;
+}
+
 bool counter_log_finish(struct counter_log *log, struct series_set *lanes)
 {
     if (log->series.count > 1)
         qsort(log->series.items, log->series.count, sizeof *log->series.items, by_name);
     size_t notable = 0;
+    const char *last_notable = "";
     VEC_FOREACH (series, &log->series) {
         if (series->points.count > 1)
             qsort(series->points.items, series->points.count, sizeof *series->points.items,
                   by_time);
         struct series lane = lane_of(series, &log->key);
         /* The runtime's own are many, and the other lanes tell much of the same. */
-        lane.is_notable =
-            strcmp(series->source, COUNTERS_RUNTIME_SOURCE) != 0 && notable++ < NOTABLE_LANES;
+        lane.is_notable = strcmp(series->source, COUNTERS_RUNTIME_SOURCE) != 0 &&
+                          strcmp(series->name, last_notable) != 0 && varies(series) &&
+                          notable++ < NOTABLE_LANES;
+        last_notable = lane.is_notable ? series->name : last_notable;
         VEC_FOREACH (point, &series->points) {
             if (!series_add(lanes, buf_text(&log->key), lane, *point) || log->key.failed)
                 return false;
