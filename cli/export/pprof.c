@@ -20,10 +20,14 @@ enum field {
     PROFILE_STRING = 6,
     PROFILE_TIME_NANOS = 9,
     PROFILE_DURATION_NANOS = 10,
+    PROFILE_PERIOD_TYPE = 11,
     VALUE_TYPE_NAME = 1,
     VALUE_TYPE_UNIT = 2,
     SAMPLE_LOCATIONS = 1,
     SAMPLE_VALUE = 2,
+    SAMPLE_LABEL = 3,
+    LABEL_KEY = 1,
+    LABEL_TEXT = 2,
     MAPPING_ID = 1,
     MAPPING_FILE = 5,
     MAPPING_HAS_FUNCTIONS = 7,
@@ -52,6 +56,8 @@ struct encoder {
     struct buf message;
     struct buf inner;
     uint64_t string_count;
+    bool *has_function;     /* by the model's id */
+    struct map label_texts; /* to their indexes */
 };
 
 static void put_number(struct buf *out, enum field field, uint64_t number)
@@ -60,8 +66,7 @@ static void put_number(struct buf *out, enum field field, uint64_t number)
     buf_put_varuint(out, MIN(number, INT64_MAX));
 }
 
-/* Empties `contents`. */
-static void put_bytes(struct buf *out, enum field field, struct buf *contents)
+void protobuf_put_bytes(struct buf *out, unsigned field, struct buf *contents)
 {
     buf_put_varuint(out, (uint64_t)field << 3 | WIRE_BYTES);
     buf_put_varuint(out, contents->size);
@@ -74,7 +79,7 @@ static void put_bytes(struct buf *out, enum field field, struct buf *contents)
 static uint64_t add_string(struct encoder *encoder, const char *text)
 {
     text_put_visible(&encoder->inner, text);
-    put_bytes(&encoder->profile, PROFILE_STRING, &encoder->inner);
+    protobuf_put_bytes(&encoder->profile, PROFILE_STRING, &encoder->inner);
     return encoder->string_count++;
 }
 
@@ -85,65 +90,112 @@ static void add_function(struct encoder *encoder, const char *name, uint64_t id)
     struct buf *message = &encoder->message;
     put_number(message, FUNCTION_ID, id);
     put_number(message, FUNCTION_NAME, add_string(encoder, name));
-    put_bytes(&encoder->profile, PROFILE_FUNCTION, message);
+    protobuf_put_bytes(&encoder->profile, PROFILE_FUNCTION, message);
     put_number(message, LOCATION_ID, id);
     put_number(message, LOCATION_MAPPING, 1);
     put_number(&encoder->inner, LINE_FUNCTION, id);
-    put_bytes(message, LOCATION_LINE, &encoder->inner);
-    put_bytes(&encoder->profile, PROFILE_LOCATION, message);
+    protobuf_put_bytes(message, LOCATION_LINE, &encoder->inner);
+    protobuf_put_bytes(&encoder->profile, PROFILE_LOCATION, message);
 }
 
-static void encode(struct encoder *encoder, const struct model *model, enum view view)
+static void add_type(struct encoder *encoder, enum field field, const char *name, const char *unit)
 {
+    put_number(&encoder->message, VALUE_TYPE_NAME, add_string(encoder, name));
+    put_number(&encoder->message, VALUE_TYPE_UNIT, add_string(encoder, unit));
+    protobuf_put_bytes(&encoder->profile, field, &encoder->message);
+}
+
+/* Takes the text before the first of `ends`, and that sign. */
+static uint64_t take_label_text(struct encoder *encoder, const char **labels, const char *ends)
+{
+    size_t size = strcspn(*labels, ends);
+    bool added;
+    struct map_entry *entry = map_add(&encoder->label_texts, *labels, size, &added);
+    *labels += size + ((*labels)[size] != '\0');
+    encoder->profile.failed |= !entry;
+    if (entry && added)
+        entry->value = add_string(encoder, map_key(&encoder->label_texts, entry));
+    return entry ? entry->value : 0;
+}
+
+static void add_sample(struct encoder *encoder, const struct model *model,
+                       const struct pprof_sample *sample)
+{
+    struct buf *message = &encoder->message;
+    size_t depth;
+    const uint32_t *functions = model_stack(model, sample->stack, &depth);
+    for (size_t i = 0; i < depth; i++) {
+        if (!encoder->has_function[functions[i]])
+            add_function(encoder, model_function_name(model, functions[i]),
+                         (uint64_t)functions[i] + 1);
+        encoder->has_function[functions[i]] = true;
+    }
+    while (depth > 0)
+        buf_put_varuint(&encoder->inner, (uint64_t)functions[--depth] + 1);
+    protobuf_put_bytes(message, SAMPLE_LOCATIONS, &encoder->inner);
+    put_number(message, SAMPLE_VALUE, sample->weight);
+    for (const char *labels = sample->labels; *labels;) {
+        uint64_t key = take_label_text(encoder, &labels, "=\n");
+        uint64_t text = take_label_text(encoder, &labels, "\n");
+        put_number(&encoder->inner, LABEL_KEY, key);
+        put_number(&encoder->inner, LABEL_TEXT, text);
+        protobuf_put_bytes(message, SAMPLE_LABEL, &encoder->inner);
+    }
+    protobuf_put_bytes(&encoder->profile, PROFILE_SAMPLE, message);
+}
+
+static void encode(struct encoder *encoder, const struct pprof_profile *source)
+{
+    const struct model *model = source->model;
     struct buf *profile = &encoder->profile, *message = &encoder->message;
     add_string(encoder, "");
-    put_number(message, VALUE_TYPE_NAME, add_string(encoder, view_names[view]));
-    put_number(message, VALUE_TYPE_UNIT, add_string(encoder, units[view_infos[view].unit]));
-    put_bytes(profile, PROFILE_SAMPLE_TYPE, message);
-    put_number(profile, PROFILE_TIME_NANOS, model->start_unix_ms * NS_PER_MS + model->from_ns);
-    put_number(profile, PROFILE_DURATION_NANOS, model->to_ns - model->from_ns);
+    add_type(encoder, PROFILE_SAMPLE_TYPE, source->type, units[view_infos[source->view].unit]);
+    if (source->has_period_type)
+        add_type(encoder, PROFILE_PERIOD_TYPE, "cpu", units[UNIT_NANOSECONDS]);
+    put_number(profile, PROFILE_TIME_NANOS, model->start_unix_ms * NS_PER_MS + source->from_ns);
+    put_number(profile, PROFILE_DURATION_NANOS, source->to_ns - source->from_ns);
 
     /* Without a mapping that has its functions, pprof looks for the program's file. */
     put_number(message, MAPPING_ID, 1);
     put_number(message, MAPPING_FILE, add_string(encoder, process_name(model->processes.items)));
     put_number(message, MAPPING_HAS_FUNCTIONS, 1);
-    put_bytes(profile, PROFILE_MAPPING, message);
+    protobuf_put_bytes(profile, PROFILE_MAPPING, message);
 
-    for (size_t i = 0; i < model->functions.count; i++)
-        add_function(encoder, model_function_name(model, i), i + 1);
-    for (size_t i = 0; i < model->stacks.weights.count; i++) {
-        uint64_t weight = model->stacks.weights.items[i].of[view];
-        if (weight == 0)
-            continue;
-        size_t depth;
-        const uint32_t *functions = model_stack(model, i, &depth);
-        while (depth > 0)
-            buf_put_varuint(&encoder->inner, (uint64_t)functions[--depth] + 1);
-        put_bytes(message, SAMPLE_LOCATIONS, &encoder->inner);
-        put_number(message, SAMPLE_VALUE, weight);
-        put_bytes(profile, PROFILE_SAMPLE, message);
-    }
+    for (size_t i = 0; i < source->sample_count; i++)
+        add_sample(encoder, model, &source->samples[i]);
 }
 
-static bool write_gzipped(struct output_file *file, const struct buf *bytes, struct error *error)
+static void put_gzipped(struct buf *out, const struct buf *bytes)
 {
     z_stream stream = {.next_in = bytes->data};
-    if (bytes->failed || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
-                                      MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        return error_set_system(error, ENOMEM, "cannot encode the profile");
-    bool ok = true;
-    for (int status = Z_OK; ok && status != Z_STREAM_END;) {
-        uint8_t piece[PIECE_BYTES];
+    int status = bytes->failed ? Z_MEM_ERROR
+                               : deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                              MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+    while (status == Z_OK && buf_reserve(out, PIECE_BYTES)) {
         size_t left = bytes->size - stream.total_in;
         stream.avail_in = (uInt)MIN(left, PIECE_BYTES);
-        stream.next_out = piece;
-        stream.avail_out = sizeof piece;
+        stream.next_out = out->data + out->size;
+        stream.avail_out = PIECE_BYTES;
         status = deflate(&stream, left <= PIECE_BYTES ? Z_FINISH : Z_NO_FLUSH);
-        ok = status >= Z_OK ? output_file_write(file, piece, sizeof piece - stream.avail_out, error)
-                            : error_set(error, "cannot compress the profile: %s", zError(status));
+        out->size += PIECE_BYTES - stream.avail_out;
     }
+    out->failed |= status != Z_STREAM_END;
     deflateEnd(&stream);
-    return ok;
+}
+
+void pprof_encode(const struct pprof_profile *profile, struct buf *out)
+{
+    struct encoder encoder = {.has_function =
+                                  calloc(profile->model->functions.count + 1, sizeof(bool))};
+    encoder.profile.failed = !encoder.has_function;
+    if (encoder.has_function)
+        encode(&encoder, profile);
+    put_gzipped(out, &encoder.profile);
+    buf_release(&encoder.profile);
+    buf_release(&encoder.message);
+    buf_release(&encoder.inner);
+    map_release(&encoder.label_texts);
+    free(encoder.has_function);
 }
 
 bool export_pprof(const struct model *model, enum view view, const char *path, struct error *error)
@@ -151,11 +203,18 @@ bool export_pprof(const struct model *model, enum view view, const char *path, s
     struct output_file file;
     if (!output_file_open(&file, path, error))
         return false;
-    struct encoder encoder = {0};
-    encode(&encoder, model, view);
-    bool ok = write_gzipped(&file, &encoder.profile, error);
-    buf_release(&encoder.profile);
-    buf_release(&encoder.message);
-    buf_release(&encoder.inner);
+    struct buf bytes = {0};
+    VEC(struct pprof_sample) samples = {0};
+    for (size_t i = 0; i < model->stacks.weights.count; i++) {
+        struct pprof_sample sample = {(uint32_t)i, model->stacks.weights.items[i].of[view], ""};
+        bytes.failed |= sample.weight > 0 && !VEC_PUSH(&samples, sample);
+    }
+    pprof_encode(&(struct pprof_profile){model, view, view_names[view], false, model->from_ns,
+                                         model->to_ns, samples.items, samples.count},
+                 &bytes);
+    bool ok = bytes.failed ? error_set_system(error, ENOMEM, "cannot encode the profile")
+                           : output_file_write(&file, bytes.data, bytes.size, error);
+    VEC_RELEASE(&samples);
+    buf_release(&bytes);
     return output_file_close(&file, ok, error);
 }
