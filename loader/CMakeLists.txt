@@ -8,5 +8,7 @@ add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
 set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)
 target_link_libraries(selftrace-loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(selftrace-loader PRIVATE
-  LINKER:-z,now,-z,nodelete,-Bsymbolic-functions,--gc-sections,--as-needed)
+  LINKER:-z,now,-z,nodelete,-Bsymbolic-functions,--gc-sections,--as-needed
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_dependencies(selftrace-loader selftrace-agent)
+target_include_directories(selftrace-loader INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

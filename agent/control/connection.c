@@ -99,22 +99,9 @@ static void answer_stacks(void *context, const struct stacks *stacks, const stru
     control_end(&connection->unsent, begun);
 }
 
-/* The standing session, else one that the program started. */
-static struct session *session_to_save(void)
-{
-    struct session *found = NULL;
-    SESSIONS_FOREACH (session) {
-        enum session_origin origin = session->options.origin;
-        if (session->state == SESSION_RUNNING &&
-            (origin == SESSION_OF_SETTINGS || (origin == SESSION_OF_PROGRAM && !found)))
-            found = session;
-    }
-    return found;
-}
-
 static bool start_snapshot(struct connection *connection, struct error *error)
 {
-    struct session *session = session_to_save();
+    struct session *session = sessions_to_save();
     if (!session)
         return error_set(error, "it is not recording, so it has no past to save; preload it with "
                                 "[recorder] window set, or trace from now on with `selftrace "

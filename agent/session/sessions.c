@@ -82,6 +82,18 @@ uint32_t sessions_add(struct settings *settings, const struct session_options *o
     return session->id;
 }
 
+struct session *sessions_to_save(void)
+{
+    struct session *found = NULL;
+    SESSIONS_FOREACH (session) {
+        enum session_origin origin = session->options.origin;
+        if (session->state == SESSION_RUNNING &&
+            (origin == SESSION_OF_SETTINGS || (origin == SESSION_OF_PROGRAM && !found)))
+            found = session;
+    }
+    return found;
+}
+
 void sessions_stop(uint32_t id)
 {
     struct session *session = sessions_find(id);

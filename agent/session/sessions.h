@@ -21,6 +21,8 @@ struct session *sessions_find(uint32_t id);
 struct session *sessions_next(const struct session *session);
 /* Stops it in the next round, as its duration would. Does nothing for an id that is gone. */
 void sessions_stop(uint32_t id);
+/* For a snapshot: the standing session, else one that the program started; or NULL. */
+struct session *sessions_to_save(void);
 
 #define SESSIONS_FOREACH(name)                                                                     \
     for (struct session * (name) = sessions_next(NULL); (name); (name) = sessions_next(name))

@@ -32,8 +32,7 @@ def test_two_sessions_share_the_sources_and_keep_their_own_settings(box):
     second = box.path / "second"
     settings = (f"[trace]\nprofiles = cpu-sampling, exceptions\noutput = {second}\n"
                 "[sampler]\nmax_depth = 8\n")
-    agent = box.library.with_name("libselftrace-agent.so")
-    host = box.start(box.dotnet("TwoSessions", agent, settings), box.preload())
+    host = box.start(box.dotnet("TwoSessions", settings), box.preload())
     wait_until(lambda: open_streams(host.pid) >= 3, "the second session's stream")
     assert host.wait().stderr == ""
 

@@ -3,17 +3,16 @@ using System.Runtime.InteropServices;
 
 namespace Scenarios;
 
-/// <summary>`TwoSessions AGENT SETTINGS` works, starts a session, and works on after a line of input.</summary>
+/// <summary>`TwoSessions SETTINGS` works, starts a session, and works on after a line of input.</summary>
 internal static class TwoSessions
 {
     [DllImport("sessions", EntryPoint = "start_session", BestFitMapping = false)]
-    private static extern int StartSession(
-        [MarshalAs(UnmanagedType.LPUTF8Str)] string agent, [MarshalAs(UnmanagedType.LPUTF8Str)] string settings);
+    private static extern int StartSession([MarshalAs(UnmanagedType.LPUTF8Str)] string settings);
 
     public static int Run(string[] args)
     {
         Before();
-        if (StartSession(args[0], args[1]) == 0)
+        if (StartSession(args[0]) <= 0)
         {
             return 1;
         }

@@ -1,13 +1,13 @@
-// Starts one more session in a preloaded host, through the loader's bridge.
+// Starts one more session in a preloaded host.
 #include <dlfcn.h>
 
-#include "loader/bridge.h"
+#include "include/selftrace.h"
 
-int start_session(const char *agent_path, const char *settings);
+int start_session(const char *settings);
 
-int start_session(const char *agent_path, const char *settings)
+int start_session(const char *settings)
 {
-    void *library = dlopen(agent_path, RTLD_NOW | RTLD_NOLOAD);
-    const struct agent_api *agent = library ? dlsym(library, AGENT_ENTRY) : NULL;
-    return agent && agent->add_session(settings);
+    __typeof__(&selftrace_start) start = dlsym(RTLD_DEFAULT, "selftrace_start");
+    struct selftrace_start_options options = SELFTRACE_OPTIONS(start, .settings = settings);
+    return start && start(&options) > 0;
 }
