@@ -1,6 +1,9 @@
 /* The agent as the loader sees it. */
 #include <errno.h>
 
+#include "agent/embed/labels.h"
+#include "agent/embed/marks.h"
+#include "agent/embed/program_sessions.h"
 #include "agent/runtime/port.h"
 #include "agent/runtime/runtime_image.h"
 #include "agent/sampler/registry.h"
@@ -8,7 +11,6 @@
 #include "agent/session/ending.h"
 #include "agent/session/log.h"
 #include "agent/session/pause.h"
-#include "agent/session/sessions.h"
 
 static const struct loader_services *loader;
 static struct settings settings;
@@ -65,34 +67,9 @@ static bool start(void)
     return collector_start(loader, &settings);
 }
 
-struct addition {
-    const char *text;
-    uint32_t id;
-    struct error error;
-};
-
-static void add_on_collector(void *context)
-{
-    struct addition *addition = context;
-    struct settings added;
-    if (settings_load_text(&added, addition->text, &addition->error))
-        addition->id = sessions_add(&added, &(struct session_options){.origin = SESSION_OF_PROGRAM},
-                                    &addition->error);
-    settings_release(&added);
-}
-
-static bool add_session(const char *text)
-{
-    struct addition addition = {.text = text};
-    if (!collector_call(add_on_collector, &addition, &addition.error) || addition.id == 0)
-        log_warn("cannot start a session: %s", addition.error.message);
-    return addition.id != 0;
-}
-
 __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 = {
     .prepare = prepare,
     .start = start,
-    .add_session = add_session,
     .wants_runtime = collector_wants_runtime,
     .port_address = port_address,
     .join_runtime = port_join_runtime,
@@ -105,6 +82,11 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .thread_block = registry_block,
     .thread_forbid = registry_forbid,
     .thread_signal_stack = registry_signal_stack,
+    .start_session = program_sessions_start,
+    .stop_session = program_sessions_stop,
+    .snapshot = program_sessions_snapshot,
+    .mark = marks_add,
+    .label = labels_set,
     .before_unload = unwind_before_unload,
     .after_unload = unwind_after_unload,
     .pause = pause_begin,

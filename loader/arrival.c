@@ -7,7 +7,10 @@
 
 #define LIBRARY_STEM "libselftrace"
 
+void *arrival_first_copy;
+
 struct search {
+    const char *first_copy;
     size_t visited;
     bool linked;
     bool after_libc;
@@ -50,15 +53,19 @@ static int visit(struct dl_phdr_info *object, size_t size, void *context)
         return 1;
     if (search->visited++ == 0)
         search->linked = needs_us(object);
-    search->after_libc = strncmp(file, "libc.so", strlen("libc.so")) == 0 ||
-                         strncmp(file, "ld-musl-", strlen("ld-musl-")) == 0;
-    return search->after_libc;
+    if (!search->first_copy && strcmp(file, LIBRARY_STEM ".so") == 0)
+        search->first_copy = object->dlpi_name;
+    search->after_libc |= strncmp(file, "libc.so", strlen("libc.so")) == 0 ||
+                          strncmp(file, "ld-musl-", strlen("ld-musl-")) == 0;
+    return 0;
 }
 
 enum arrival arrival_find(void)
 {
     struct search search = {0};
     dl_iterate_phdr(visit, &search);
+    if (search.first_copy)
+        arrival_first_copy = dlopen(search.first_copy, RTLD_LAZY | RTLD_NOLOAD);
     if (search.after_libc)
         return ARRIVAL_OPENED;
     const char *preloads = getenv("LD_PRELOAD");

@@ -45,14 +45,18 @@ enum ending {
 
 struct sampled_thread;
 
+/* Room for an answer to a caller of selftrace.h. Its size may be 0. */
+struct callers_text {
+    char *at;
+    size_t size;
+};
+
 /* Nothing here may be called in a forked child. "Safe" means async-signal-safe. */
 struct agent_api {
     /* Reads the settings. False: the host is not to be traced, and nothing was changed. */
     bool (*prepare)(const struct loader_services *services);
     /* Starts the agent's threads, once the signal is handled. */
     bool (*start)(void);
-    /* From any thread: one more session, from the text of an INI file. */
-    bool (*add_session)(const char *settings);
     /* Whether the runtime is to be told of the agent's diagnostics port. */
     bool (*wants_runtime)(void);
     /* Where the port listens now; waits a short time for it. 0: nowhere. */
@@ -81,6 +85,14 @@ struct agent_api {
     void (*thread_forbid)(struct sampled_thread *thread);
     /* Once for each thread: memory that it may use as its alternate stack until thread_end. */
     stack_t (*thread_signal_stack)(struct sampled_thread *thread);
+
+    /* The calls of selftrace.h, for any thread of the host. */
+    int (*start_session)(const char *settings, const char *output, struct callers_text error);
+    int (*stop_session)(uint32_t id);
+    int (*snapshot)(uint32_t id, const char *name, struct callers_text path,
+                    struct callers_text error);
+    int (*mark)(const char *text);
+    int (*label)(struct sampled_thread *caller, const char *key, const char *value);
 
     void (*before_unload)(void);
     void (*after_unload)(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/attach_request.h"
+#include "loader/arrival.h"
 #include "loader/real.h"
 #include "loader/start.h"
 
@@ -14,7 +15,7 @@ HOOK uint32_t DllGetClassObject(const struct attach_request *request, const void
 HOOK uint32_t DllGetClassObject(const struct attach_request *request, const void *interface,
                                 void **object)
 {
-    (void)interface;
+    DEFER_TO_FIRST_COPY(DllGetClassObject, request, interface, object);
     const struct agent_api *agent;
     *object = NULL;
     if (memcmp(request->mark, ATTACH_REQUEST_MARK, sizeof request->mark) != 0)

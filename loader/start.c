@@ -210,7 +210,7 @@ void loader_start(int argc, char **argv)
     arrival = arrival_find();
     real_find_all(arrival != ARRIVAL_OPENED);
     /* Whoever starts a set-uid program must not choose what it writes, or where. */
-    if (arrival == ARRIVAL_PRELOADED && !getauxval(AT_SECURE))
+    if (arrival == ARRIVAL_PRELOADED && !arrival_first_copy && !getauxval(AT_SECURE))
         decide();
     errno = saved_errno;
 }

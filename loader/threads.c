@@ -16,6 +16,8 @@ struct thread_start {
 };
 
 static pthread_key_t exit_key;
+static pthread_key_t latecomer_key;
+static bool has_latecomer_key;
 /* The first thread, and those made through the hook. Counted before they start. */
 static atomic_uint live_threads = 1;
 
@@ -141,6 +143,33 @@ void threads_release_caller(void)
     signal_stack_take_back();
     loader_thread = NULL;
     loader_agent->thread_end(thread);
+}
+
+static void on_latecomer_exit(void *unused)
+{
+    (void)unused;
+    const struct agent_api *agent = loader_any_agent();
+    struct sampled_thread *thread = loader_thread;
+    loader_thread = NULL;
+    if (agent && thread)
+        agent->thread_end(thread);
+}
+
+static void make_latecomer_key(void)
+{
+    has_latecomer_key = pthread_key_create(&latecomer_key, on_latecomer_exit) == 0;
+}
+
+struct sampled_thread *threads_own(const struct agent_api *agent)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    sigset_t mask;
+    if (loader_thread || pthread_once(&once, make_latecomer_key) != 0 || !has_latecomer_key ||
+        pthread_setspecific(latecomer_key, &latecomer_key) != 0)
+        return loader_thread;
+    REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    loader_thread = agent->thread_begin(sigismember(&mask, SAMPLE_SIGNAL) == 1);
+    return loader_thread;
 }
 
 void threads_withdraw(void)

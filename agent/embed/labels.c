@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "agent/sampler/thread.h"
 #include "config/words.h"
 #include "lib/base/map.h"
 
@@ -126,4 +127,15 @@ int labels_change(uint32_t *id, const char *key, const char *value)
         return intern(text, id);
     *id = 0;
     return 0;
+}
+
+int labels_set(struct sampled_thread *thread, const char *key, const char *value)
+{
+    uint32_t id = key ? thread->label : 0;
+    int result = key ? labels_change(&id, key, value ? value : "") : 0;
+    /* The former value would be a wrong one. */
+    if (result != 0 && is_key(key) && labels_change(&id, key, "") != 0)
+        id = 0;
+    atomic_store_explicit(&thread->label, id, memory_order_relaxed);
+    return result;
 }

@@ -6,6 +6,8 @@
 
 #include <stdint.h>
 
+struct sampled_thread;
+
 enum {
     LABELS_MAX_KEY = 63,    /* bytes */
     LABELS_MAX_VALUE = 255, /* bytes */
@@ -18,5 +20,7 @@ enum {
  * An empty value removes the key. Returns 0, or a negative errno value and leaves `*id` alone.
  */
 int labels_change(uint32_t *id, const char *key, const char *value);
+/* On the thread itself: see selftrace_label. */
+int labels_set(struct sampled_thread *thread, const char *key, const char *value);
 /* For any thread, without a lock. "key=value" lines in the order of their keys; "" for id 0. */
 const char *labels_text(uint32_t id);

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "agent/kernel/user_events_abi.h"
+#include "agent/runtime/forgotten.h"
 #include "agent/runtime/grace.h"
 #include "agent/runtime/raised.h"
 #include "agent/runtime/runtime_image.h"
@@ -84,6 +85,7 @@ bool tap_device_install(struct error *error)
 {
     if (!runtime_image_is_library())
         return error_set(error, "the runtime is not libcoreclr.so, as in a single-file program");
+    runtime_image_try_redirect("recvmsg", (uintptr_t)forgotten_recvmsg);
     return runtime_image_redirect("writev", (uintptr_t)hook_writev, error) &&
            runtime_image_redirect("ioctl", (uintptr_t)hook_ioctl, error);
 }

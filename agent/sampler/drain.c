@@ -101,6 +101,7 @@ static void empty_ring(struct ring *ring)
         struct sample sample = {.time = record->time,
                                 .weight_ns = record->weight_ns,
                                 .thread_id = record->thread_id,
+                                .label = record->label,
                                 .frames = record->frames};
         bool deferred = record->walk.end == WALK_DEFERRED;
         drain_add(&sample, &record->walk, deferred ? walk_rest_take(record->walk.ticket) : NULL);

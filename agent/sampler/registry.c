@@ -91,6 +91,7 @@ static struct sampled_thread *add_locked(pid_t tid, struct stack_bounds bounds, 
     entry->pointer = thread;
     thread->bounds = bounds;
     thread->hooked = false;
+    thread->label = 0;
     if (thread->generation == 0)
         madvise(thread->signal_stack, GUARD_SIZE, GUARD_WITHOUT_MAPPING);
     thread->ring_used = true;

@@ -19,6 +19,7 @@ struct ring_record {
     uint32_t thread_id;
     uint64_t time;
     uint64_t weight_ns;
+    uint32_t label;
     struct walk walk;
     uint64_t frames[];
 };

@@ -57,6 +57,7 @@ HANDLER_CODE void sampler_take_sample(const siginfo_t *info, const void *context
         return;
     }
     record->thread_id = (uint32_t)thread->tid;
+    record->label = atomic_load_explicit(&thread->label, memory_order_relaxed);
     record->time = clock_now();
     record->weight_ns = cpu - sampled;
     thread->reading = 1;

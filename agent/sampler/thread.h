@@ -41,6 +41,8 @@ struct sampled_thread {
     _Atomic uint64_t skipped_cpu;  /* the thread's CPU time that no sample will stand for */
     _Atomic uint64_t remaining_ns; /* of the period, when the timer was stopped */
 
+    _Atomic uint32_t label; /* written by the thread: see agent/embed/labels.h */
+
     /* Written by the handler. */
     _Atomic uint32_t reading; /* its RCU read section: nonzero while it follows shared pointers */
     _Atomic uint64_t sampled_cpu; /* samples stand for the CPU time up to here */

@@ -31,6 +31,7 @@ enum {
 struct watched {
     pid_t tid; /* 0: none */
     uint32_t generation;
+    uint32_t label;       /* at the last look */
     uint64_t due;         /* of the next look at a sleeper */
     uint64_t sampled_cpu; /* a change says that it has run */
     bool walked_twice;
@@ -133,6 +134,7 @@ static void report(const struct watched *thread, const struct changes *changes,
         struct sample sample = {.kind = SAMPLE_THREAD_STATE,
                                 .time = changes->items[i].time,
                                 .thread_id = (uint32_t)thread->tid,
+                                .label = thread->label,
                                 .state = states[stretch],
                                 .waking = stretch == STRETCH_WAKING,
                                 .what = ""};
@@ -177,6 +179,7 @@ static bool check(struct watched *thread, const struct sampled_thread *slot, uin
     if (!look_at(thread, slot->bounds, cpu, &sighting))
         return false;
     thread->due = 0;
+    thread->label = slot->label;
     struct changes changes = {0};
     if (ledger->open == STRETCH_NONE)
         ledger_init(ledger, &sighting.reading, &changes);

@@ -1,12 +1,14 @@
 #include "agent/session/observers.h"
 
 #include "agent/container/observer.h"
+#include "agent/embed/marks.h"
 #include "agent/session/session.h"
 #include "agent/trigger/triggers.h"
 
 /* In the order in which they are called. */
 static const struct observer *const table[MAX_OBSERVERS] = {
     &container_observer,
+    &marks_observer,
     &triggers_observer,
 };
 

@@ -37,26 +37,6 @@ static void write_load(struct buf *out, const char *library, bool at_start)
     ipc_finish(out);
 }
 
-static const char *loaders_reason(int code)
-{
-    switch (code) {
-    case EPERM:
-        return "it is set-uid or has file capabilities";
-    case EEXIST:
-        return "it has the agent of another installation, which is not running";
-    case ENOTSUP:
-        return "its malloc is not made for threads";
-    case ELIBACC:
-        return "the agent's libraries are missing there, as its stderr says; the tarball has them";
-    case ECANCELED:
-        return "it has SELFTRACE_ENABLED=false, or its stderr says what the agent lacks";
-    case EBUSY:
-        return "it handles SIGURG on an alternate stack, as Go does; that needs LD_PRELOAD";
-    default:
-        return error_text(code);
-    }
-}
-
 static bool explain(uint32_t result, const char *library, struct error *error)
 {
     bool too_early = result == RUNTIME_SUSPENDED || result == RUNTIME_STARTING;
@@ -67,7 +47,7 @@ static bool explain(uint32_t result, const char *library, struct error *error)
     else if (result == LIBRARY_NOT_FOUND)
         error_set(error, "it cannot load %s, which may need a newer libc", library);
     else if ((result & ~ATTACH_ERRNO_MASK) == ATTACH_FAILED)
-        error_set(error, "%s", loaders_reason((int)(result & ATTACH_ERRNO_MASK)));
+        error_set(error, "%s", attach_failure_text((int)(result & ATTACH_ERRNO_MASK)));
     else
         error_set(error, "its runtime refused the library with 0x%08x", result);
     error->code = too_early ? EINPROGRESS : ENOTSUP;

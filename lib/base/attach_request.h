@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdint.h>
 
 #define ATTACH_REQUEST_MARK "selftrace 1"
@@ -21,3 +22,28 @@ _Static_assert(sizeof(struct attach_request) == 16, "the size of a CLSID");
 /* With an errno value in its low bits, as selftrace_start would return it. */
 #define ATTACH_FAILED UINT32_C(0xa5e10000)
 #define ATTACH_ERRNO_MASK UINT32_C(0xffff)
+
+static inline const char *attach_failure_text(int code)
+{
+    switch (code) {
+    case EPERM:
+        return "the program is set-uid, or has file capabilities";
+    case EEXIST:
+        return "the process has the agent of another installation";
+    case ENOTSUP:
+        return "the program's malloc is not made for threads";
+    case ELIBACC:
+        return "the agent or a library of its is missing, as the program's stderr says; the "
+               "tarball has them all";
+    case EBUSY:
+        return "the program handles SIGURG on an alternate stack, as Go does; use LD_PRELOAD";
+    case ECHILD:
+        return "a forked child is not traced until it execs";
+    case ESRCH:
+        return "no such session runs";
+    case ENOMEM:
+        return "out of memory";
+    default:
+        return "the agent cannot start, as the program's stderr says";
+    }
+}
