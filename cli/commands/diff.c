@@ -86,10 +86,12 @@ static bool read_request(struct diff *diff, struct model_options *loading,
     }
     if (arguments->operands.count != SIDE_COUNT)
         return error_set(error, "name two traces: selftrace diff before.nettrace after.nettrace");
-    if (flags[SELECTION + SELECTION_SPLIT].given)
-        return error_set(error, "--split is refused, since ids differ from one run to the next; "
-                                "choose with --process or --thread");
-    return selection_read(&loading->selection, &flags[SELECTION], error);
+    if (!selection_read(&loading->selection, &flags[SELECTION], error))
+        return false;
+    return loading->selection.split == SPLIT_NONE || loading->selection.split == SPLIT_LABEL ||
+           error_set(error,
+                     "--split is refused but by label, since ids differ from one run to the next; "
+                     "choose with --process or --thread");
 }
 
 /* Both traces are asked, so that the output can replace neither. */

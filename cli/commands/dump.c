@@ -96,8 +96,7 @@ static int run_analyze(const struct arguments *arguments)
 {
     if (arguments->operands.count == 0)
         return command_fail(EXIT_CODE_USAGE, "dump analyze: name a dump");
-    command_say("selftrace does not read dumps; run this where `dotnet tool install -g "
-                "dotnet-dump` has been run:");
+    command_say("dumps are read by dotnet-dump (`dotnet tool install -g dotnet-dump`); run:");
     fputs("dotnet-dump analyze", stdout);
     print_word("", arguments->operands.items[0]);
     VEC_FOREACH (command, &arguments->list)

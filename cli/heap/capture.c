@@ -181,6 +181,8 @@ static bool finish(struct capture *capture, struct warnings *warnings, struct er
         command_say("read %.1f MB of events, with %zu objects, %zu references and %zu roots",
                     (double)capture->bytes / MB, capture->walk.graph->nodes.count,
                     (size_t)capture->walk.targets.count, capture->walk.roots.count);
+    if (!nettrace_reader_ended(capture->reader))
+        return error_set(error, "the snapshot is incomplete: the process has probably ended");
     if (heap_walk_finish(&capture->walk, warnings, error))
         return true;
     struct error cause = *error;

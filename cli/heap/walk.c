@@ -265,10 +265,10 @@ static bool on_header(void *context, const struct nettrace_header *header, struc
     return true;
 }
 
+/* Also after the end: small events still fit in a full buffer, and the gap shows only past them. */
 static void on_lost(void *context, uint64_t count)
 {
-    struct heap_walk *walk = context;
-    walk->lost += walk->ended ? 0 : count;
+    ((struct heap_walk *)context)->lost += count;
 }
 
 const struct nettrace_callbacks heap_walk_callbacks = {

@@ -73,6 +73,16 @@ def test_a_traced_process_is_dumped_in_full_by_default_with_a_report_and_a_log(b
     assert "[createdump]" in host.process.wait().stdout
 
 
+def test_a_process_is_found_by_name(box):
+    name = box.path.name
+    box.copy(assembly := box.stage.scenarios(), f"{name}.dll")
+    box.copy(assembly.with_suffix(".runtimeconfig.json"), f"{name}.runtimeconfig.json")
+    assert box.start(["dotnet", f"{name}.dll", "Hoard"]).read_line() == "ready"
+    box.selftrace("dump", "collect", "--name", name, "--type", "Heap", "--output", "my.dmp")
+    box.selftrace("gcdump", "collect", "-n", name, "-t", 100, "-o", "my")
+    assert sorted(file.name for file in box.path.glob("my.*")) == ["my.dmp", "my.gcdump"]
+
+
 def test_what_would_not_fit_is_refused_beforehand(box):
     host = Hoard(box)
     said = refusal(box, host, env=memory_limit(box, 3_000_000))

@@ -169,7 +169,7 @@ def test_a_large_heap_is_counted_exactly(box, server_gc):
 def test_a_buffer_that_overflows_gives_no_snapshot(box):
     host = Hoard(box, links=3_000_000)
     run = box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "--buffersize", 1, status=1)
-    assert "incomplete" in run.stderr
+    assert "incomplete: the runtime's buffer was full" in run.stderr
     assert not list(box.path.glob("*gcdump*"))
     host.check_alive()
 
@@ -190,7 +190,7 @@ def test_what_would_not_fit_in_memory_is_refused_beforehand(box):
 
 
 def test_a_traced_process_is_reported_on_directly(box):
-    host = Hoard(box, env=box.preload(), invoices=123)
+    host = Hoard(box, env=box.preload(env={"DOTNET_GCgen0size": "4000000"}), invoices=123)
     (port,) = box.tmp.glob(f"dotnet-diagnostic-{host.pid}-*")
     for target in ["-p", host.pid], ["--dport", f"{port},connect"]:
         result = report(box, *target, "--timeout", 100)

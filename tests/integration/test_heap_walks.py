@@ -61,7 +61,8 @@ SMALL = cache(2)
 
 
 @pytest.mark.parametrize("events", [
-    *(SMALL[:at] + SMALL[at + 1:] for at in (2, 3, 4, 7)), SMALL[:3], [*SMALL[:5], 1, *SMALL[6:]],
+    *(SMALL[:at] + SMALL[at + 1:] for at in (2, 3, 4, 7)), SMALL[:3],
+    [*SMALL[:5], *SMALL[6:], 1, SMALL[0]],
     [*SMALL[:3], (NODES, SMALL[3][1][:-1]), *SMALL[4:]]], ids=[
     "first nodes", "last nodes", "edges", "end", "cut", "lost roots", "damaged"])
 def test_a_walk_with_a_part_missing_is_incomplete(box, events):
@@ -71,8 +72,8 @@ def test_a_walk_with_a_part_missing_is_incomplete(box, events):
     assert not list(box.path.glob("*.gcdump"))
 
 
-def test_losses_around_the_walk_and_later_walks_do_not_count(box):
-    result = report(box, box.write("walk.nettrace", trace([SMALL[0], 5, *SMALL, 7, *cache(9)])))
+def test_losses_before_the_walk_and_later_walks_do_not_count(box):
+    result = report(box, box.write("walk.nettrace", trace([SMALL[0], 5, *SMALL, *cache(9)])))
     assert result["count"] == 7
     assert result["warnings"] == ["there are several heap walks, and this is the first"]
 
