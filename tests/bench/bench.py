@@ -5,6 +5,7 @@ import sys
 import time
 
 import busy
+import heap
 import paired
 import service
 import start
@@ -17,7 +18,8 @@ PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
          "service": service.speed, "paired": paired.throughput,
          "agent": service.agent_cpu, "walk": service.walk,
          "memory": service.memory, "disk": service.disk, "start": start.start,
-         "events": volume.events, "stall": volume.stall, "reports": volume.reports}
+         "events": volume.events, "stall": volume.stall, "reports": volume.reports,
+         "heap": heap.snapshots}
 
 
 def main() -> None:
