@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "agent/control/listener.h"
-#include "agent/sampler/registry.h"
 #include "agent/session/agent_thread.h"
 #include "agent/session/notes.h"
 #include "agent/session/sessions.h"
@@ -98,7 +97,6 @@ void describe_status(struct buf *out)
     struct status status = {
         .age_ns = now - started_at,
         .agent_cpu_ns = agent_thread_cpu_time(),
-        .thread_count = (uint32_t)registry_count(),
         .settings_file = standing.file,
         .reload_count = standing.reload_count,
         .reload_error = standing.error,

@@ -211,6 +211,13 @@ static bool add_thread(const struct census *census, const struct census_thread *
     return VEC_PUSH(&stacks->threads, described);
 }
 
+static int by_id(const void *left, const void *right)
+{
+    uint32_t a = ((const struct stacks_thread *)left)->id;
+    uint32_t b = ((const struct stacks_thread *)right)->id;
+    return (a > b) - (a < b);
+}
+
 bool census_describe(const struct census *census, struct stacks *stacks)
 {
     struct map functions = {0};
@@ -218,5 +225,7 @@ bool census_describe(const struct census *census, struct stacks *stacks)
     VEC_FOREACH (thread, &census->threads)
         ok = ok && (thread->ended || add_thread(census, thread, stacks, &functions));
     map_release(&functions);
+    if (stacks->threads.count > 0)
+        qsort(stacks->threads.items, stacks->threads.count, sizeof *stacks->threads.items, by_id);
     return ok;
 }

@@ -40,7 +40,7 @@ struct monitor {
 struct lock_object {
     uint64_t method_table;
     uint64_t wait_event;
-    uint64_t holder;
+    uint32_t holder;
     uint32_t state;
     uint32_t recursion;
 };

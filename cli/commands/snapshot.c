@@ -1,0 +1,78 @@
+#include <sys/stat.h>
+
+#include "cli/control/choice.h"
+#include "cli/report/cell.h"
+#include "cli/report/json.h"
+#include "cli/trace/text.h"
+#include "lib/base/file.h"
+#include "lib/nettrace/snapshot_name.h"
+
+enum {
+    PATIENCE_MS = 30000 /* for a slow disk */
+};
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* The host names it by its own mounts. */
+static void find_path(struct choice *choice, const char *hosts, char path[TARGET_PATH_SIZE])
+{
+    if (choice->folder.size > 0)
+        snprintf(path, TARGET_PATH_SIZE, "%s/" SNAPSHOT_FOLDER "/%s", buf_text(&choice->folder),
+                 file_base_name(hosts));
+    else
+        target_path(&(struct target){.pid = choice->client.pid}, hosts, path);
+    if (is_same_file(path, hosts) || !is_same_file(path, path))
+        snprintf(path, TARGET_PATH_SIZE, "%s", hosts);
+}
+
+static bool ask(struct choice *choice, struct error *error)
+{
+    struct cursor answer;
+    if (!control_ask(&choice->client, CONTROL_SNAPSHOT, PATIENCE_MS, &answer, error))
+        return false;
+    char path[TARGET_PATH_SIZE];
+    find_path(choice, control_text(&answer), path);
+    uint64_t size = cursor_u64(&answer);
+    uint64_t span_ns = cursor_u64(&answer);
+    if (answer.failed)
+        return control_fail(&choice->client, 0, error, "its agent's answer is damaged");
+    if (choice->wants_json) {
+        choice_put_json(choice, json_pack("{so so so}", "path", report_json_text(path),
+                                          "size_bytes", report_json_number(size), "duration_us",
+                                          report_json_microseconds(span_ns)));
+        return true;
+    }
+    struct buf line = {0};
+    cell_put(&line, AS_DURATION(span_ns));
+    buf_put_text(&line, " of ");
+    choice_put_process(choice, &line);
+    buf_put_text(&line, ", in ");
+    cell_put(&line, AS_BYTES(size));
+    command_say("saved the last %s", buf_text(&line));
+    buf_release(&line);
+    text_put_visible(&choice->out, path);
+    buf_put_u8(&choice->out, '\n');
+    return true;
+}
+
+static int run(const struct arguments *arguments)
+{
+    return choice_run(arguments, false, ask);
+}
+
+const struct command command_snapshot = {
+    .name = "snapshot",
+    .summary = "Save what a preloaded process has recorded.",
+    .usage = CHOICE_USAGE,
+    .description = "Saves the recorder's window, or else the run's chunks so far, as a complete "
+                   "trace under\nOUTPUT/snapshots/, and prints its path.\n" CHOICE_HELP,
+    .examples = "selftrace snapshot -n Api\n"
+                "selftrace report \"$(selftrace snapshot --folder /traces)\"\n",
+    .syntax = {choice_options, CHOICE_OPTION_COUNT},
+    .run = run,
+};

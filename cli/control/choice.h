@@ -1,0 +1,38 @@
+/* The flags and the steps that status, stacks and snapshot have in common. */
+#pragma once
+
+#include <jansson.h>
+
+#include "cli/command.h"
+#include "cli/control/client.h"
+
+enum {
+    CHOICE_OPTION_FOLDER = TARGET_OPTION_COUNT,
+    CHOICE_OPTION_FORMAT,
+    CHOICE_OPTION_COUNT
+};
+
+extern const struct option_spec choice_options[CHOICE_OPTION_COUNT];
+
+#define CHOICE_USAGE "[-p PID | -n NAME] [options]"
+#define CHOICE_HELP                                                                                \
+    "With neither -p nor -n, it asks the one process that has a socket in the output folder,\n"    \
+    "which also works from a sidecar that shares nothing else.\n"
+
+struct choice {
+    struct control_client client;
+    struct buf folder; /* through which the process was found; empty where it was by PID */
+    bool wants_json;
+    struct buf out; /* goes to stdout if all goes well */
+};
+
+/*
+ * Connects to the chosen process, calls `ask`, and prints its output or its error. With `may_load`,
+ * a .NET process that has no agent gets one. Returns the exit code.
+ */
+int choice_run(const struct arguments *arguments, bool may_load,
+               bool (*ask)(struct choice *choice, struct error *error));
+/* Appends "Api (process 12)", safe for a terminal. */
+void choice_put_process(const struct choice *choice, struct buf *out);
+/* Puts the fields that name the process before those of `fields`, appends all, and frees it. */
+void choice_put_json(struct choice *choice, json_t *fields);
