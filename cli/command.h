@@ -38,6 +38,9 @@ extern const struct command command_gcdump;
 extern const struct command command_list_profiles;
 extern const struct command command_ps;
 extern const struct command command_report;
+extern const struct command command_snapshot;
+extern const struct command command_stacks;
+extern const struct command command_status;
 
 /* All of them, in the order of the help, as the subcommands of a command without a name. */
 extern const struct command command_selftrace;

@@ -3,18 +3,13 @@
 #include <errno.h>
 
 #include "config/draft.h"
+#include "config/environment.h"
 #include "config/path.h"
 #include "lib/base/file.h"
 
-/* A set-uid program takes nothing from its environment. */
-static const char *variable(const char *name)
-{
-    return secure_getenv(name);
-}
-
 static void add_file(struct draft *draft, const struct settings_sources *sources)
 {
-    const char *named = sources->file ? sources->file : variable(SETTINGS_FILE_VARIABLE);
+    const char *named = sources->file ? sources->file : environment_get(SETTINGS_FILE_VARIABLE);
     bool is_named = named && *named;
     const char *path = is_named ? named : sources->default_file;
     if (!path)
@@ -35,7 +30,7 @@ static void add_environment(struct draft *draft)
 {
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         const struct setting *setting = &setting_table[i];
-        const char *value = variable(setting->variable);
+        const char *value = environment_get(setting->variable);
         if (value)
             draft_assign(draft, (struct assignment){.setting = setting,
                                                     .value = span_trim(span_of(value)),
@@ -117,6 +112,15 @@ bool settings_load_for_host(struct settings *settings, const char *default_file,
 {
     struct draft draft = {.report = warn, .context = context, .first_error = error};
     add_file(&draft, &(struct settings_sources){.default_file = default_file});
+    add_environment(&draft);
+    return finish(&draft, settings);
+}
+
+bool settings_reload_for_host(struct settings *settings, const char *path, const struct buf *bytes,
+                              settings_warn_fn *warn, void *context, struct error *error)
+{
+    struct draft draft = {.report = warn, .context = context, .first_error = error};
+    draft_add_file(&draft, bytes->data, bytes->size, path);
     add_environment(&draft);
     return finish(&draft, settings);
 }

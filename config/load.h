@@ -30,3 +30,6 @@ bool settings_load(struct settings *settings, const struct settings_sources *sou
 /* settings_load_text for the bytes of a file, which may be UTF-16. */
 bool settings_load_bytes(struct settings *settings, const void *bytes, size_t size,
                          struct error *error);
+/* settings_load_for_host, where the file at `path` has been read already. */
+bool settings_reload_for_host(struct settings *settings, const char *path, const struct buf *bytes,
+                              settings_warn_fn *warn, void *context, struct error *error);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "config/environment.h"
 #include "lib/base/file.h"
 
 /* Leaves room under PATH_MAX for the name of a chunk. */
@@ -15,7 +16,7 @@ static bool put_variable(struct span name, struct buf *out, struct error *error)
 {
     char terminated[256];
     snprintf(terminated, sizeof terminated, "%.*s", (int)name.size, name.at);
-    const char *value = secure_getenv(terminated);
+    const char *value = environment_get(terminated);
     if (!value || !*value)
         return error_set(error, "the variable '%.*s' is empty or not set", SPAN_SHOWN(name));
     buf_put_text(out, value);
@@ -66,7 +67,7 @@ static bool put_absolute(const char *path, const char *file, struct buf *out, st
 {
     size_t start = out->size;
     if (path[0] != '/' && (!file || file[0] != '/')) {
-        char *current = getcwd(NULL, 0);
+        char *current = environment_folder();
         if (!current)
             return error_set_system(error, errno, "cannot find the current folder");
         put_components(current, strlen(current), out);
@@ -107,7 +108,7 @@ bool path_resolve(struct span text, const char *file, struct buf *out, struct er
 
 void path_default_output(struct buf *out)
 {
-    const char *folder = secure_getenv("TMPDIR");
+    const char *folder = environment_get("TMPDIR");
     struct error ignored;
     if (!folder || folder[0] != '/' || !check(span_of(folder), &ignored))
         folder = "/tmp";

@@ -8,6 +8,9 @@ static const struct command *const commands[] = {
     &command_diff,
     /* Running processes */
     &command_ps,
+    &command_status,
+    &command_stacks,
+    &command_snapshot,
     &command_counters,
     &command_gcdump,
     &command_dump,
