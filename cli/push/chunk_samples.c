@@ -1,0 +1,204 @@
+#include "cli/push/chunk_samples.h"
+
+#include <errno.h>
+
+#include "cli/push/names.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* By default Pyroscope takes 16,000 samples in a profile, and 2 MB at once. */
+enum {
+    MOST_SAMPLES = 8000,
+    MOST_FRAMES = 200000,
+};
+
+static int64_t end_of(const struct placed_sample *wait)
+{
+    return wait->time_ns + (int64_t)MIN(wait->weight, UINT64_C(1) << 61);
+}
+
+/* The server makes a sample's labels those of its series, so their names must suit it. */
+static bool find_labels(struct chunk_samples *chunk, const char *labels, uint32_t *index)
+{
+    struct buf *text = &chunk->text;
+    buf_clear(text);
+    for (struct span rest = span_of(labels); rest.size > 0;) {
+        struct span line = {rest.at, strcspn(rest.at, "\n")};
+        size_t key_size = MIN(strcspn(line.at, "="), line.size);
+        names_put_label(text, (struct span){line.at, key_size});
+        buf_printf(text, "%.*s\n", (int)(line.size - key_size), line.at + key_size);
+        rest = span_after(rest, MIN(line.size + 1, rest.size));
+    }
+    const char *key = buf_text(text);
+    const struct map_entry *entry = map_add(&chunk->label_sets, key, text->size, NULL);
+    *index = entry ? (uint32_t)map_index(&chunk->label_sets, entry) : 0;
+    return entry && !text->failed;
+}
+
+static bool on_sample(void *context, const struct model_sample *sample, struct error *error)
+{
+    struct chunk_samples *chunk = context;
+    struct placed_sample placed = {chunk->events,     sample->time_ns, sample->weight,
+                                   sample->thread_id, sample->stack,   .view = sample->view};
+    bool is_wait = sample->view == VIEW_WALL && sample->state != THREAD_RUNNING;
+    if (is_wait ? end_of(&placed) <= (int64_t)chunk->wanted_from.from_ns
+                : placed.event < chunk->wanted_from.first_event)
+        return true;
+    placed_samples *list = is_wait ? &chunk->waits : &chunk->points;
+    return (find_labels(chunk, sample->labels, &placed.labels) && VEC_PUSH(list, placed)) ||
+           error_set_system(error, ENOMEM, "cannot hold the samples of a chunk");
+}
+
+static bool on_event(void *context, const struct model_event *event, struct error *error)
+{
+    (void)event;
+    (void)error;
+    ((struct chunk_samples *)context)->events++;
+    return true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct placed_sample *a = left;
+    const struct placed_sample *b = right;
+    int order = COMPARE(a->time_ns, b->time_ns);
+    return order ? order : COMPARE(a->thread_id, b->thread_id);
+}
+
+static int by_view_and_time(const void *left, const void *right)
+{
+    int order = COMPARE(((const struct placed_sample *)left)->view,
+                        ((const struct placed_sample *)right)->view);
+    return order ? order : by_time(left, right);
+}
+
+bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *file,
+                        struct period from, struct error *error)
+{
+    *chunk = (struct chunk_samples){.wanted_from = from};
+    struct trace_run run = {.files = file, .file_count = 1};
+    struct trace trace = {.path = file->path, .runs = {&run, 1, 1}};
+    struct model_observer observer = {
+        .event = on_event, .sample = on_sample, .context = chunk, .all_events = true};
+    if (!model_load(&chunk->model, &trace, &(struct model_options){.observer = &observer}, error))
+        return false;
+    if (chunk->waits.count > 1)
+        qsort(chunk->waits.items, chunk->waits.count, sizeof *chunk->waits.items, by_time);
+    return true;
+}
+
+bool chunk_samples_next_period(struct chunk_samples *chunk, struct period *period,
+                               uint64_t length_ns, bool to_the_end)
+{
+    const struct placed_sample *points = chunk->points.items;
+    size_t next = chunk->next_point;
+    uint64_t from_ns = period->to_ns;
+    uint64_t end_ns = MAX(chunk->model.to_ns, from_ns);
+    bool is_last = end_ns - from_ns < length_ns;
+    if (is_last && !(to_the_end && (end_ns > from_ns || next < chunk->points.count)))
+        return false;
+    *period = (struct period){period->end_event, period->end_event, from_ns,
+                              is_last ? end_ns : from_ns + length_ns};
+    for (; next < chunk->points.count; next++) {
+        if (!is_last && points[next].time_ns >= (int64_t)period->to_ns)
+            break;
+        period->end_event = points[next].event + 1;
+    }
+    return true;
+}
+
+static bool add_to_sum(struct chunk_samples *chunk, const struct placed_sample *sample,
+                       uint64_t weight)
+{
+    const uint32_t key[] = {sample->view, sample->stack, sample->labels};
+    bool added;
+    const struct map_entry *entry =
+        VEC_RESERVE(&chunk->sums, 1) ? map_add(&chunk->sum_indexes, key, sizeof key, &added) : NULL;
+    if (!entry)
+        return false;
+    struct placed_sample *sum = &chunk->sums.items[map_index(&chunk->sum_indexes, entry)];
+    uint64_t before = added ? 0 : sum->weight;
+    chunk->sums.count += added;
+    if (added || by_time(sample, sum) < 0)
+        *sum = *sample;
+    sum->weight = before;
+    add_saturating(&sum->weight, weight);
+    return true;
+}
+
+static bool sum_waits(struct chunk_samples *chunk, struct period period)
+{
+    struct placed_sample *waits = chunk->waits.items;
+    int64_t to_ns = (int64_t)period.to_ns;
+    for (size_t i = chunk->next_wait; i < chunk->waits.count && waits[i].time_ns < to_ns; i++) {
+        struct placed_sample wait = waits[i];
+        int64_t start = period.from_ns ? MAX(wait.time_ns, (int64_t)period.from_ns) : wait.time_ns;
+        int64_t end = MIN(end_of(&wait), to_ns);
+        if (end > start && !add_to_sum(chunk, &wait, (uint64_t)(end - start)))
+            return false;
+        if (end_of(&wait) <= to_ns) {
+            waits[i] = waits[chunk->next_wait];
+            waits[chunk->next_wait++] = wait;
+        }
+    }
+    return true;
+}
+
+bool chunk_samples_sum(struct chunk_samples *chunk, struct period period)
+{
+    map_clear(&chunk->sum_indexes);
+    chunk->sums.count = chunk->summed.count = 0;
+    for (; chunk->next_point < chunk->points.count; chunk->next_point++) {
+        const struct placed_sample *point = &chunk->points.items[chunk->next_point];
+        if (point->event >= period.end_event)
+            break;
+        if (!add_to_sum(chunk, point, point->weight))
+            return false;
+    }
+    if (!sum_waits(chunk, period))
+        return false;
+    if (chunk->sums.count > 1)
+        qsort(chunk->sums.items, chunk->sums.count, sizeof *chunk->sums.items, by_view_and_time);
+    VEC_FOREACH (sum, &chunk->sums) {
+        const char *labels =
+            map_key(&chunk->label_sets, &chunk->label_sets.entries.items[sum->labels]);
+        if (!VEC_PUSH(&chunk->summed, (struct pprof_sample){sum->stack, sum->weight, labels}))
+            return false;
+    }
+    return true;
+}
+
+bool chunk_samples_next_profile(const struct chunk_samples *chunk, struct pprof_profile *profile)
+{
+    size_t first = profile->samples
+                       ? (size_t)(profile->samples - chunk->summed.items) + profile->sample_count
+                       : 0;
+    if (first == chunk->summed.count)
+        return false;
+    const struct placed_sample *sums = chunk->sums.items;
+    size_t end = first;
+    for (size_t frames = 0; end < chunk->summed.count && sums[end].view == sums[first].view &&
+                            end - first < MOST_SAMPLES && frames < MOST_FRAMES;
+         end++) {
+        size_t depth;
+        model_stack(&chunk->model, sums[end].stack, &depth);
+        frames += depth;
+    }
+    profile->model = &chunk->model;
+    profile->view = sums[first].view;
+    profile->samples = &chunk->summed.items[first];
+    profile->sample_count = end - first;
+    return true;
+}
+
+void chunk_samples_release(struct chunk_samples *chunk)
+{
+    model_release(&chunk->model);
+    map_release(&chunk->label_sets);
+    map_release(&chunk->sum_indexes);
+    VEC_RELEASE(&chunk->points);
+    VEC_RELEASE(&chunk->waits);
+    VEC_RELEASE(&chunk->sums);
+    VEC_RELEASE(&chunk->summed);
+    buf_release(&chunk->text);
+}

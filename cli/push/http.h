@@ -1,0 +1,34 @@
+/* POST requests to one URL. libcurl is loaded only here: it would slow the start of each command.
+ */
+#pragma once
+
+#include "lib/base/buf.h"
+#include "lib/base/error.h"
+
+/* Any of these but `url` may be NULL. They must outlive the client. */
+struct http_settings {
+    const char *url;
+    const char *ca_file;
+    const char *cert_file;
+    const char *key_file;
+    const char *user;
+    /* The password if there is a user, else a bearer token. The file is read for each request. */
+    const char *secret;
+    const char *secret_file;
+    const char *const *headers; /* ends with NULL */
+};
+
+struct http_reply {
+    long status;
+    uint64_t retry_after_s;
+    struct buf body; /* its start */
+};
+
+struct http_client;
+
+/* NULL on failure. */
+struct http_client *http_client_new(const struct http_settings *settings, struct error *error);
+/* False where no reply came. Follows no redirection. The caller releases `reply->body`. */
+bool http_client_post(struct http_client *client, const struct buf *body, struct http_reply *reply,
+                      struct error *error);
+void http_client_free(struct http_client *client);

@@ -1,0 +1,36 @@
+/* Sends profiles by the call push.v1.PusherService/Push of Pyroscope's Connect API. */
+#pragma once
+
+#include "cli/export/pprof.h"
+#include "cli/push/http.h"
+
+/* Set `http` but for its URL and headers, and zero the rest. */
+struct pyroscope {
+    struct http_settings http;
+    struct map labels; /* from a name to its text, which is the caller's */
+    uint64_t retry_after_s;
+
+    struct buf url;
+    struct buf tenant_header;
+    const char *headers[5];
+    struct http_client *client;
+};
+
+/* A later one replaces an earlier one, and an empty value leaves the label out. */
+bool pyroscope_set_label(struct pyroscope *server, struct span name, const char *value,
+                         struct error *error);
+/* Checks the URL and the tenant, which may be NULL. */
+bool pyroscope_set_address(struct pyroscope *server, const char *url, const char *tenant,
+                           struct error *error);
+bool pyroscope_open(struct pyroscope *server, struct error *error);
+
+enum delivery {
+    DELIVERY_DONE,
+    DELIVERY_REFUSED, /* for good, because of what this profile is */
+    DELIVERY_FAILED,  /* it may work later */
+};
+
+/* `identity` tells the profile from every other. A repeated one gets the same id. */
+enum delivery pyroscope_send(struct pyroscope *server, struct pprof_profile profile,
+                             const char *program, const char *identity, struct error *error);
+void pyroscope_release(struct pyroscope *server);
