@@ -37,6 +37,7 @@ extern const struct command command_dump;
 extern const struct command command_gcdump;
 extern const struct command command_list_profiles;
 extern const struct command command_ps;
+extern const struct command command_push;
 extern const struct command command_report;
 extern const struct command command_snapshot;
 extern const struct command command_stacks;

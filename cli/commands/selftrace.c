@@ -6,6 +6,7 @@ static const struct command *const commands[] = {
     &command_report,
     &command_convert,
     &command_diff,
+    &command_push,
     /* Running processes */
     &command_ps,
     &command_status,
