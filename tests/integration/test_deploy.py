@@ -1,0 +1,127 @@
+"""The deployment samples pass their own tools' checks. test_packages.py runs two of them."""
+
+import json
+import os
+import re
+import shlex
+import socket
+import ssl
+import urllib.error
+import urllib.request
+
+import pytest
+import yaml
+
+import conda
+from harness import REPO, wait_until
+from real_programs import need
+
+DEPLOY = REPO / "samples/deploy"
+
+
+def test_the_config_map_holds_valid_settings(box):
+    settings, _ = yaml.safe_load_all((DEPLOY / "pod.yaml").read_text())
+    run = box.selftrace("config", box.write("pod.ini", settings["data"]["selftrace.ini"]))
+    assert run.stderr == "" and "output = /traces\n" in run.stdout
+
+
+def test_systemd_takes_the_drop_in(box):
+    need("systemd-analyze")
+    box.write("api.service", "[Service]\nExecStart=/bin/true\nDynamicUser=yes\n")
+    box.mkdir("api.service.d")
+    drop_in = box.copy(DEPLOY / "selftrace.conf", "api.service.d/selftrace.conf")
+
+    def complaints():
+        run = box.run(["systemd-analyze", "verify", "--man=no", box.path / "api.service"])
+        return [line for line in run.stderr.splitlines() if "api.service" in line]
+
+    assert complaints() == []
+    drop_in.write_text(drop_in.read_text().replace("CacheDirectory", "CacheFolder"))
+    assert complaints()
+
+
+def test_the_drop_ins_variables_trace_a_service(box):
+    text = (DEPLOY / "selftrace.conf").read_text().replace("%C", str(box.tmp)).replace("%N", "api")
+    env = dict(re.findall(r"^Environment=(\w+)=(.*)$", text, re.MULTILINE))
+    env["LD_PRELOAD"] = env["LD_PRELOAD"].replace("/opt/selftrace", str(box.library.parents[1]))
+    assert box.run(box.dotnet("Spin"), env).stderr == ""
+    assert box.folded(box.tmp / "selftrace/api").through("Spin.Burn")
+
+
+def test_actionlint_takes_the_workflow(box):
+    actionlint = box.copy(conda.install("actionlint", "actionlint") / "bin/actionlint")
+    box.run([actionlint, box.copy(DEPLOY / "performance.yml")])
+
+
+@pytest.mark.parametrize("before, after, status", [(1, 0.2, 0), (0.2, 2, 3)])
+def test_the_workflow_fails_only_on_a_regression(box, before, after, status):
+    for side, seconds in (("before", before), ("after", after)):
+        box.run(["mkdir", "-p", f"{side}/out"])
+        words = shlex.join(map(str, box.dotnet("Spin", seconds)))
+        box.write(f"{side}/out/Bench", f"#!/bin/sh\nexec {words}\n").chmod(0o755)
+    workflow = yaml.safe_load((DEPLOY / "performance.yml").read_text())
+    steps = {step.get("name"): step.get("run") for step in workflow["jobs"]["compare"]["steps"]}
+    env = {"PATH": f"{box.command.parent}:{box.env['PATH']}"}
+    box.run(["bash", "-ec", steps["Trace"]], env)
+    box.run(["bash", "-ec", steps["Compare"]], env, status=status)
+    assert (box.path / "diff.html").exists()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture
+def kubernetes(box):
+    """Posts to a real API server on the loopback address. There is no node, so nothing runs."""
+    if not os.environ.get("SELFTRACE_KUBERNETES"):
+        pytest.skip("downloads a Kubernetes API server: set SELFTRACE_KUBERNETES=1")
+    need("openssl")
+    programs = conda.install("kubernetes", "kubernetes-server", "etcd") / "bin"
+    store, peers, port = f"http://127.0.0.1:{free_port()}", "unix://peers:0", free_port()
+    box.start([box.copy(programs / "etcd"), f"--listen-client-urls={store}",
+               f"--advertise-client-urls={store}", f"--listen-peer-urls={peers}",
+               f"--initial-advertise-peer-urls={peers}", f"--initial-cluster=default={peers}"])
+    box.run(["openssl", "genrsa", "-out", "accounts.key"])
+    server = box.start([
+        box.copy(programs / "kube-apiserver"), f"--etcd-servers={store}", "--cert-dir=.",
+        "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", f"--secure-port={port}",
+        "--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount",
+        "--service-account-key-file=accounts.key", "--service-account-issuer=test",
+        "--service-account-signing-key-file=accounts.key",
+        f"--token-auth-file={box.write('tokens', 'test,tester,1,system:masters')}"])
+
+    def send(path, document=None):
+        request = urllib.request.Request(
+            f"https://127.0.0.1:{port}/{path}?fieldValidation=Strict",
+            document and json.dumps(document).encode(),
+            {"Authorization": "Bearer test", "Content-Type": "application/json"})
+        trusting = ssl.create_default_context(cafile=box.path / "apiserver.crt")
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                             urllib.request.HTTPSHandler(context=trusting))
+        try:
+            return opener.open(request).status, ""
+        except urllib.error.HTTPError as refusal:
+            return refusal.code, refusal.read().decode()
+
+    def is_ready():
+        assert server.running, server.result()
+        try:
+            return send("readyz")[0] == 200
+        except OSError:
+            return False
+
+    wait_until(is_ready, "the API server")
+    return send
+
+
+def test_kubernetes_admits_the_pod_as_restricted(kubernetes):
+    settings, pod = yaml.safe_load_all((DEPLOY / "pod.yaml").read_text())
+    namespace = {"name": "shop", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    assert kubernetes("api/v1/namespaces", {"metadata": namespace}) == (201, "")
+    assert kubernetes("api/v1/namespaces/shop/configmaps", settings) == (201, "")
+    assert kubernetes("api/v1/namespaces/shop/pods", pod) == (201, "")
+    del pod["spec"]["securityContext"]
+    status, reason = kubernetes("api/v1/namespaces/shop/pods", pod)
+    assert status == 403 and "restricted" in reason
