@@ -17,8 +17,10 @@ include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h SELFTRACE_HAS_GLIBC)
 if(SELFTRACE_HAS_GLIBC)
   set(SELFTRACE_LIBC glibc)
+  set(SELFTRACE_TLS_MODEL initial-exec) # its __tls_get_addr may allocate
 else()
   set(SELFTRACE_LIBC musl)
+  set(SELFTRACE_TLS_MODEL global-dynamic) # it never allocates there, and dlopen refuses the other
 endif()
 
 # Takes the files of other platforms out of the list of that name.

@@ -11,6 +11,7 @@ enum {
     FAILED_SLOTS = 256,
     CALL_ALIGNMENT = 16,
     ROOT_REACH = 16,
+    LONGEST_ASSEMBLY = 512,
     UNKNOWN = FRAME_REGISTERS,
 };
 
@@ -258,6 +259,23 @@ bool ahead_find_rule(const struct ahead *ahead, struct frame_rule *rule)
         return true;
     *slot = key;
     return false;
+}
+
+uint32_t ahead_function_size(const struct image *image, uint64_t start)
+{
+    struct reader reader = {.image = image};
+    int64_t reach = 0;
+    for (int64_t at = 0; at < LONGEST_ASSEMBLY;) {
+        struct instruction instruction = decode(&reader, start + (uint64_t)at);
+        if (instruction.flow == FLOW_STOP)
+            break;
+        if (instruction.flow == FLOW_BRANCH && at + instruction.target < LONGEST_ASSEMBLY)
+            reach = MAX(reach, at + instruction.target);
+        at += instruction.size;
+        if (at > reach && (instruction.flow == FLOW_RETURN || instruction.flow == FLOW_JUMP))
+            return (uint32_t)at;
+    }
+    return 0;
 }
 
 static bool is_exit(struct image *image, uint64_t offset)

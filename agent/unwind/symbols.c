@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/unwind/ahead.h"
 #include "agent/unwind/eh_frame.h"
 #include "agent/unwind/guess.h"
 
@@ -253,6 +254,9 @@ static void put_in_order(struct image *image)
         if (symbol.size == 0 && eh_frame_find(image, symbol.start, &fde) == FDE_FOUND &&
             fde.start == symbol.start && fde.end <= UINT32_MAX)
             symbol.size = (uint32_t)(fde.end - fde.start);
+        /* musl, which is its own dynamic loader, gives memcpy and the like neither. */
+        if (symbol.size == 0 && image->entry)
+            symbol.size = ahead_function_size(image, symbol.start);
         if (symbol.size > 0)
             items[kept++] = symbol;
     }
