@@ -3,16 +3,17 @@
 #define BLOCK_BYTES (256U << 10) /* large enough for free() to give it back to the system */
 #define LONGEST_NUMBER 10
 
+static struct buf *last_block(struct address_queue *queue)
+{
+    return &queue->blocks.items[queue->blocks.count - 1];
+}
+
 bool address_queue_add(struct address_queue *queue, uint64_t address)
 {
-    struct buf *block =
-        queue->blocks.count > 0 ? &queue->blocks.items[queue->blocks.count - 1] : NULL;
-    if (!block || block->capacity - block->size < LONGEST_NUMBER) {
-        if (!VEC_PUSH(&queue->blocks, (struct buf){0}))
-            return false;
-        block = &queue->blocks.items[queue->blocks.count - 1];
-        buf_reserve(block, BLOCK_BYTES);
-    }
+    if ((queue->blocks.count == 0 || last_block(queue)->size > BLOCK_BYTES - LONGEST_NUMBER) &&
+        !(VEC_PUSH(&queue->blocks, (struct buf){0}) && buf_reserve(last_block(queue), BLOCK_BYTES)))
+        return false;
+    struct buf *block = last_block(queue);
     /* The sign goes in the lowest bit. */
     uint64_t distance = address - queue->last_added;
     buf_put_varuint(block, distance >> 63 ? ~(distance << 1) : distance << 1);

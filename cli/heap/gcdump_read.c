@@ -88,7 +88,7 @@ static bool take_node(struct reading *reading, struct cursor in, size_t node_cou
 {
     struct heap_graph *graph = reading->graph;
     int64_t head = take_number(&in), index = (int64_t)graph->nodes.count;
-    if (head < 0 || (size_t)head / 2 >= graph->types.count)
+    if (head < 0 || (size_t)head / 2 >= reading->usual_sizes.count)
         return false;
     uint32_t type = (uint32_t)(head / 2);
     int64_t size = head & 1 ? take_number(&in) : reading->usual_sizes.items[type];

@@ -41,7 +41,7 @@ static void make_graph(struct heap_graph *graph, uint64_t *seed)
 /* The set of nodes that the root leads to while `removed` is gone. */
 static uint64_t reachable_without(const struct heap_graph *graph, uint32_t removed)
 {
-    uint64_t reached = removed == graph->root ? 0 : UINT64_C(1) << graph->root;
+    uint64_t reached = removed == graph->root ? 0 : UINT64_C(1) << graph->root % MOST_NODES;
     for (uint64_t before = 0; before != reached;) {
         before = reached;
         for (uint32_t node = 0; node < graph->nodes.count; node++) {
