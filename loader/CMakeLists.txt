@@ -2,7 +2,8 @@ selftrace_library(st_loader .)
 # libc declares some pointers as never NULL that hosts do pass as NULL. A call from one hook to
 # another must stay inside the library.
 target_compile_options(st_loader PRIVATE
-  -fno-delete-null-pointer-checks -fno-semantic-interposition -fno-plt)
+  -fno-delete-null-pointer-checks -fno-semantic-interposition -fno-plt
+  -ftls-model=${SELFTRACE_TLS_MODEL})
 
 add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
 set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)

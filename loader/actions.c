@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "loader/ending.h"
+#include "loader/libc.h"
 #include "loader/masks.h"
 #include "loader/real.h"
 #include "loader/signal_stack.h"
@@ -220,7 +221,8 @@ HOOK sighandler_t signal(int number, sighandler_t handler)
     if (!loader_agent || handler == SIG_ERR || number < 1 || number >= NSIG)
         return REAL(signal)(number, handler);
     if (stands_in_for(number, &action)) {
-        sigaddset(&action.sa_mask, number);
+        if (libc_signal_masks_itself)
+            sigaddset(&action.sa_mask, number);
         return change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
     }
     /* libc's own, because only libc knows what siginterrupt asked for. */

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* Whether `signal` puts the signal into its own action's mask. */
+extern const bool libc_signal_masks_itself;
+
 /* Has ending_on_exit called after the host's own exit handlers and destructors. */
 bool libc_watch_exit(void);
 /* False for one that, like Go without cgo, replaces the thread pointer that our handlers use. */

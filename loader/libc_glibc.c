@@ -7,6 +7,8 @@
 #include "loader/program.h"
 #include "loader/real.h"
 
+const bool libc_signal_masks_itself = true;
+
 /* glibc hands constructors the arguments of main. */
 __attribute__((constructor)) static void start(int argc, char **argv)
 {

@@ -10,6 +10,8 @@ typedef int main_function(int argc, char **argv, char **environment);
 HOOK int __libc_start_main(main_function *main, int argc, char **argv, void (*init)(void),
                            void (*fini)(void), void (*loader_fini)(void));
 
+const bool libc_signal_masks_itself = false;
+
 static struct {
     main_function *main;
     int argc;

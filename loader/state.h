@@ -6,15 +6,8 @@
 
 #include "loader/bridge.h"
 
-/*
- * Reached without a call into glibc's dynamic loader, which may allocate. musl's does not, and
- * would refuse to dlopen a library with this model.
- */
-#ifdef __GLIBC__
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#else
+/* Safe in a signal handler, by the model that cmake/compiler.cmake chooses for each libc. */
 #define THREAD_LOCAL __thread
-#endif
 
 /* NULL while the host is untraced, as in a forked child: every hook then passes straight on. */
 extern const struct agent_api *_Atomic loader_agent;

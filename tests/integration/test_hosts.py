@@ -80,7 +80,8 @@ def test_an_exec_of_a_missing_program_does_not_end_the_trace(box):
 
 def test_every_host_is_run_by_a_test():
     tests = "".join(path.read_text() for path in (REPO / "tests/integration").glob("test_*.py"))
-    names = {path.stem.removesuffix("_x86_64") for path in (REPO / "tests/hosts").glob("*.c*")}
+    names = {path.stem.removesuffix("_x86_64").removesuffix("_aarch64")
+             for path in (REPO / "tests/hosts").glob("*.c*")}
     unlisted = names.difference(HOSTS, HOSTS_THAT_WARN)
     assert [name for name in unlisted if name[:3] != "lib" and f"host_{name}" not in tests] == []
 
@@ -104,7 +105,7 @@ def test_wild_registers_give_marked_stacks(box):
     compare(box, box.native(f"host_wild_registers_{platform.machine()}"))
     wild = assert_sampled(box).ending_in("!spin_with")
     assert wild.total > 0
-    assert all("![" in stack[0] or "!_start" in stack[0] for stack in wild), wild
+    assert all("![" in stack[0] or "!main" in stack[-2] for stack in wild), wild
 
 
 def test_a_relative_output_stays_put_when_the_host_changes_folder(box):
