@@ -7,11 +7,7 @@
 
 #define LIBRARY_STEM "libselftrace"
 
-<<<<<<< Updated upstream
 void *arrival_first_copy;
-=======
-extern ElfW(Dyn) _DYNAMIC[]; /* our own, which only glibc declares */
->>>>>>> Stashed changes
 
 struct search {
     const char *first_copy;
