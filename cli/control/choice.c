@@ -74,8 +74,7 @@ static bool is_chosen(const struct found_agent *agent, const struct option_value
            strcasecmp(agent->hello.program, options[TARGET_OPTION_NAME].text) == 0;
 }
 
-/* Fails with ENOENT where there is none, and leaves the message to the caller. */
-static bool connect_in_folder(struct choice *choice, const struct option_value *options,
+bool choice_connect_in_folder(struct choice *choice, const struct option_value *options,
                               struct error *error)
 {
     const char *folder = buf_text(&choice->folder);
@@ -104,11 +103,11 @@ static bool connect_in_folder(struct choice *choice, const struct option_value *
     return ok;
 }
 
-static bool await_in_folder(struct choice *choice, const struct option_value *options,
+bool choice_await_in_folder(struct choice *choice, const struct option_value *options,
                             struct error *error)
 {
     uint64_t deadline = clock_now() + OPENING_MS * NS_PER_MS;
-    while (!connect_in_folder(choice, options, error)) {
+    while (!choice_connect_in_folder(choice, options, error)) {
         if (error->code != ENOENT)
             return false;
         bool is_named = options[TARGET_OPTION_PID].given || options[TARGET_OPTION_NAME].given;
@@ -123,7 +122,7 @@ static bool await_in_folder(struct choice *choice, const struct option_value *op
     return true;
 }
 
-static bool find_folder(struct choice *choice, const struct option_value *options,
+bool choice_find_folder(struct choice *choice, const struct option_value *options,
                         struct error *error)
 {
     struct settings settings = {0};
@@ -150,8 +149,8 @@ static bool connect_by_flag(struct choice *choice, const struct arguments *argum
         return true;
     control_release(&choice->client);
     /* A sidecar knows it only through the folder. */
-    if (!target.stopped && find_folder(choice, arguments->options, &ignored) &&
-        connect_in_folder(choice, arguments->options, &ignored))
+    if (!target.stopped && choice_find_folder(choice, arguments->options, &ignored) &&
+        choice_connect_in_folder(choice, arguments->options, &ignored))
         return true;
     control_release(&choice->client);
     return is_here && connect_to_target(choice, &target, may_load, error);
@@ -166,10 +165,10 @@ int choice_run(const struct arguments *arguments, bool may_load,
     struct choice choice = {.client.socket = -1,
                             .wants_json = options[CHOICE_OPTION_FORMAT].number == 1};
     struct error error;
-    bool ok =
-        target_flag_count(arguments) == 1 && !options[CHOICE_OPTION_FOLDER].given
-            ? connect_by_flag(&choice, arguments, may_load, &error)
-            : find_folder(&choice, options, &error) && await_in_folder(&choice, options, &error);
+    bool ok = target_flag_count(arguments) == 1 && !options[CHOICE_OPTION_FOLDER].given
+                  ? connect_by_flag(&choice, arguments, may_load, &error)
+                  : choice_find_folder(&choice, options, &error) &&
+                        choice_await_in_folder(&choice, options, &error);
     ok = ok && ask(&choice, &error) && (!choice.out.failed || error_set(&error, "out of memory"));
     if (ok)
         fputs(buf_text(&choice.out), stdout);

@@ -32,6 +32,15 @@ struct choice {
  */
 int choice_run(const struct arguments *arguments, bool may_load,
                bool (*ask)(struct choice *choice, struct error *error));
+/* Its steps for a sidecar. `options` begin with the flags above, up to --folder. */
+bool choice_find_folder(struct choice *choice, const struct option_value *options,
+                        struct error *error);
+/* Fails with ENOENT where there is none, and leaves the message to the caller. */
+bool choice_connect_in_folder(struct choice *choice, const struct option_value *options,
+                              struct error *error);
+bool choice_await_in_folder(struct choice *choice, const struct option_value *options,
+                            struct error *error);
+
 /* Appends "Api (process 12)", safe for a terminal. */
 void choice_put_process(const struct choice *choice, struct buf *out);
 /* Puts the fields that name the process before those of `fields`, appends all, and frees it. */
