@@ -5,6 +5,7 @@
 #include "cli/collect/flags.h"
 #include "cli/collect/progress.h"
 #include "cli/collect/source.h"
+#include "cli/control/agents.h"
 #include "lib/base/clock.h"
 
 #define SEARCH_INTERVAL_NS NS_PER_S
@@ -32,8 +33,10 @@ struct tracing {
     VEC(struct source *) sources;
     VEC(struct pollfd) fds;
     bool takes_all;
-    bool awaits_more; /* processes */
-    struct map met;   /* by PID, for as long as the process is there */
+    bool awaits_more;         /* processes */
+    struct map met;           /* by PID, for as long as the process is there */
+    struct map met_in_folder; /* by the name of the socket */
+    struct choice choice;     /* for its folder */
     size_t started;
     uint64_t start, end;
 };
@@ -90,7 +93,42 @@ static enum acquaintance meet(struct tracing *tracing, const struct target *targ
     return SETTLED;
 }
 
-static void search(struct tracing *tracing)
+static void meet_in_folder(struct tracing *tracing, const struct found_agent *agent)
+{
+    struct control_client client;
+    struct error error;
+    struct source *source = NULL;
+    if (agent_connect(&client, buf_text(&tracing->choice.folder), agent, &error) &&
+        !(source = add_source(tracing)))
+        error_set(&error, "out of memory");
+    if (source)
+        source_init_connected(source, &client);
+    control_release(&client);
+    if (source && start_source(tracing, source, &error))
+        return;
+    if (source)
+        drop_last_source(tracing);
+    command_say("%s is left out: %s", agent->hello.program, error.message);
+}
+
+/* For those in other PID namespaces, or for all there where --folder was given. */
+static void search_folder(struct tracing *tracing, bool wants_all)
+{
+    agent_list agents = {0};
+    struct error no_folder;
+    if (tracing->choice.folder.size > 0)
+        agents_find(NULL, buf_text(&tracing->choice.folder), &agents, &no_folder);
+    VEC_FOREACH (agent, &agents) {
+        bool added = false;
+        if (agent->answered && (wants_all || agent->pid == 0))
+            map_add(&tracing->met_in_folder, agent->socket, strlen(agent->socket), &added);
+        if (added)
+            meet_in_folder(tracing, agent);
+    }
+    VEC_RELEASE(&agents);
+}
+
+static void search_processes(struct tracing *tracing)
 {
     target_list targets = {0};
     struct map met = {0};
@@ -108,6 +146,14 @@ static void search(struct tracing *tracing)
     map_release(&tracing->met);
     tracing->met = met;
     VEC_RELEASE(&targets);
+}
+
+static void search(struct tracing *tracing)
+{
+    bool in_folder_only = tracing->attach->arguments->options[CHOICE_OPTION_FOLDER].given;
+    if (!in_folder_only)
+        search_processes(tracing);
+    search_folder(tracing, in_folder_only);
 }
 
 /* False where there is nothing left to wait for. */
@@ -186,6 +232,10 @@ static bool begin(struct tracing *tracing, struct error *error)
         return error_set(error, "there is no trace: interrupted during the delay");
     settings->delay_ns = 0;
     settings->enabled = true;
+    if (settings->window_ns > 0)
+        command_say("the recorder's window is left out: all of the trace is kept");
+    settings->window_ns = 0;
+    store_drop_triggers(settings, "they belong in the settings of the process");
     tracing->end = UINT64_MAX;
     if (only && !start_source(tracing, only, error))
         return false;
@@ -225,8 +275,10 @@ static bool find_target(struct tracing *tracing, struct error *error)
     destination_release(&destination);
     if (!writable)
         return false;
-    if (tracing->takes_all)
+    if (tracing->takes_all) {
+        choice_find_folder(&tracing->choice, tracing->attach->arguments->options, error);
         return VEC_RESERVE(&tracing->fds, FIRST_SOURCE) || error_set(error, "out of memory");
+    }
     struct source *source = add_source(tracing);
     return source ? source_from_flags(source, tracing->attach->arguments, error)
                   : error_set(error, "out of memory");
@@ -266,5 +318,7 @@ int attach_run(const struct attach *attach, struct settings *settings)
     VEC_RELEASE(&tracing.sources);
     VEC_RELEASE(&tracing.fds);
     map_release(&tracing.met);
+    map_release(&tracing.met_in_folder);
+    buf_release(&tracing.choice.folder);
     return code;
 }

@@ -1,7 +1,6 @@
 #include "cli/collect/flags.h"
 
 #include "cli/installation.h"
-#include "cli/reach/target.h"
 #include "config/table.h"
 
 const char *flags_find(const struct arguments *arguments, const char *key)
@@ -33,6 +32,10 @@ bool flags_check(const struct arguments *arguments, const char *output, struct e
         return error_set(error, "name a program to run after --");
     if (target_flag_count(arguments) + flags_has_program(arguments) > 1)
         return error_set(error, "give only one of -p, -n, --diagnostic-port and -- CMD");
+    if (arguments->options[CHOICE_OPTION_FOLDER].given &&
+        (arguments->program || arguments->options[TARGET_OPTION_PORT].given))
+        return error_set(error, "--folder is where a running process is looked for; the trace "
+                                "goes to --output");
     return !output || strcmp(output, "-") != 0 ||
            error_set(error, "%s; give --output a file or a folder",
                      flags_has_program(arguments) ? "stdout belongs to the program"
@@ -43,7 +46,16 @@ bool flags_load_settings(const struct arguments *arguments, const char *file,
                          struct settings *settings)
 {
     /* OUT replaces the `output` of the settings, which must then not fail for an unset variable. */
-    setenv(setting_find(span_of("output"))->variable, "", 1);
-    return installation_load_settings(settings, file, arguments->settings.items,
-                                      arguments->settings.count);
+    const char *variable = setting_find(span_of("output"))->variable, *value = getenv(variable);
+    char *kept = value ? strdup(value) : NULL;
+    setenv(variable, "", 1);
+    bool loaded = installation_load_settings(settings, file, arguments->settings.items,
+                                             arguments->settings.count);
+    /* It still tells where the agents of running processes are to be found. */
+    if (kept)
+        setenv(variable, kept, 1);
+    else
+        unsetenv(variable);
+    free(kept);
+    return loaded;
 }

@@ -1,7 +1,7 @@
 /* What the command lines of `collect` and `collect-linux` have in common. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/control/choice.h"
 
 #define FLAGS_CPU_TIME_ADVICE                                                                      \
     "sampling CPU time; for wall time, as in dotnet-trace, use --profile "                         \
@@ -11,6 +11,8 @@
 #define FLAGS_OUTPUT_OPTION {{"-o", "--output"}, OPTION_TEXT, "OUT",                               \
     .help = "The nettrace file to write; or chunks, where OUT is a folder or ends in /. "          \
             "Default: APP_yyyyMMdd_HHmmss.nettrace."}
+#define FLAGS_FOLDER_OPTION {{"--folder"}, OPTION_TEXT, "FOLDER",                                  \
+    .help = "Look for a running process in this output folder of its own, as a sidecar must."}
 #define FLAGS_CONFIG_OPTION {{"--config"}, OPTION_TEXT, "FILE",                                    \
     .help = "The INI file to read, in place of SELFTRACE_CONFIG."}
 /* clang-format on */

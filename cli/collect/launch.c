@@ -95,6 +95,8 @@ static int trace_program(struct collection *collection)
                           EXIT_CODE_COLLECT_FAILED);
     if (code != 0)
         return code;
+    if (!collection->store.destination.is_folder)
+        store_drop_triggers(collection->settings, "their snapshots need -o FOLDER/");
     if (!workspace_export(&collection->store.workspace, collection->settings, &error))
         return command_fail(EXIT_CODE_COLLECT_FAILED, "%s", error.message);
     say_what_may_surprise(collection);

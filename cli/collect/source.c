@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/collect/agent_load.h"
-#include "cli/command.h"
+#include "cli/control/choice.h"
 #include "lib/base/clock.h"
 
 /* How long a runtime may take from its resuming to the place where it loads profilers. */
@@ -11,12 +11,40 @@
 #define LOOK_NS (10 * NS_PER_MS)
 #define ASK_AGAIN_NS NS_PER_S
 
+enum {
+    OPENING_MS = 2000 /* an agent that has just started has no socket yet */
+};
+
 void source_init(struct source *source, const struct target *target)
 {
     *source = (struct source){.client.socket = -1};
     runtime_init(&source->runtime, target, &source->unreachable);
     /* DOTNET_DefaultDiagnosticPortSuspend may have stopped it. */
     source->runtime.suspended = !source->unreachable.message[0];
+}
+
+void source_init_connected(struct source *source, struct control_client *client)
+{
+    struct target target = {.pid = client->pid, .preloaded = true};
+    snprintf(target.program, sizeof target.program, "%s", client->hello.program);
+    source_init(source, &target);
+    source->client = *client;
+    *client = (struct control_client){.socket = -1};
+}
+
+static bool find_in_folder(struct source *source, const struct option_value *options,
+                           struct error *error)
+{
+    struct choice choice = {.client.socket = -1};
+    bool found =
+        choice_find_folder(&choice, options, error) &&
+        (options[CHOICE_OPTION_FOLDER].given ? choice_await_in_folder
+                                             : choice_connect_in_folder)(&choice, options, error);
+    if (found)
+        source_init_connected(source, &choice.client);
+    control_release(&choice.client);
+    buf_release(&choice.folder);
+    return found;
 }
 
 bool source_from_flags(struct source *source, const struct arguments *arguments,
@@ -27,9 +55,14 @@ bool source_from_flags(struct source *source, const struct arguments *arguments,
         *source = (struct source){.client.socket = -1};
         return runtime_from_flags(&source->runtime, arguments, error);
     }
-    bool found = target_from_flags(&target, arguments, error);
+    bool in_folder_only = arguments->options[CHOICE_OPTION_FOLDER].given;
+    bool is_here = !in_folder_only && target_from_flags(&target, arguments, error);
     source_init(source, &target);
-    return found;
+    if (target.stopped || (is_here && (target.dotnet || target.preloaded)))
+        return is_here;
+    /* In a sidecar, the id may well be that of another process. */
+    struct error absent;
+    return find_in_folder(source, arguments->options, in_folder_only ? error : &absent) || is_here;
 }
 
 static void close_session(struct source *source)
@@ -115,7 +148,9 @@ static bool reach_agent(struct source *source, const struct source_request *requ
 {
     bool has_runtime = !source->unreachable.message[0];
     const struct target *target = &source->runtime.target;
-    if (target->preloaded && connect_to_agent(source, has_runtime ? 0 : CONTROL_TIMEOUT_MS, error))
+    if (source->client.socket >= 0)
+        return true;
+    if (target->preloaded && connect_to_agent(source, OPENING_MS, error))
         return true;
     if (target->preloaded && (error->code != ENOENT || !has_runtime))
         return false;

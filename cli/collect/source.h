@@ -36,6 +36,8 @@ struct source {
 };
 
 void source_init(struct source *source, const struct target *target);
+/* For a process that was found through its output folder. It takes over `client`. */
+void source_init_connected(struct source *source, struct control_client *client);
 /* By the one TARGET_OPTIONS flag that was given. Release `source` either way. */
 bool source_from_flags(struct source *source, const struct arguments *arguments,
                        struct error *error);

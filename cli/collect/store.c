@@ -36,6 +36,15 @@ int store_open(struct store *store, const struct store_request *request, struct 
     return 0;
 }
 
+void store_drop_triggers(struct settings *settings, const char *reason)
+{
+    if (settings->triggers.count > 0)
+        command_say("the triggers are left out: %s", reason);
+    VEC_FOREACH (trigger, &settings->triggers)
+        trigger_release(trigger);
+    settings->triggers.count = 0;
+}
+
 void store_finish(struct store *store)
 {
     const char *chunks = store->workspace.chunks;

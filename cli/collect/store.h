@@ -25,6 +25,8 @@ struct store {
  */
 int store_open(struct store *store, const struct store_request *request, struct settings *settings,
                enum exit_code failure);
+/* Says so, with the `reason`, where there are any. */
+void store_drop_triggers(struct settings *settings, const char *reason);
 /* Makes the files, says what became of them, and sets `outcome`. */
 void store_finish(struct store *store);
 void store_release(struct store *store);

@@ -1,11 +1,11 @@
 #include "cli/collect/attach.h"
 #include "cli/collect/flags.h"
 #include "cli/collect/launch.h"
-#include "cli/reach/target.h"
 #include "config/table.h"
 
 enum {
-    OUTPUT = TARGET_OPTION_COUNT,
+    FOLDER = CHOICE_OPTION_FOLDER,
+    OUTPUT,
     CONFIG,
     FORMAT,
     BUFFER_SIZE,
@@ -24,6 +24,7 @@ static const char *const buffering_modes[] = {"drop", "block", "0", "1", NULL};
 /* clang-format off */
 static const struct option_spec options[] = {
     TARGET_OPTIONS,
+    [FOLDER] = FLAGS_FOLDER_OPTION,
     [OUTPUT] = FLAGS_OUTPUT_OPTION,
     [CONFIG] = FLAGS_CONFIG_OPTION,
     [FORMAT] = {{"--format"}, OPTION_CHOICE, "FORMAT", .choices = format_names,

@@ -2,10 +2,10 @@
 #include "cli/collect/flags.h"
 #include "cli/collect/launch.h"
 #include "cli/collect/probe.h"
-#include "cli/reach/target.h"
 
 enum {
-    OUTPUT = TARGET_OPTION_COUNT,
+    FOLDER = CHOICE_OPTION_FOLDER,
+    OUTPUT,
     CONFIG,
     PROBE
 };
@@ -13,6 +13,7 @@ enum {
 /* clang-format off */
 static const struct option_spec options[] = {
     TARGET_OPTIONS,
+    [FOLDER] = FLAGS_FOLDER_OPTION,
     [OUTPUT] = FLAGS_OUTPUT_OPTION,
     [CONFIG] = FLAGS_CONFIG_OPTION,
     [PROBE] = {{"--probe"}, OPTION_SWITCH,

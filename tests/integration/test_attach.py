@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import Host, attach, await_message, child_of, interrupt
+from attaching import Host, Namespace, attach, await_message, child_of, interrupt
 from harness import wait_until
 from real_programs import need_namespaces
 
@@ -110,6 +110,33 @@ def test_a_process_in_a_container_gets_a_copy_of_the_libraries(box):
     assert "selftrace-load" not in host.do(f"run ls {box.tmp}")
     host.end()
     assert_mixed_stacks(box)
+
+
+@pytest.mark.parametrize("command", ["collect -n Scenarios", "collect -p 1", "collect-linux"])
+def test_a_sidecar_finds_a_preloaded_process_through_the_output_folder(box, command):
+    sidecar = Namespace(box)
+    host = Host(box, wrapper=["unshare", "--map-root-user", "--pid", "--net", "--fork",
+                              "--kill-child", "--mount-proc", "env",
+                              *(f"{name}={value}" for name, value in box.preload().items())])
+    wait_until(lambda: any(path.is_socket() for path in box.output.glob("*")), "the socket")
+    collect = sidecar.start([box.command, *command.split(), "-o", "run.nettrace"],
+                            {"SELFTRACE_OUTPUT": box.output})
+    await_message(collect, "tracing Scenarios")
+    host.do("throw 5")
+    sidecar.interrupt(collect)
+    host.end()
+    assert counts(box)["Exception/Start"] == 5
+
+
+def test_triggers_and_the_recorder_stay_out_of_an_attach(box):
+    ini = box.write("a.ini", "[recorder]\nwindow = 1m\n[trigger.hot]\nwhen = cpu > 1%\ndo = snapshot")
+    host = Host(box)
+    collect = attach(box, "-p", host.pid, "--config", ini)
+    host.do("throw 2")
+    said = interrupt(collect).stderr
+    assert "triggers are left out" in said and "window is left out" in said
+    assert counts(box)["Exception/Start"] == 2
+    assert "need -o FOLDER/" in box.selftrace("collect", "--config", ini, "--", "true").stderr
 
 
 def test_an_apm_profiler_keeps_its_slot_and_the_agent_loads_beside_it(box):
