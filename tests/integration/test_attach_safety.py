@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from attaching import Host, attach, interrupt
-from harness import wait_until
+from harness import ANY, wait_until
 
 CYCLES = int(os.environ.get("SELFTRACE_TEST_CYCLES", 12))
 SIGNAL_STATE = "run grep -E ^Sig(Blk|Ign|Cgt) /proc/self/status"
@@ -100,6 +100,27 @@ def test_when_the_command_is_killed_its_session_ends(box, env):
     # With a handler of its own, the host would now count any sample.
     assert host.do("handle", "burn 0.2", "signals") == "0"
     host.end()
+
+
+@pytest.mark.parametrize("ending", ["fault", "unhandled", "sigterm"])
+def test_a_host_ends_as_it_would_without_the_agent(box, ending):
+    def end(host):
+        if ending == "sigterm":
+            host.process.send(signal.SIGTERM)
+            wait_until(lambda: not host.process.running, "the host to end")
+        else:
+            host.process.stdin.write(f"{ending}\n".encode())
+        return host.process.wait(ANY).status
+
+    no_core = ["prlimit", "--core=0"]
+    untraced = end(Host(box, wrapper=no_core))
+    host = Host(box, wrapper=no_core)
+    collect = attach(box, "-p", host.pid, "--rate", 1000, "--flush-interval", "50ms", "-o",
+                     f"{box.output}/")
+    host.do("load")
+    wait_until(lambda: box.chunks(suffix=".part"), "a flush")
+    assert end(host) == untraced != 0
+    assert "Scenarios has ended" in collect.wait().stderr
 
 
 def anonymous_kb(pid):

@@ -32,6 +32,9 @@ internal static class Attached
     [DllImport("trampoline", EntryPoint = "trampoline_bounce")]
     private static extern int Bounce(int depth, Callback callback);
 
+    [DllImport("libc", EntryPoint = "strlen")]
+    private static extern nint Measure(nint text);
+
     public static int Run(string[] args)
     {
         Early(0.001);
@@ -80,6 +83,8 @@ internal static class Attached
                 registration = PosixSignalRegistration.Create(
                     Urgent, _ => Interlocked.Increment(ref signalsSeen));
                 return 0;
+            case "fault":
+                return Measure(8);
             case "signals":
                 return signalsSeen;
             case "run":
