@@ -68,8 +68,7 @@ static bool find_place(const struct probe *probe, struct value value, struct val
                        int64_t *place)
 {
     int64_t slot = 0;
-    bool found = is_register(value) ? value.offset == 0
-                                    : probe_find_slot(probe, value, cfa, &slot) && slot < 0;
+    bool found = is_register(value) ? value.offset == 0 : probe_find_slot(probe, value, cfa, &slot);
     *place = slot * 8;
     return found;
 }
@@ -85,6 +84,14 @@ static bool sets_frame_pointer(const struct probe *probe)
         if ((words[i] & 0xffc003ff) == 0x910003fd)
             return true;
     return false;
+}
+
+/* At the landing pad before `stp x8, x9, [sp, #-208]!` in the dynamic loader. */
+static bool starts_binding(const struct probe *probe)
+{
+    uint32_t next;
+    return probe->image->entry && probe->offset == probe->fde->start &&
+           image_read(probe->image, probe->offset + 4, &next, sizeof next) && next == 0xa9b327e8;
 }
 
 struct step cfi_describe(const struct probe *probe, unw_cursor_t *cursor, bool ended)
@@ -108,6 +115,13 @@ struct step cfi_describe(const struct probe *probe, unw_cursor_t *cursor, bool e
     int64_t fp_place;
     if (!is_register(cfa) || !find_place(probe, pc, cfa, &return_place) ||
         !find_place(probe, fp, cfa, &fp_place) || (is_register(fp) && fp.token != REGISTER_FP))
+        return dead_end;
+    /* glibc's rules for lazy binding forget the two words that the PLT pushed. */
+    if (return_place == 8 || (cfa.offset == 0 && starts_binding(probe))) {
+        cfa.offset += 16;
+        return_place = cfa.offset == 0 || return_place == 0 ? 0 : -8;
+    }
+    if (return_place > 0 || fp_place > 0)
         return dead_end;
     struct step step = step_to_caller((unsigned)cfa.token, cfa.offset, fp_place, return_place);
     if (is_register(pc))

@@ -165,6 +165,17 @@ static const struct segment *segment_at(const struct image *image, uint64_t offs
     return NULL;
 }
 
+uint64_t image_claimed_size(const struct image *image)
+{
+    uint64_t size = image->size;
+    for (uint32_t i = image->segment_count; i-- > 1 && !image->segments[i].executable;) {
+        uint64_t end = image->segments[i - 1].offset + image->segments[i - 1].size;
+        if (image->segments[i].offset > end + UINT64_C(2) * PAGE)
+            size = end;
+    }
+    return size;
+}
+
 bool image_has_code_at(const struct image *image, uint64_t offset)
 {
     const struct segment *segment = segment_at(image, offset);

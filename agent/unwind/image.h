@@ -58,6 +58,8 @@ uint64_t image_fingerprint(uintptr_t address);
 bool image_init(struct image *image, uintptr_t address, const char *path);
 void image_release(struct image *image);
 bool image_equals(const struct image *a, const struct image *b);
+/* Its size, or less where a gap follows its code: the kernel puts arm64's vDSO into such a gap. */
+uint64_t image_claimed_size(const struct image *image);
 bool image_has_code_at(const struct image *image, uint64_t offset);
 
 /* Reads through a cache of pages: from memory while it is loaded, and else from its file. */

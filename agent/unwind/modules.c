@@ -26,7 +26,7 @@ enum {
 #define KEEP_IMAGES (60 * NS_PER_S)
 #define CHECK_INTERVAL (2 * NS_PER_S)
 #define HOST_PATIENCE (200 * NS_PER_MS)
-/* Above every address, and below the ids to which managed code is moved. */
+/* Where Linux maps nothing unasked, and below the ids to which managed code is moved. */
 #define FIRST_MOVED_ID (UINT64_C(1) << 47)
 #define ID_ALIGNMENT (UINT64_C(1) << 16)
 
@@ -177,7 +177,7 @@ static void add_mapping(const struct link_entry *entry)
     if (!image)
         return;
     image->mapping_count++;
-    uint64_t end = entry->header + image->size;
+    uint64_t end = entry->header + image_claimed_size(image);
     size_t index = search(entry->header);
     while (index < modules.loaded.count && modules.loaded.items[index].entry.header < end)
         end_mapping(index);
@@ -258,8 +258,12 @@ bool modules_init(void)
     modules.process = getpid();
     look(false);
     /* No other code has been where these are, so their ids can be their addresses. */
-    VEC_FOREACH (mapping, &modules.loaded)
-        mapping->image->first_id = mapping->entry.header;
+    uint64_t taken = 0;
+    VEC_FOREACH (mapping, &modules.loaded) {
+        if (mapping->entry.header >= taken)
+            mapping->image->first_id = mapping->entry.header;
+        taken = MAX(taken, mapping->entry.header + mapping->image->size);
+    }
     modules.checked_at = modules.look.time;
     bool found = modules.loaded.count > 0;
     pthread_mutex_unlock(&lock);

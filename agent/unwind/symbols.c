@@ -10,6 +10,7 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug/.build-id"
 
+#define VDSO_PREFIX "__kernel_"
 enum {
     MOST_SECTIONS = 256,
     MOST_ENTRIES = 1 << 23, /* of a symbol table */
@@ -334,6 +335,12 @@ void symbols_name(const struct image *image, uint64_t start, struct buf *name)
             *name = alias;
             alias = worse;
         }
+    }
+    /* On arm64 they have no plain alias. */
+    const size_t prefix = strlen(VDSO_PREFIX);
+    if (image->is_vdso && strncmp(buf_text(name), VDSO_PREFIX, prefix) == 0) {
+        name->size -= prefix;
+        memmove(name->data, name->data + prefix, name->size);
     }
     buf_release(&alias);
     source_close(&source);

@@ -50,7 +50,9 @@ TEST(the_vdso_is_named)
     void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
     if (!getauxval(AT_SYSINFO_EHDR) || !vdso)
         skip();
-    assert_string_equal(describe(dlsym(vdso, "__vdso_clock_gettime")).name, "clock_gettime");
+    void *function = dlsym(vdso, "__vdso_clock_gettime");
+    function = function ? function : dlsym(vdso, "__kernel_clock_gettime");
+    assert_string_equal(describe(function).name, "clock_gettime");
 }
 
 TEST(a_stripped_function_has_a_start_but_not_its_neighbours_name)
