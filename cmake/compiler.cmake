@@ -17,10 +17,15 @@ include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h SELFTRACE_HAS_GLIBC)
 if(SELFTRACE_HAS_GLIBC)
   set(SELFTRACE_LIBC glibc)
-  set(SELFTRACE_TLS_MODEL initial-exec) # its __tls_get_addr may allocate
+  set(SELFTRACE_LOADER_OPTIONS -ftls-model=initial-exec) # its __tls_get_addr may allocate
 else()
   set(SELFTRACE_LIBC musl)
-  set(SELFTRACE_TLS_MODEL global-dynamic) # it never allocates there, and dlopen refuses the other
+  # Its __tls_get_addr never allocates, and its dlopen would refuse that other model.
+  set(SELFTRACE_LOADER_OPTIONS -ftls-model=global-dynamic)
+  if(SELFTRACE_ARCH STREQUAL "x86_64")
+    # Before 1.2.4, it runs a cancelled thread's destructors on a stack that is not aligned.
+    list(APPEND SELFTRACE_LOADER_OPTIONS -mstackrealign)
+  endif()
 endif()
 
 # Takes the files of other platforms out of the list of that name.

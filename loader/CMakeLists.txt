@@ -3,7 +3,7 @@ selftrace_library(st_loader .)
 # another must stay inside the library.
 target_compile_options(st_loader PRIVATE
   -fno-delete-null-pointer-checks -fno-semantic-interposition -fno-plt
-  -ftls-model=${SELFTRACE_TLS_MODEL})
+  ${SELFTRACE_LOADER_OPTIONS})
 
 add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
 set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)

@@ -7,6 +7,8 @@
 
 #define LIBRARY_STEM "libselftrace"
 
+extern ElfW(Dyn) _DYNAMIC[]; /* our own, which only glibc declares */
+
 void *arrival_first_copy;
 
 struct search {

@@ -66,14 +66,15 @@ void signal_stack_lend(stack_t stack)
         REAL(sigaltstack)(&lent, NULL);
 }
 
-void signal_stack_take_back(void)
+bool signal_stack_take_back(void)
 {
     stack_t current;
     stack_t hosts = hosts_own();
     if (lent.ss_sp && REAL(sigaltstack)(NULL, &current) == 0 && is_lent(&current) &&
         REAL(sigaltstack)(&hosts, NULL) != 0)
-        return;
+        return false;
     lent = displaced = (stack_t){0};
+    return true;
 }
 
 /*

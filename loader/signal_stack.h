@@ -9,7 +9,8 @@
 #include <stdbool.h>
 
 void signal_stack_lend(stack_t stack);
-void signal_stack_take_back(void);
+/* False where the thread is running on it. */
+bool signal_stack_take_back(void);
 /* The host has an SA_ONSTACK handler. A `guarded` one is never interrupted by a sample. */
 void signal_stack_expect_handler(bool guarded);
 /* In a handler of the host's: whether samples can now be taken without harm to its frames. */

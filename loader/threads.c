@@ -140,9 +140,11 @@ void threads_release_caller(void)
     if (!thread)
         return;
     loader_agent->thread_forbid(thread);
-    signal_stack_take_back();
+    /* musl ends a thread where it stands, also in a handler. No other thread may get that stack. */
+    bool left = signal_stack_take_back();
     loader_thread = NULL;
-    loader_agent->thread_end(thread);
+    if (left)
+        loader_agent->thread_end(thread);
 }
 
 static void on_latecomer_exit(void *unused)
