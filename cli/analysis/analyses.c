@@ -179,7 +179,7 @@ static bool take_allocation(struct analyses *analyses, struct process_analysis *
     cursor_take(&payload, CLR_INSTANCE_ID_SIZE + (is_tick ? sizeof(uint64_t) : 0));
     clr_pointer(&payload, sample->event);
     read_type(analyses, &payload);
-    int64_t end_ns = sample->process->start_ns + (int64_t)sample->process->duration_ns;
+    int64_t end_ns = process_end_ns(sample->process);
     bool is_late = time_between(sample->time_ns, end_ns) <= LAST_ALLOCATIONS_NS &&
                    process_was_cut_short(sample->process);
     return add_named(analyses, &process->allocations, sample) &&
@@ -326,9 +326,9 @@ static bool finish_process(struct process_analysis *analysis, const struct analy
     struct window window = analysis->window = window_of(model, process);
     bool lost_events = process->losses.count > 0;
     analysis->recorded |= analysis->gc.marks.count > 0 ? ANALYSIS_GC : 0;
-    net_log_finish(&analysis->net);
     container_log_finish(&analysis->container, window);
-    if (!container_log_add_series(&analysis->container, &analysis->series) ||
+    if (!net_log_finish(&analysis->net) ||
+        !container_log_add_series(&analysis->container, &analysis->series) ||
         !counter_log_finish(&analysis->counters, &analysis->series) ||
         !gc_log_finish(&analysis->gc, window) ||
         !thread_pool_finish(&analysis->pool, model, window, lost_events) ||

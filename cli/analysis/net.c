@@ -210,7 +210,7 @@ static int earliest_first(const void *left, const void *right)
     return ORDER_OF(a->start_ns, b->start_ns);
 }
 
-void net_log_finish(struct net_log *log)
+bool net_log_finish(struct net_log *log)
 {
     net_pair(log);
     VEC_RELEASE(&log->ends);
@@ -223,6 +223,9 @@ void net_log_finish(struct net_log *log)
     size_t kept = 0;
     VEC_FOREACH (operation, &log->operations) {
         log->unfinished += operation->selected && !operation->stopped;
+        if (operation->selected && !operation->stopped && operation->kind == NET_HTTP_SERVER &&
+            !VEC_PUSH(&log->open_requests, *operation))
+            return false;
         if (!operation->selected || !operation->stopped)
             continue;
         log->overlapped += operation->doubts != 0;
@@ -230,11 +233,13 @@ void net_log_finish(struct net_log *log)
     }
     log->operations.count = kept;
     VEC_SORT(&log->operations, earliest_first);
+    return true;
 }
 
 void net_log_release(struct net_log *log)
 {
     VEC_RELEASE(&log->operations);
+    VEC_RELEASE(&log->open_requests);
     VEC_RELEASE(&log->ends);
     map_release(&log->activities);
     map_release(&log->targets);

@@ -57,10 +57,11 @@ struct net_operation {
 
 /* All zeros is an empty one. Read it after net_log_finish. */
 struct net_log {
-    VEC(struct net_operation) operations; /* those with a start and an end, by their starts */
-    uint64_t unfinished;                  /* a start and no end */
-    uint64_t unpaired;                    /* a start without an activity id */
-    uint64_t overlapped;                  /* operations in doubt */
+    VEC(struct net_operation) operations;    /* those with a start and an end, by their starts */
+    VEC(struct net_operation) open_requests; /* served, with a start and no end */
+    uint64_t unfinished;                     /* a start and no end */
+    uint64_t unpaired;                       /* a start without an activity id */
+    uint64_t overlapped;                     /* operations in doubt */
 
     VEC(struct net_end) ends;
     struct map activities;
@@ -73,10 +74,10 @@ struct net_source;
 /* NULL for a kind of event that is of no use here. */
 const struct net_source *net_source_of(const struct event_kind *kind);
 bool net_source_is_served(const struct net_source *source);
-/* False without memory. */
+/* These two are false without memory. */
 bool net_log_take(struct net_log *log, const struct net_source *source,
                   const struct model_event *event, const struct event_values *values);
-void net_log_finish(struct net_log *log);
+bool net_log_finish(struct net_log *log);
 void net_log_release(struct net_log *log);
 /* A URL, a method and path, a host, an address or a command's text. */
 const char *net_log_target(const struct net_log *log, const struct net_operation *operation);

@@ -68,3 +68,8 @@ bool process_was_cut_short(const struct process *process);
 /* Reads a string of one of the agent's events. The caller frees it. NULL without memory. */
 char *process_read_text(struct cursor *payload);
 void process_release(struct process *process);
+
+static inline int64_t process_end_ns(const struct process *process)
+{
+    return process->start_ns + (int64_t)process->duration_ns;
+}

@@ -75,11 +75,13 @@ static void add_thread(struct explanation *self)
         span_log_next(log, SPAN_KEY_OF_TURNS(stall->thread_id), stall->window, NULL);
     if (stall->request && span)
         self->on_thread.to_ns = span->start_ns;
+    const struct net_operation *request = stall->request;
     stall->left_its_thread =
-        stall->request && (span || stall->request->stop_thread != stall->thread_id);
+        request && (span || (request->stopped && request->stop_thread != stall->thread_id));
+    bool stayed = !request || (request->stopped && !stall->left_its_thread);
     for (span = NULL; (span = span_log_next(log, SPAN_KEY_OF_THREAD(stall->thread_id),
                                             self->on_thread, span));) {
-        if (!stall->left_its_thread || may_serve_a_request(self, span))
+        if (stayed || may_serve_a_request(self, span))
             add_span(self, self->on_thread, span);
     }
 }

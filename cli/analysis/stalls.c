@@ -53,7 +53,7 @@ bool stalls_prepare(struct process_analysis *process, bool lost_events)
             return false;
     }
     return add_starved_spells(log, &process->pool) &&
-           span_log_finish(log, process->window.to_ns, lost_events);
+           span_log_finish(log, process_end_ns(process->process), lost_events);
 }
 
 static int longest_first(const void *left, const void *right)
@@ -98,6 +98,16 @@ bool stalls_of_requests(struct stalls *stalls, const struct model *model,
                               .request = request,
                               .thread_id = request->start_thread};
         if (request->kind == NET_HTTP_SERVER && !request->doubts && !offer(stalls, stall, limit))
+            return false;
+    }
+    /* The request that set off a snapshot is often still open. After a loss, it may only seem so.
+     */
+    const struct process *whole = process->process;
+    VEC_FOREACH (request, &process->net.open_requests) {
+        struct stall stall = {.window = {request->start_ns, process_end_ns(whole)},
+                              .request = request,
+                              .thread_id = request->start_thread};
+        if (!request->doubts && whole->losses.count == 0 && !offer(stalls, stall, limit))
             return false;
     }
     return explain_longest(stalls, model, process, limit);

@@ -14,6 +14,19 @@ const BAR = 5;
 const MOST_SERIES_AT_FIRST = 6;
 const MOST_MOMENTS_TOLD = 5;
 
+/**
+ * Leaves out the middle, since a counter's tags come last.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} width
+ */
+function cutToFit(context, text, width) {
+    let cut = text;
+    for (let kept = Math.min(text.length >> 1, 30); kept > 0 && context.measureText(cut).width > width; kept--)
+        cut = `${text.slice(0, kept)}…${text.slice(-kept)}`;
+    return cut;
+}
+
 export class Timeline {
     #canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
     /** @type {Lane[]} */
@@ -205,7 +218,7 @@ export class Timeline {
         context.fillStyle = colourOf("line");
         context.fillRect(0, top, width, 1);
         context.fillStyle = colourOf("ink");
-        context.fillText(lane.name, 0, top + 11, GUTTER - 8);
+        context.fillText(cutToFit(context, lane.name, GUTTER - 8), 0, top + 11);
         context.save();
         context.font = context.font.replace("12px", "10px");
         context.fillStyle = colourOf("faint");

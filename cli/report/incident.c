@@ -72,6 +72,14 @@ static struct busiest busiest_at(const struct model *model, const struct process
     return busiest;
 }
 
+static bool is_worth_telling(const struct fired_trigger *trigger, struct busiest busiest)
+{
+    bool is_about_cpu = strncmp(trigger->when, "cpu", strlen("cpu")) == 0 ||
+                        strncmp(trigger->when, "throttling", strlen("throttling")) == 0;
+    return busiest.method &&
+           (is_about_cpu || busiest.method_ns >= window_length(trigger_window(trigger)) / 4);
+}
+
 static void put_triggers(const struct model *model, const struct process_analysis *process,
                          bool in_full, struct buf *out)
 {
@@ -86,7 +94,7 @@ static void put_triggers(const struct model *model, const struct process_analysi
         incident_put_trigger(out, trigger);
         buf_put_u8(out, '\n');
         struct busiest busiest = busiest_at(model, process, i, out);
-        if (!in_full || !busiest.method)
+        if (!in_full || !is_worth_telling(trigger, busiest))
             continue;
         buf_printf(out, "%-*sfrom %.1f s until then, ", INCIDENT_LABEL_WIDTH, "",
                    (double)MAX(trigger_window(trigger).from_ns, process->window.from_ns) /

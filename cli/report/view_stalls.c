@@ -90,6 +90,8 @@ static void put_stall(const struct sheet *sheet, const struct process_analysis *
                      stall->cause == CAUSE_GC ? "every managed thread" : "the thread pool");
     else
         buf_printf(sheet->out, "thread %" PRIu64, stall->thread_id);
+    if (stall->request && !stall->request->stopped)
+        buf_put_text(sheet->out, " (not ended)");
     const char *thread = process_thread_name(process->process, stall->thread_id);
     if (!stall->request && stall->thread_id != 0 && thread) {
         buf_put_text(sheet->out, ", ");
@@ -128,7 +130,7 @@ static json_t *stall_json(const struct sheet *sheet, const struct process_analys
 {
     const struct model *model = sheet->model;
     uint64_t us = window_length(stall->window) / NS_PER_US;
-    return json_pack(
+    json_t *object = json_pack(
         "{so so so so so so so sb}", "start_us", cell_json(model, AS_MOMENT(stall->window.from_ns)),
         "time_us", report_json_number(us), stall->request ? "target" : "kind",
         report_json_text(stall->request ? net_log_target(&process->net, stall->request)
@@ -138,6 +140,10 @@ static json_t *stall_json(const struct sheet *sheet, const struct process_analys
         cell_json(model, known_if(stall->holder != 0, AS_COUNT(stall->holder))),
         "lock_holder_method", report_json_text(stall->holder_method), "throttling_is_estimated",
         stall->throttling_is_estimated);
+    if (stall->request)
+        sheet->out->failed |=
+            json_object_set_new(object, "ended", json_boolean(stall->request->stopped)) != 0;
+    return object;
 }
 
 static void put_stalls(struct sheet *sheet, const struct process_analysis *process,
@@ -200,7 +206,7 @@ static void put_counts(struct sheet *sheet, const struct process_analysis *proce
     VEC_FOREACH (operation, &net->operations)
         untimed += operation->kind == NET_HTTP_SERVER && operation->doubts;
     sheet_line(sheet, "Requests");
-    sheet_figure(sheet, "request_count", "# served",
+    sheet_figure(sheet, "request_count", "#",
                  known_if(process->recorded & ANALYSIS_NET, AS_COUNT(requests->total)));
     sheet_figure(sheet, "untimed_request_count", untimed ? "and # that cannot be timed" : NULL,
                  AS_COUNT(untimed));

@@ -9,6 +9,7 @@ UNKNOWN = 2**64 - 1
 GAUGES = ("version millicores period cpu periods throttled throttled_us limit used anonymous "
           "managed files cpu_pressure memory_pressure io_pressure threads descriptors "
           "descriptor_limit").split()
+MODULES = ("Shop", "Microsoft.AspNetCore", "System.Private.CoreLib")
 METHODS = {"Host": ("Microsoft.AspNetCore.Hosting", 2), "Pay": ("Shop.Cart", 1),
            "Audit": ("Shop.Cart", 1), "Price": ("Shop.Cart", 1),
            "InternalWait": ("System.Threading.Tasks.Task", 3)}
@@ -24,7 +25,7 @@ class Incident(Stream):
     def __init__(self, sequence=1, ms=0):
         super().__init__()
         self.chunk(sequence, flags=1, time=ms * MS)
-        for module, name in enumerate(("Shop", "Microsoft.AspNetCore", "System.Private.CoreLib"), 1):
+        for module, name in enumerate(MODULES, 1):
             self.module(module, f"{name}.dll")
         for name, (owner, module) in METHODS.items():
             self.event(definition(RUNDOWN, 144), u64(0, module, *stack(name)) + u32(0x100, 0, 8) +
@@ -49,8 +50,10 @@ class Incident(Stream):
         fields = describe({"method": STRING, "path": STRING})
         self.at(start, definition(provider, 3, "RequestStart", fields), text("GET") + text(path),
                 thread, activity=activity)
-        return self.at(end, definition(provider, 4, "RequestStop"), thread=stop_thread,
-                       activity=activity)
+        if end is not None:
+            self.at(end, definition(provider, 4, "RequestStop"), thread=stop_thread,
+                    activity=activity)
+        return self
 
     def pause(self, start, end):
         self.runtime(start, 9, u32(1, 0), thread=9).runtime(start, 1, u32(start, 0, 0, 0), thread=9)

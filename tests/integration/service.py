@@ -43,8 +43,8 @@ class Service:
                             "--format", "json"], status=ANY)
         return run.json()["processes"][0]["readings"] if run.status == 0 else []
 
-    def repeat_until(self, path, condition, what, at_once=1):
-        return wait_until(lambda: self.get(path, at_once) and condition(), what)
+    def repeat_until(self, path, condition, what):
+        return wait_until(lambda: self.get(path) and condition(), what)
 
     def stop(self):
         self.process.send(signal.SIGTERM)

@@ -3,6 +3,7 @@
 import random
 
 from made_incidents import BLOCKED, READY, Incident
+from nettrace_builder import u64
 
 
 def stalls(box, incident, *flags):
@@ -46,6 +47,14 @@ def test_a_request_that_awaits_is_not_charged_with_its_threads_other_work(box):
     waiting, following = stalls(box, incident)["requests"]
     assert parts(waiting) == {"running": 50, "lock": 100, "unexplained": 850}
     assert parts(following) == {"running": 400}
+
+
+def test_a_request_that_is_stuck_when_the_trace_ends_is_listed(box):
+    incident = Incident().request(0, 10, "/", 1).request(5000, None, "/stuck", 2)
+    incident.runtime(6000, 81, bytes(3) + u64(1, 2, 7), frames=("Host", "Pay"))
+    stuck, other = stalls(box, incident)["requests"]
+    assert (stuck["ended"], other["ended"], stuck["lock_holder"]) == (False, True, 7)
+    assert parts(stuck) == {"lock": 14_000, "unexplained": 1000}
 
 
 def test_a_wait_for_a_task_is_the_pools_fault_only_while_that_is_starved(box):

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/report/finding_list.h"
+#include "cli/report/incident.h"
 #include "cli/report/views.h"
 #include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
@@ -20,6 +21,11 @@ static void run_views(const struct analyses *analyses, const struct report_optio
     for (const struct view_report *view = runtime_views; view->fill; view++) {
         view_put_text(view, analyses, options, &out);
         expect_json(view_json(view, analyses, options));
+    }
+    VEC_FOREACH (process, &analyses->processes) {
+        incident_put_lines(analyses->model, process, options, true, &out);
+        incident_put_ending(analyses->model, process, options, &out);
+        expect_json(incident_json(analyses->model, process, options));
     }
     finding_list_put(analyses, "it's\x1b", options->width, &out);
     expect_json(finding_list_json(analyses, "trace"));
