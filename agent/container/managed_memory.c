@@ -1,7 +1,6 @@
 #include "agent/container/managed_memory.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/container/heap_range.h"
@@ -12,6 +11,7 @@ enum {
     CHANGE_TO_MEASURE = 50, /* a fiftieth of the anonymous memory */
     BLOCK = 8192,
     LINE_KEPT = 512,
+    PRESENT_BIT = 63,
 };
 #define MEASURE_HOLDS_NS (60 * NS_PER_S)
 
@@ -45,19 +45,25 @@ static bool read_maps(struct heap_range *range)
     return size == 0;
 }
 
+/* Not by mincore, for which systemd's usual filter kills the process. */
 static uint64_t resident_bytes(uint64_t start, uint64_t end)
 {
+    int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return CONTAINER_UNKNOWN;
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t resident = 0;
-    unsigned char states[BLOCK];
-    for (uint64_t at = start; at < end; at += sizeof states * page) {
-        size_t pages = MIN(sizeof states, (end - at) / page);
-        if (mincore((void *)(uintptr_t)at, pages * page, states) != 0)
-            return CONTAINER_UNKNOWN;
-        for (size_t i = 0; i < pages; i++)
-            resident += states[i] & 1U;
+    uint64_t states[BLOCK / sizeof(uint64_t)];
+    bool ok = true;
+    for (uint64_t at = start / page; ok && at < end / page; at += COUNT_OF(states)) {
+        size_t pages = MIN(COUNT_OF(states), end / page - at);
+        size_t size = pages * sizeof *states;
+        ok = pread(fd, states, size, (off_t)(at * sizeof *states)) == (ssize_t)size;
+        for (size_t i = 0; ok && i < pages; i++)
+            resident += states[i] >> PRESENT_BIT;
     }
-    return resident * page;
+    close(fd);
+    return ok ? resident * page : CONTAINER_UNKNOWN;
 }
 
 static void measure(const struct container_moment *moment)

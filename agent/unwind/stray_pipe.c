@@ -1,10 +1,11 @@
 #include "agent/unwind/stray_pipe.h"
 
-#include <link.h>
-#include <stdbool.h>
+#include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/unwind/imports.h"
 #include "lib/base/macros.h"
 
 /* The places in a library's data that look like a pipe that is not open. */
@@ -12,7 +13,10 @@ struct search {
     uintptr_t symbol;
     int *pairs[16];
     size_t count;
+    struct imports imports;
 };
+
+static pid_t first_user;
 
 static bool has_symbol(const struct dl_phdr_info *info, uintptr_t symbol)
 {
@@ -29,6 +33,7 @@ static int find_pairs(struct dl_phdr_info *info, size_t size, void *context)
     struct search *search = context;
     if (!has_symbol(info, search->symbol))
         return 0;
+    imports_init(&search->imports, info);
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
@@ -50,11 +55,32 @@ static bool is_one_pipe(const int ends[2])
            first.st_ino == second.st_ino;
 }
 
+static int refuse_mincore(void *start, size_t size, unsigned char *states)
+{
+    if (gettid() != first_user)
+        return mincore(start, size, states);
+    errno = ENOSYS;
+    return -1;
+}
+
+/* The first use also tries mincore, for which systemd's usual filter kills the process. */
+static void without_mincore(const struct imports *imports, void (*first_use)(void))
+{
+    _Atomic uintptr_t *slot = imports->dynamic ? imports_find(imports, "mincore") : NULL;
+    uintptr_t real = slot ? *slot : 0;
+    first_user = gettid();
+    if (slot)
+        imports_set(imports, slot, (uintptr_t)refuse_mincore);
+    first_use();
+    if (slot)
+        imports_set(imports, slot, real);
+}
+
 void without_stray_pipe(const void *symbol, void (*first_use)(void))
 {
     struct search search = {.symbol = (uintptr_t)symbol};
     dl_iterate_phdr(find_pairs, &search);
-    first_use();
+    without_mincore(&search.imports, first_use);
     for (size_t i = 0; i < search.count; i++) {
         int *ends = search.pairs[i];
         if (!is_one_pipe(ends))
