@@ -19,6 +19,7 @@ static const char *const collector_names[] = {"WKS::", "SVR::", NULL};
 
 static const char *const plumbing[] = {
     "System.Runtime.EH.",
+    "System.Runtime.StackFrameIterator.",
     "System.Runtime.ExceptionServices.",
     "System.Runtime.CompilerServices.TaskAwaiter",
     "System.Runtime.CompilerServices.ConfiguredTaskAwaitable",
