@@ -15,6 +15,7 @@ import yaml
 import conda
 from harness import REPO, wait_until
 from real_programs import need
+from system_call_filter import system_service
 
 DEPLOY = REPO / "samples/deploy"
 
@@ -40,11 +41,15 @@ def test_systemd_takes_the_drop_in(box):
     assert complaints()
 
 
-def test_the_drop_ins_variables_trace_a_service(box):
+@pytest.mark.parametrize("more", [
+    {}, {"SELFTRACE_PROFILES": "thread-time,alloc,startup", "SELFTRACE_EVENT_STACKS": "mixed",
+         "SELFTRACE_LOG": "off"}], ids=["as_it_is", "more"])
+def test_the_drop_ins_variables_trace_a_service_whose_calls_are_filtered(box, more):
     text = (DEPLOY / "selftrace.conf").read_text().replace("%C", str(box.tmp)).replace("%N", "api")
     env = dict(re.findall(r"^Environment=(\w+)=(.*)$", text, re.MULTILINE))
     env["LD_PRELOAD"] = env["LD_PRELOAD"].replace("/opt/selftrace", str(box.library.parents[1]))
-    assert box.run(box.dotnet("Spin"), env).stderr == ""
+    run = box.run(box.dotnet("Spin", 1.5), {**env, **more}, preexec_fn=system_service(box))
+    assert run.stderr == ""
     assert box.folded(box.tmp / "selftrace/api").through("Spin.Burn")
 
 

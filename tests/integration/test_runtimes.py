@@ -22,12 +22,15 @@ KINDS = {
     "self_contained": ALONE,
     "single_file": (*ALONE, "PublishSingleFile=true"),
     "ready_to_run": (*ALONE, "PublishReadyToRun=true"),
-    "composite": (*ALONE, "PublishReadyToRun=true", "PublishReadyToRunComposite=true",
-                  "PublishTrimmed=true", "JsonSerializerIsReflectionEnabledByDefault=true"),
-    "ready_single_file": (*ALONE, "PublishSingleFile=true", "PublishReadyToRun=true"),
+    # One composite image. Untrimmed, it takes minutes to compile.
+    "all_in_one": (*ALONE, "PublishSingleFile=true", "PublishReadyToRun=true",
+                   "PublishTrimmed=true", "TrimMode=partial",
+                   "JsonSerializerIsReflectionEnabledByDefault=true"),
     "native_aot": (*ALONE, "PublishAot=true", "EventSourceSupport=true"),
 }
-if os.environ.get("SELFTRACE_MATRIX") == "full":
+PLAIN_AOT = {"plain_aot": (*ALONE, "PublishAot=true", "StripSymbols=false")}
+FULL = os.environ.get("SELFTRACE_MATRIX") == "full"
+if FULL:
     BUILDS = [Build(runtime, kind) for runtime in (8, 9, 10) for kind in KINDS]
 else:
     BUILDS = [Build(8, "shared"), Build(9, "shared"), Build(8, "self_contained"),
@@ -46,7 +49,7 @@ def label(value):
 def command_of(box, build):
     shared_sources = f"Sources={digest_of(REPO / 'tests/programs/dotnet')}"
     folder = box.stage.published("tests/programs/builds", f"Builds-{label(build)}", shared_sources,
-                                 f"DotnetMajor={build.runtime}", *KINDS[build.kind])
+                                 f"DotnetMajor={build.runtime}", *(KINDS | PLAIN_AOT)[build.kind])
     if build.kind == "shared":
         return [box.stage.dotnet_root(build.runtime) / "dotnet", folder / "Builds.dll"]
     return [folder / "Builds"]
@@ -85,6 +88,12 @@ def test_native_aot_stacks_are_whole_and_named_from_the_symbol_file(box, build):
     stacks = Stacks({as_jit_names(stack): weight for stack, weight in named.items()})
     assert set(shapes) <= {short_name(frame) for frame in stacks.frames}
     assert_share(stacks.through("Shapes.Repeat"), is_right, LEAST_RIGHT)
+
+
+@pytest.mark.skipif(not FULL, reason="compiles for long: set SELFTRACE_MATRIX=full")
+def test_native_aot_without_events_is_sampled_and_named_from_its_own_symbols(box):
+    stacks = trace_shapes(box, Build(10, "plain_aot"), "TinyLeaves")
+    assert stacks.through("Program__Main").through("Shapes__TinyLeaves")
 
 
 def assert_counts_are_the_programs_own(box, build):
