@@ -12,6 +12,7 @@
 #include "agent/session/collector.h"
 
 #define HEAP_SIZE ((size_t)1 << 30) /* of address space */
+#define STEP ((size_t)1 << 20)
 #define ALIGNMENT ((size_t)16)
 
 __typeof__(malloc) __real_malloc, __wrap_malloc;
@@ -23,19 +24,32 @@ __typeof__(strndup) __wrap_strndup;
 
 static uint8_t *_Atomic heap;
 static atomic_size_t used;
+static atomic_size_t writable;
+
+/* A step at a time, because a dump of the dying process holds all that can be written. */
+static bool make_writable(size_t end)
+{
+    size_t size = (end + STEP - 1) / STEP * STEP;
+    if (end <= writable)
+        return true;
+    if (mprotect(heap, size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    writable = size;
+    return true;
+}
 
 /* Zeroed, since none of it is used twice. A block's size stands before it. */
 static void *take(size_t size)
 {
     if (!heap) {
-        uint8_t *mapped = mmap(NULL, HEAP_SIZE, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        uint8_t *mapped =
+            mmap(NULL, HEAP_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (mapped != MAP_FAILED)
             atomic_compare_exchange_strong(&heap, &(uint8_t *){NULL}, mapped);
     }
     size_t whole = (MIN(size, HEAP_SIZE) + 2 * ALIGNMENT - 1) & ~(ALIGNMENT - 1);
     size_t at = atomic_fetch_add(&used, whole);
-    if (!heap || at + whole > HEAP_SIZE)
+    if (!heap || at + whole > HEAP_SIZE || !make_writable(at + whole))
         return __real_calloc(1, size);
     memcpy(heap + at, &size, sizeof size);
     return heap + at + ALIGNMENT;

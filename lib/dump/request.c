@@ -19,14 +19,18 @@ enum {
 
 const char *const dump_type_names[] = {"Full", "Heap", "Mini", "Triage", NULL};
 
+void dump_path_write(struct buf *out, const char *path)
+{
+    for (const char *at = path; *at; at++)
+        buf_put(out, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+}
+
 void dump_request_write(struct buf *out, const struct dump_request *request)
 {
     static const uint32_t codes[DUMP_TYPE_COUNT] = {
         [DUMP_MINI] = 1, [DUMP_HEAP] = 2, [DUMP_TRIAGE] = 3, [DUMP_FULL] = 4};
-    /* createdump takes the path as a pattern, in which %p is the PID. */
     struct buf pattern = {0};
-    for (const char *at = request->path; *at; at++)
-        buf_put(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+    dump_path_write(&pattern, request->path);
     ipc_begin(out, request->plain ? GENERATE_CORE_DUMP_2 : GENERATE_CORE_DUMP_3);
     ipc_put_string(out, buf_text(&pattern));
     buf_put_u32(out, codes[request->type]);

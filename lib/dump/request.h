@@ -24,6 +24,8 @@ struct dump_request {
     bool plain;        /* for runtimes before .NET 7, which refuse without saying why */
 };
 
+/* Appends a path as createdump takes it: as a pattern, in which %p is the PID. */
+void dump_path_write(struct buf *out, const char *path);
 /*
  * Replaces the contents of `out`. The runtime answers once createdump has ended, and accepts even
  * if a signal ended it, so ask dump_file_check afterwards.
