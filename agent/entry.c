@@ -4,6 +4,7 @@
 #include "agent/embed/labels.h"
 #include "agent/embed/marks.h"
 #include "agent/embed/program_sessions.h"
+#include "agent/runtime/held_start.h"
 #include "agent/runtime/port.h"
 #include "agent/runtime/runtime_image.h"
 #include "agent/sampler/registry.h"
@@ -74,7 +75,7 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .port_address = port_address,
     .join_runtime = port_join_runtime,
     .redirect_runtime = runtime_image_try_redirect,
-    .await_session = port_await_streams,
+    .await_session = held_start_await,
     .owns_signal = sampler_owns_signal,
     .take_sample = sampler_take_sample,
     .thread_begin = registry_begin,

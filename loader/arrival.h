@@ -16,8 +16,11 @@ extern void *arrival_first_copy;
 /* A process has one agent, so a second copy of the library hands every call to the first. */
 #define DEFER_TO_FIRST_COPY(name, ...)                                                             \
     do {                                                                                           \
-        static void *_Atomic first;                                                                \
-        if (arrival_first_copy && (first || (first = dlsym(arrival_first_copy, #name))))           \
+        static void *_Atomic known;                                                                \
+        void *first = known;                                                                       \
+        if (!first && arrival_first_copy)                                                          \
+            known = first = dlsym(arrival_first_copy, #name);                                      \
+        if (first)                                                                                 \
             return ((__typeof__(&(name)))first)(__VA_ARGS__);                                      \
     } while (0)
 

@@ -1,6 +1,7 @@
 #include "agent/runtime/names_feed.h"
 
 #include "agent/runtime/feed.h"
+#include "agent/runtime/held_start.h"
 #include "agent/runtime/method_names.h"
 #include "agent/runtime/port.h"
 #include "agent/session/notes.h"
@@ -66,7 +67,7 @@ void names_feed_start(uint32_t buffer_mb, size_t queue_limit)
     wanted = true;
     stream_buffer_mb = buffer_mb;
     stream_queue_limit = queue_limit;
-    names_missing = port_has_met_runtime();
+    names_missing = port_has_met_runtime() && !held_start_is_on();
     next_rundown = 0;
     method_names_expect();
     feed_abandon(&live);

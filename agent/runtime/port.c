@@ -381,6 +381,11 @@ bool port_is_starting_streams(void)
     return !port.closing && port.streams_started != port.streams_added;
 }
 
+bool port_has_had_streams(void)
+{
+    return port.streams_added != 0;
+}
+
 bool port_has_met_runtime(void)
 {
     return port.met_runtime;
@@ -392,13 +397,6 @@ void port_join_runtime(void)
     default_socket_find();
     port.joined = port.resumed = true;
     port.met_runtime = true;
-}
-
-void port_await_streams(uint32_t timeout_ms)
-{
-    uint64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
-    while ((port.streams_added == 0 || port_is_starting_streams()) && clock_now() < deadline)
-        poll(NULL, 0, 2);
 }
 
 void port_expect(bool expected)

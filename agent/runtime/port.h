@@ -24,12 +24,11 @@ void port_wake(void);
 
 /* Async-signal-safe. */
 bool port_is_starting_streams(void);
+bool port_has_had_streams(void);
 bool port_has_met_runtime(void);
 
 /* On a thread of the host, before port_open, where the runtime has started already. */
 void port_join_runtime(void);
-/* For any thread but the agent's: until a stream has been added, and all have started. */
-void port_await_streams(uint32_t timeout_ms);
 
 /* For any thread. Makes port_address wait for the next port_open. */
 void port_expect(bool expected);

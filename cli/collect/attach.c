@@ -20,7 +20,8 @@ enum {
 /* What has become of a process, where all are traced. */
 enum acquaintance {
     UNMET,
-    NOT_READY, /* its runtime had not started yet */
+    NOT_READY, /* its runtime or its agent had not started yet */
+    MUTE,      /* it was left out for want of a socket, which may still come */
     SETTLED
 };
 
@@ -76,21 +77,22 @@ static enum acquaintance meet(struct tracing *tracing, const struct target *targ
                               enum acquaintance before)
 {
     struct error error;
-    if (before == UNMET && !target->preloaded && !target->socket[0])
-        return NOT_READY;
+    bool is_mute = !target->preloaded && !target->socket[0];
+    if (is_mute && before != NOT_READY)
+        return before == UNMET ? NOT_READY : MUTE;
     struct source *source = target->stopped ? NULL : add_source(tracing);
     if (source) {
         source_init(source, target);
         if (start_source(tracing, source, &error))
             return SETTLED;
         drop_last_source(tracing);
-        if (error.code == EINPROGRESS)
+        if (error.code == EINPROGRESS || (error.code == ENOENT && before == UNMET))
             return NOT_READY;
     } else {
         error_set(&error, target->stopped ? "it is stopped" : "out of memory");
     }
     command_say("%s (process %d) is left out: %s", target->program, target->pid, error.message);
-    return SETTLED;
+    return is_mute ? MUTE : SETTLED;
 }
 
 static void meet_in_folder(struct tracing *tracing, const struct found_agent *agent)

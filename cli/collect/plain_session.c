@@ -15,7 +15,7 @@ static bool start_stream(struct plain_session *session, struct runtime *runtime,
                          const struct settings *settings, bool rundown, struct error *error)
 {
     VEC(struct ipc_provider) providers = {0};
-    if (!VEC_RESERVE(&providers, settings->runtime_providers.count + 1))
+    if (!VEC_RESERVE(&providers, settings->runtime_providers.count + 1) || !providers.items)
         return error_set(error, "out of memory");
     VEC_FOREACH (provider, &settings->runtime_providers)
         providers.items[providers.count++] = (struct ipc_provider){

@@ -35,7 +35,7 @@ class Namespace:
                             "--mount-proc", "sh", "-c", "echo ready; exec cat"])
         holder.read_line()
         self.first = child_of(holder.pid)
-        seen = [name for name in self.start(["ls", "/proc"]).wait().stdout.split() if name.isdigit()]
+        seen = list(filter(str.isdigit, self.start(["ls", "/proc"]).wait().stdout.split()))
         assert len(seen) == 2, "the namespace holds more than its first process and `ls`"
 
     def start(self, command, env=None):

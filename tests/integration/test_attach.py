@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from attaching import Host, Namespace, attach, await_message, child_of, interrupt
-from harness import wait_until
+from harness import ANY, wait_until
 from real_programs import need_namespaces
 
 NO_PROFILER = {"DOTNET_EnableDiagnostics_Profiler": 0}
@@ -23,7 +23,7 @@ def counts(box, trace="run.nettrace"):
 
 
 def listening_sockets():
-    rows = [line.split() for line in Path("/proc/net/unix").read_text(errors="replace").splitlines()]
+    rows = map(str.split, Path("/proc/net/unix").read_text(errors="replace").splitlines())
     return " ".join(row[-1] for row in rows if row[3:4] == ["00010000"])
 
 
@@ -65,8 +65,8 @@ def test_a_name_a_duration_a_format_and_the_default_file(box):
     box.copy(box.stage.scenarios().with_suffix(".runtimeconfig.json"), f"{name}.runtimeconfig.json")
     host = box.start(["dotnet", program, "Sandwich", "wait"])
     host.read_line()
-    box.selftrace("collect", "--name", name, "--profile", "dotnet-common,dotnet-sampled-thread-time",
-                  "--format", "Speedscope", "--duration", "00:00:00:02")
+    box.selftrace("collect", "--name", name, "--format", "Speedscope", "--duration", "00:00:00:02",
+                  "--profile", "dotnet-common,dotnet-sampled-thread-time")
     (trace,) = box.path.glob(f"{name}_????????_??????.nettrace")
     assert trace.with_suffix(".speedscope.json").exists()
     assert box.folded(trace, "--view", "wall", "--idle").through("Sandwich.Run")
@@ -99,8 +99,8 @@ def test_a_process_in_a_container_gets_a_copy_of_the_libraries(box):
     shutil.copytree(box.command.parent, installed / "bin")
     shutil.copytree(box.library.parent, installed / "lib")
     host = Host(box, wrapper=[
-        "unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec",
-        f'mount -t tmpfs none {installed}; mount -t tmpfs none "$TMPDIR"; exec "$@"', "sh"])
+        "unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc", "sh",
+        "-ec", f'mount -t tmpfs none {installed}; mount -t tmpfs none $TMPDIR; exec "$@"', "sh"])
     pid = child_of(host.process.pid)
     collect = box.start([installed / "bin/selftrace", "collect", "-p", pid, "-o", "run.nettrace"])
     await_message(collect, "tracing Scenarios")
@@ -129,7 +129,8 @@ def test_a_sidecar_finds_a_preloaded_process_through_the_output_folder(box, comm
 
 
 def test_triggers_and_the_recorder_stay_out_of_an_attach(box):
-    ini = box.write("a.ini", "[recorder]\nwindow = 1m\n[trigger.hot]\nwhen = cpu > 1%\ndo = snapshot")
+    ini = box.write("a.ini", "[recorder]\nwindow = 1m\n"
+                             "[trigger.hot]\nwhen = cpu > 1%\ndo = snapshot")
     host = Host(box)
     collect = attach(box, "-p", host.pid, "--config", ini)
     host.do("throw 2")
@@ -140,7 +141,8 @@ def test_triggers_and_the_recorder_stay_out_of_an_attach(box):
 
 
 def test_an_apm_profiler_keeps_its_slot_and_the_agent_loads_beside_it(box):
-    host = Host(box, {"CORECLR_ENABLE_PROFILING": 1, "CORECLR_PROFILER_PATH": box.program("libapm.so"),
+    host = Host(box, {"CORECLR_ENABLE_PROFILING": 1,
+                      "CORECLR_PROFILER_PATH": box.program("libapm.so"),
                       "CORECLR_PROFILER": "{11111111-2222-3333-4444-555555555555}"})
     assert "libapm.so" in host.do(f"run grep libapm /proc/{host.pid}/maps")
     collect = attach(box, "-p", host.pid)
@@ -175,8 +177,9 @@ def test_a_runtime_that_comes_to_the_port_is_traced_from_its_start(box, env):
     host.end()
     assert "Scenarios has ended" in collect.wait().stderr
     assert not port.exists()
-    assert "Scenarios.dll" in box.selftrace("report", "run.nettrace", "events", "--list").stdout
-    assert counts(box)["Loader/AssemblyLoad"] > 5
+    loaded = box.selftrace("report", "run.nettrace", "events", "--list", "--event",
+                           "Loader/AssemblyLoad").stdout
+    assert "System.Private.CoreLib," in loaded and "Scenarios," in loaded
     if not env:
         assert_mixed_stacks(box)
 
@@ -185,8 +188,8 @@ def test_a_runtime_that_listens_is_connected_to_and_resumed_only_if_wanted(box):
     host = Host(box, {"DOTNET_DefaultDiagnosticPortSuspend": 1}, wait=False)
     wait_until(lambda: f"{box.tmp}/dotnet-diag" in listening_sockets(), "the runtime's socket")
     (port,) = box.tmp.glob("dotnet-diagnostic-*")
-    patient = box.start([box.command, "collect", "--dport", f"{port},connect", "-o", "first.nettrace",
-                         "--resume-runtime", "false"])
+    patient = box.start([box.command, "collect", "--dport", f"{port},connect",
+                         "-o", "first.nettrace", "--resume-runtime", "false"])
     await_message(patient, "waiting for another tool")
     assert not re.search(r"^\d+$", host.process.result().stdout, re.MULTILINE)
     collect = attach(box, "--diagnostic-port", f"{port},connect")
@@ -256,8 +259,8 @@ def test_the_trace_of_a_process_that_is_killed_is_kept(box):
     host = Host(box)
     collect = attach(box, "-p", host.pid, "--profile", "exceptions", "-o", "chunks/")
     host.do("throw 4")
-    wait_until(lambda: box.chunks(box.path / "chunks", ".part") and
-               counts(box, "chunks").get("Exception/Start") == 4, "a flush")
+    wait_until(lambda: box.selftrace("report", "chunks", "events", "--list",
+                                     status=ANY).stdout.count("Exception/Start") == 4, "a flush")
     host.process.send(signal.SIGKILL)
     assert "Scenarios has ended" in collect.wait().stderr
     assert counts(box, "chunks")["Exception/Start"] == 4

@@ -59,13 +59,13 @@ def test_a_refusal_names_its_cause(box, flags, message):
 @needs_dotnet_10
 def test_probe_lists_the_runtimes(box):
     space = Namespace(box)
-    assert space.selftrace("collect-linux", "--probe").wait().stdout == "No .NET process was found.\n"
-    dotnet = Host(box, space=space)
-    mute = Host(box, {"DOTNET_EnableDiagnostics": 0}, space=space)
 
     def probe(*flags):
         return space.selftrace("collect-linux", "--probe", *flags).wait().stdout
 
+    assert probe() == "No .NET process was found.\n"
+    dotnet = Host(box, space=space)
+    mute = Host(box, {"DOTNET_EnableDiagnostics": 0}, space=space)
     table = [HEADER, f"{dotnet.pid},dotnet,true", f"{mute.pid},dotnet,unknown"]
     wait_until(lambda: probe("-o", "stdout").splitlines() == table, table, timeout=30)
     probe("-o", "probe.csv", "-p", mute.pid)
@@ -79,8 +79,8 @@ def test_with_no_target_every_process_goes_into_one_file(box):
     unprepared = Host(box, space=space)
     refusing = Host(box, {"DOTNET_EnableDiagnostics_Profiler": 0}, space=space)
     mute = Host(box, {"DOTNET_EnableDiagnostics": 0}, space=space)
-    collect = space.selftrace("collect-linux", "--profile", "cpu-sampling,exceptions", "--providers",
-                              "System.Net.Http,System.Net.Sockets", "-o", "all.nettrace")
+    collect = space.selftrace("collect-linux", "--profile", "cpu-sampling,exceptions", "-o",
+                              "all.nettrace", "--providers", "System.Net.Http,System.Net.Sockets")
     await_message(collect, f"(process {mute.pid}) is left out")
     later = Host(box, box.preload(), space=space)
     for count, host in enumerate((unprepared, refusing, later), 1):

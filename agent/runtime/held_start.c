@@ -1,0 +1,36 @@
+#include "agent/runtime/held_start.h"
+
+#include "agent/runtime/port.h"
+#include "agent/session/collector.h"
+#include "lib/base/clock.h"
+
+static atomic_bool held;
+
+static void pause_briefly(void)
+{
+    bell_wait(&(struct bell){0}, clock_now() + NS_PER_MS);
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+void held_start_await(uint32_t timeout_ms)
+{
+    struct error no_collector;
+    uint64_t deadline = clock_now() + timeout_ms * NS_PER_MS;
+    held = true;
+    while (!port_has_had_streams() && clock_now() < deadline)
+        pause_briefly();
+    /* The round that added the first stream may have more to add. */
+    collector_call(do_nothing, NULL, &no_collector);
+    while (port_is_starting_streams() && clock_now() < deadline)
+        pause_briefly();
+    held = false;
+}
+
+bool held_start_is_on(void)
+{
+    return held;
+}
