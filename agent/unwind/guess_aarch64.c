@@ -1,5 +1,7 @@
 #include "agent/unwind/guess.h"
 
+#include <sys/auxv.h>
+
 #include "agent/unwind/ahead.h"
 #include "agent/unwind/eh_frame.h"
 #include "agent/unwind/safe_read.h"
@@ -9,6 +11,7 @@ enum {
     PROLOG_SEARCH = 4096,
     ENTRY_CODE = 96,      /* the dynamic loader's entry point calls constructors within this */
     LARGEST_LEAF = 16384, /* how far above its entry a function without rules is believed */
+    START_CODE = 64,      /* and a program's calls libc within this */
     LONGEST_STUB = 6,
 };
 
@@ -85,6 +88,14 @@ static bool has_frame_record(struct module_place here, bool interrupted)
            read_prolog(here.image, range.start, here.offset, &frame);
 }
 
+/* An old glibc gave a program's _start no rules. */
+static bool is_entry(struct module_place here, const struct registers *registers)
+{
+    return (here.image && here.image->entry && here.offset - here.image->entry < ENTRY_CODE) ||
+           (!registers->interrupted &&
+            registers->value[REGISTER_PC] - getauxval(AT_ENTRY) < START_CODE);
+}
+
 struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epoch)
 {
     bool interrupted = walker->registers.interrupted;
@@ -96,7 +107,7 @@ struct guess guess_step(const struct walker *walker, uint64_t time, uint32_t epo
     if (guess_is_signal_return(here.image, here.offset) ||
         (interrupted && guess_is_signal_return(here.image, here.offset - SIZE)))
         return (struct guess){{.kind = STEP_SIGNAL}, true};
-    if (here.image && here.image->entry && here.offset - here.image->entry < ENTRY_CODE)
+    if (is_entry(here, &walker->registers))
         return (struct guess){{.kind = STEP_ROOT}, true};
     struct step step = interrupted ? step_in_binding(here) : (struct step){.kind = STEP_UNKNOWN};
     if (step.kind != STEP_UNKNOWN)

@@ -56,6 +56,11 @@ static size_t size_of_code(uint8_t first)
                                                               : 1;
 }
 
+static bool is_allocation(uint8_t first)
+{
+    return first < 0x20 || (first & 0xf8) == 0xc0 || first == 0xe0;
+}
+
 /* The instructions that the codes from `index` on stand for. */
 static uint32_t count_codes(const struct unwind_data *data, size_t index)
 {
@@ -168,6 +173,24 @@ static bool find_rule(const struct unwind_data *data, size_t index, uint32_t ski
            frame.return_place < frame.sp;
 }
 
+/*
+ * A method that replaces its first tier on the stack lists that tier's frame as the first thing
+ * that its prolog allocates, and has no instruction for it.
+ */
+static uint32_t measure_prolog(const struct unwind_data *data, uint64_t start)
+{
+    uint32_t count = count_codes(data, 0);
+    size_t last = 0;
+    for (uint32_t i = 1; i < count; i++)
+        last += size_of_code(data->codes[last]);
+    struct frame_rule first;
+    if (count == 0 || !is_allocation(data->codes[last]) || !find_rule(data, last, 0, &first))
+        return count;
+    struct instruction instruction = ahead_instruction(NULL, start);
+    return count -
+           (instruction.effect_count != 1 || instruction.effects[0].offset != -first.cfa_offset);
+}
+
 static void keep_shape(struct function_shape *shape, const struct unwind_data *data, uint64_t start)
 {
     if (data->epilog_count > SHAPE_EPILOGS || data->size > UINT16_MAX ||
@@ -195,7 +218,7 @@ bool managed_frame_rule(uint64_t base, const struct runtime_function *function, 
     if (shape)
         keep_shape(shape, &data, start);
     uint32_t done = (uint32_t)((address + !interrupted - start) / SIZE);
-    uint32_t prolog_size = count_codes(&data, 0);
+    uint32_t prolog_size = done < count_codes(&data, 0) ? measure_prolog(&data, start) : 0;
     if (done < prolog_size)
         return find_rule(&data, 0, prolog_size - done, rule);
     for (uint32_t i = 0; interrupted && i < data.epilog_count; i++) {
