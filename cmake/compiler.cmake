@@ -24,7 +24,8 @@ else()
   set(SELFTRACE_LOADER_OPTIONS -ftls-model=global-dynamic)
   if(SELFTRACE_ARCH STREQUAL "x86_64")
     # Before 1.2.4, it runs a cancelled thread's destructors on a stack that is not aligned.
-    list(APPEND SELFTRACE_LOADER_OPTIONS -mstackrealign)
+    list(APPEND SELFTRACE_LOADER_OPTIONS
+      $<IF:$<C_COMPILER_ID:GNU>,-mincoming-stack-boundary=3,-mstackrealign>)
   endif()
 endif()
 
