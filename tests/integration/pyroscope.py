@@ -1,0 +1,140 @@
+"""A stand-in for Pyroscope, which no package manager has.
+
+It holds each request to push.proto and to the checks in the server's pkg/validation, at their
+default limits. What it takes, the real pprof reads.
+"""
+
+import gzip
+import http.server
+import json
+import re
+import ssl
+import threading
+import time
+import uuid
+from dataclasses import dataclass
+
+from browser import output_of
+
+CALL = "/push.v1.PusherService/Push"
+
+
+def varint(data, at):
+    value = shift = 0
+    while True:
+        value |= (data[at] & 127) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 128:
+            return value, at
+
+
+def fields(data):
+    """A protocol buffer, as lists of values by field number."""
+    found, at = {}, 0
+    while at < len(data):
+        key, at = varint(data, at)
+        value, at = varint(data, at)
+        assert key & 7 in (0, 2)
+        if key & 7 == 2:
+            value, at = data[at:at + value], at + value
+        found.setdefault(key >> 3, []).append(value)
+    assert at == len(data)
+    return found
+
+
+@dataclass
+class Profile:
+    id: str
+    labels: dict
+    type: str  # as Pyroscope's queries name it
+    start_ns: int
+    duration_ns: int
+    total: int
+    sample_labels: set
+    raw: bytes
+
+
+def read_profile(body):
+    (series,) = map(fields, fields(body)[1])
+    pairs = [(label[1][0].decode(), label[2][0].decode()) for label in map(fields, series[1])]
+    labels = dict(pairs)
+    assert len(labels) == len(pairs) <= 30 and labels["service_name"]
+    assert all(re.fullmatch(r"[A-Za-z_]\w*", name) and len(value) <= 2048 for name, value in pairs)
+    (sample,) = map(fields, series[2])
+    plain = gzip.decompress(sample[1][0])
+    profile = fields(plain)
+    strings = [text.decode() for text in profile[6]]
+    kinds = [strings[fields(profile[field][0])[part][0]] for field in (1, 11) for part in (1, 2)]
+    samples = [fields(each) for each in profile[2]]
+    assert strings[0] == "" and "-" not in kinds[0]
+    assert len(plain) <= 2 << 20 and 0 < len(samples) <= 16000
+    assert -600 < time.time() - profile[9][0] / 1e9 < 3600
+    return Profile(str(uuid.UUID(sample[2][0].decode())), labels,
+                   ":".join([labels["__name__"], *kinds]), profile[9][0], profile[10][0],
+                   sum(each[2][0] for each in samples),
+                   {(strings[label[1][0]], strings[label[2][0]])
+                    for each in samples for label in map(fields, each.get(3, []))}, sample[1][0])
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        server = self.server
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        try:
+            assert self.path == server.prefix + CALL
+            assert self.headers["Content-Type"] == "application/proto"
+            profile = read_profile(body)
+        except Exception as fault:
+            server.faults.append(fault)
+            raise
+        server.requests.append(self.headers)
+        status, code = server.answer(self.headers, profile) or (200, None)
+        if status == 200:
+            server.profiles.append(profile)
+        reply = json.dumps({"code": code, "message": "as told"}).encode() if code else b""
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+
+class Pyroscope(http.server.ThreadingHTTPServer):
+    """`answer(headers, profile)` gives None to take it, or a status and a Connect error code."""
+
+    def __init__(self, prefix="", certificate=None, wants_client_certificate=False):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.prefix, self.profiles, self.requests, self.faults = prefix, [], [], []
+        self.answer = lambda headers, profile: None
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            if wants_client_certificate:
+                context.load_verify_locations(certificate)
+                context.verify_mode = ssl.CERT_REQUIRED
+            self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}{prefix}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+        assert not self.faults
+
+    def of_type(self, name):
+        return [profile for profile in self.profiles if profile.labels["__name__"] == name]
+
+    def pprof_top(self, name, folder):
+        """The real pprof's sum of those profiles, and each function's own share of it."""
+        paths = []
+        for profile in self.of_type(name):
+            paths.append(folder / f"{name}{len(paths)}.pb.gz")
+            paths[-1].write_bytes(profile.raw)
+        unit = {"nanoseconds": "ns", "bytes": "B"}.get(profile.type.split(":")[2], "minimum")
+        text = output_of("go", "tool", "pprof", "-top", "-nodefraction=0", f"-unit={unit}", *paths)
+        rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +\S+ +\S+% +(.*)$", text, re.M)
+        return {function: int(weight) for weight, function in rows}
