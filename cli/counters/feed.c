@@ -47,9 +47,7 @@ static void notice_interval(struct counter_feed *feed, const struct counter_read
         notice(feed, "the EventCounters of %s come every %g s, since another listener wants that",
                reading->source, reading->period_s);
     else
-        notice(feed,
-               "any other listener to the EventCounters of %s, inside the process too, now gets "
-               "them at least every %u s, and goes on doing so after this command",
+        notice(feed, "any listener to %s now gets its EventCounters every %u s, even afterwards",
                reading->source, wanted);
 }
 

@@ -85,7 +85,8 @@ void counter_put_rounded(struct buf *out, double number, bool abbreviated)
         return;
     }
     char text[32];
-    size_t length = (size_t)snprintf(text, sizeof text, "%.3f", size);
+    size_t length =
+        (size_t)snprintf(text, sizeof text, "%.*f", size < 100 ? 3 : size < 10000, size);
     size_t whole = strcspn(text, ".");
     while (length > whole && (text[length - 1] == '0' || text[length - 1] == '.'))
         length--;

@@ -24,5 +24,6 @@ void counter_row_release(struct counter_row *row);
 void counter_put_label(struct buf *out, const struct counter_reading *reading, bool as_rate);
 /* In the fewest digits that read back as the same number, as .NET writes it. */
 void counter_put_exact(struct buf *out, double number);
-/* "1,234.568" for a reader; "-" for NAN. With `abbreviated`, large ones get an exponent. */
+/* "1.235", "1,234.6" or "12,346" for a reader; "-" for NAN. With `abbreviated`, large ones get an
+ * exponent. */
 void counter_put_rounded(struct buf *out, double number, bool abbreviated);

@@ -3,6 +3,7 @@
 import pytest
 
 from browser import Browser
+from counted import tagged
 from harness import ANY, wait_until
 
 INI = """
@@ -12,7 +13,8 @@ list = Shop, Shop-Legacy, System.Runtime[cpu-usage]
 
 
 def recorded(box, **options):
-    result = box.selftrace("report", box.output, "counters", "--list", "--format", "json", **options)
+    result = box.selftrace("report", box.output, "counters", "--list", "--format", "json",
+                           **options)
     return result.json()["processes"][0] if result.status == 0 else {"counters": []}
 
 
@@ -32,15 +34,15 @@ def traced(module_box):
 
 def test_the_report_sums_up_each_series(traced):
     process = recorded(traced)
-    rows = {(row["name"], row["tags"]): row for row in process["counters"]}
-    level = rows["shop.level", "region=eu"]
+    rows = {(row["name"], row["tags"] or ""): row for row in process["counters"]}
+    level = rows["shop.level", tagged("region=eu")]
     assert [level[key] for key in ("source", "unit", "min", "mean", "max", "last", "total")] == [
         "Shop", "%", 42.5, 42.5, 42.5, 42.5, None]
-    assert rows["shop.balance", "region=eu"]["max"] == -7
-    assert rows["shop.starts", "region=eu"]["total"] == 5
-    assert rows["shop.latency", "region=eu,route=/cart,Percentile=99"]["last"] == 8
+    assert rows["shop.balance", tagged("region=eu")]["max"] == -7
+    assert rows["shop.starts", tagged("region=eu")]["total"] == 5
+    assert rows["shop.latency", tagged("region=eu,route=/cart,Percentile=99")]["last"] == 8
     assert rows["queue", "shard:1"]["mean"] == 12
-    orders = rows["shop.orders", "region=eu,kind=book,paid=yes"]
+    orders = rows["shop.orders", tagged("region=eu,kind=book,paid=yes")]
     assert orders["is_rate"] and 0 < orders["mean"] <= orders["max"]
     index = process["counters"].index(level)
     assert [row["value"] for row in process["readings"]
@@ -49,7 +51,7 @@ def test_the_report_sums_up_each_series(traced):
 
 def test_the_text_names_series_and_the_profiles_stay_on(traced):
     text = traced.selftrace("report", traced.output, "counters").stdout
-    assert "Shop shop.level (%) [region=eu]" in text
+    assert tagged("Shop shop.level (%) [region=eu]") in text
     assert traced.folded().total > 0
 
 
@@ -59,7 +61,7 @@ def test_the_page_has_a_lane_for_each_series(traced):
     try:
         browser.open(traced.path / "page.html")
         choices = browser.text("#lane-choices")
-        assert "shop.level [region=eu] of Shop" in choices and "cpu-usage" in choices
+        assert tagged("shop.level [region=eu] of Shop") in choices and "cpu-usage" in choices
         assert browser.errors() == []
     finally:
         browser.close()
@@ -73,7 +75,8 @@ def test_without_the_section_nothing_is_asked_for(box):
 
 
 def test_the_section_has_one_normal_form(box):
-    first = box.selftrace("config", box.write("a.ini", INI.replace("Legacy", "Legacy, A[b], A[c]"))).stdout
+    ini = box.write("a.ini", INI.replace("Legacy", "Legacy, A[b], A[c]"))
+    first = box.selftrace("config", ini).stdout
     assert "list = Shop,Shop-Legacy,A[b,c],System.Runtime[cpu-usage]\n" in first
     assert box.selftrace("config", box.write("b.ini", first)).stdout == first
     for line, message in (("list = A[b", "a.ini:2"), ("list = A\ninterval = 1.5s", "whole number")):

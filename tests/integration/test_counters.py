@@ -13,16 +13,17 @@ import termios
 
 import pytest
 
+from counted import needs_runtime_meter, tagged
 from harness import wait_until
 
 OURS = "Shop,Shop-Legacy"
 HEADER = "Timestamp,Provider,Counter Name,Counter Type,Mean/Increment"
-LATENCY = "shop.latency (ms)[region=eu;route=/cart;Percentile=%d]"
-ORDERS = "shop.orders ({order} / N sec)[region=eu;kind=book;paid=yes]"
+LATENCY = tagged("shop.latency (ms)[region=eu;route=/cart;Percentile=%d]")
+ORDERS = tagged("shop.orders ({order} / N sec)[region=eu;kind=book;paid=yes]")
 FIXED = {
-    ("Shop", "shop.level (%)[region=eu]", "Metric"): 42.5,
-    ("Shop", "shop.balance[region=eu]", "Metric"): -7,
-    ("Shop", "shop.sold (Count / N sec)[region=eu]", "Rate"): 0,
+    ("Shop", tagged("shop.level (%)[region=eu]"), "Metric"): 42.5,
+    ("Shop", tagged("shop.balance[region=eu]"), "Metric"): -7,
+    ("Shop", tagged("shop.sold (Count / N sec)[region=eu]"), "Rate"): 0,
     ("Shop-Legacy", "Queue Length (items)[shard:1]", "Metric"): 12,
     **{("Shop", LATENCY % percent, "Metric"): 8 for percent in (50, 95, 99)},
 }
@@ -106,6 +107,7 @@ def test_csv_has_the_rows_of_the_real_tool(box, host):
     assert (box.path / "ours.csv").stat().st_mode & 0o777 == 0o600
 
 
+@needs_runtime_meter
 def test_json_has_the_members_of_the_real_tool(box, host):
     flags = ["--format", "JSON", "--counters", f"{OURS},System.Runtime"]
     until = ["shop.sold", "Queue Length (items)", "dotnet.gc.collections", "Percentile=99"]
@@ -123,6 +125,7 @@ def test_json_has_the_members_of_the_real_tool(box, host):
     assert shapes(ours) == shapes(real)
 
 
+@needs_runtime_meter
 def test_old_names_work_beside_new_ones(box, host):
     flag = "System.Runtime[cpu-usage,gc-heap-size,dotnet.assembly.count],Shop[shop.level],Nope"
     process = counters(box, "monitor", "-p", host.pid, "--counters", flag)
@@ -130,7 +133,7 @@ def test_old_names_work_beside_new_ones(box, host):
                         "CPU Usage", "GC Heap Size", "dotnet.assembly.count", "shop.level", "Nope")
     assert {line.split("\t")[2] for line in result.stdout.splitlines()} == {
         "CPU Usage (%)", "GC Heap Size (MB)", "dotnet.assembly.count ({assembly})",
-        "shop.level (%)[region=eu]"}
+        tagged("shop.level (%)[region=eu]")}
 
 
 def test_a_name_that_is_a_formula_stays_text(box, host):
@@ -158,8 +161,8 @@ def test_a_program_is_counted_from_its_start_and_ended_afterwards(box):
     process = counters(box, "monitor", "--showDeltas", "--counters", "Shop[shop.starts]", "--",
                        "sh", "-c", script, box.dotnet("")[1])
     result = stop_after(process, lambda: process.result().stdout, "shop.starts")
-    assert result.stdout.splitlines()[0].split("\t")[2:] == ["shop.starts (Count)[region=eu]", "5",
-                                                             "5"]
+    assert result.stdout.splitlines()[0].split("\t")[2:] == [
+        tagged("shop.starts (Count)[region=eu]"), "5", "5"]
     assert not list(box.tmp.glob("selftrace-counters-*"))
     assert not os.path.exists(f"/proc/{int(text_of(box.path / 'pid'))}")
 
@@ -190,7 +193,7 @@ def test_a_second_reader_takes_the_interval_in_force(box, host):
     result, lines = monitor(box, host, "--refresh-interval", "3600", "--maxHistograms", "3",
                             "--counters", "Shop[shop.balance]", until=["shop.balance"])
     assert "--refresh-interval 1 --maxTimeSeries 1000 --maxHistograms 10" in result.stderr
-    assert lines[0] == ["Shop", "shop.balance[region=eu]", "-7"]
+    assert lines[0] == ["Shop", tagged("shop.balance[region=eu]"), "-7"]
     seen = len(first.result().stdout)
     wait_until(lambda: len(first.result().stdout) > seen + 100, "the first reader to go on")
 
@@ -200,6 +203,7 @@ def test_a_limit_that_hides_series_is_told(box, host):
     stop_after(process, lambda: process.result().stderr, "more than --maxTimeSeries")
 
 
+@needs_runtime_meter
 def test_the_hosts_own_listener_is_disturbed_only_with_a_warning(box):
     host = start_host(box, "1", "3600", env=box.preload())
     result, _ = monitor(box, host, "--counters", "System.Runtime", until=["dotnet.gc"])
@@ -208,7 +212,7 @@ def test_the_hosts_own_listener_is_disturbed_only_with_a_warning(box):
     assert "Interval" not in host.result().stdout
 
     result, _ = monitor(box, host, "--counters", "Shop-Legacy", until=["Queue Length"])
-    assert "any other listener to the EventCounters of Shop-Legacy" in result.stderr
+    assert "any listener to Shop-Legacy now gets" in result.stderr
     assert host.read_line() == "Interval=1000"
 
 
@@ -220,6 +224,7 @@ def test_a_faster_listener_in_the_host_loses_us_nothing(box):
     assert "come every 1 s" in result.stderr
 
 
+@needs_runtime_meter
 def test_list_names_what_the_runtime_and_the_program_have(box, host):
     def listed(*flags):
         found = box.selftrace("counters", "list", "--format", "json", *flags).json()["counters"]
@@ -253,7 +258,7 @@ def test_the_live_view_draws_and_gives_the_terminal_back(box, host):
             seen.extend(os.read(ours, 65536))
         return re.search(pattern, seen.decode(errors="replace"))
 
-    wait_until(lambda: shows(r"shop\.level \(%\).*\n.*region=eu +42\.5 +▇▇"), "a history")
+    wait_until(lambda: shows(r"shop\.level \(%\)(.*\n.*region=eu)? +42\.5 +▇▇"), "a history")
     os.write(ours, b"p")
     wait_until(lambda: shows("PAUSED"), "the pause")
     os.write(ours, b"q")
@@ -274,7 +279,7 @@ def test_the_lines_of_runbooks_run(box):
     host.read_line()
     process = counters(box, "monitor", "--name", name, "--refresh-interval", "2", "--counters",
                        "System.Runtime[alloc-rate,time-in-gc],MyApp.Metrics")
-    stop_after(process, lambda: process.result().stdout, "Allocation Rate (B / 2 sec)", "Time in GC")
+    stop_after(process, lambda: process.result().stdout, "Allocation Rate (B / 2 sec)", "in GC")
     box.selftrace("counters", "collect", "--process-id", host.pid, "--counters",
                   "System.Runtime,Microsoft.AspNetCore.Hosting", "--format", "csv", "--output",
                   "a.csv", "--duration", "0.1", "--resume-runtime:false")

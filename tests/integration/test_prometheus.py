@@ -10,6 +10,7 @@ import urllib.request
 
 import pytest
 
+from counted import needs_runtime_meter
 from harness import ANY, wait_until
 from pyroscope import Pyroscope
 
@@ -53,6 +54,7 @@ def start_prometheus(box, target):
     return query
 
 
+@needs_runtime_meter
 def test_prometheus_gets_counters_and_health(box):
     with Pyroscope() as server:
         process, address = serve(box, "--server", server.url)

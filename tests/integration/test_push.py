@@ -69,7 +69,8 @@ def assert_all_arrived_once(box, server, name="process_cpu", view="cpu"):
 
 
 def test_each_kind_of_profile_arrives_whole_with_its_labels(box, server):
-    box.traced(box.dotnet("Indiscreet", 20, 20), "[trace]\nprofiles = thread-time, alloc, exceptions")
+    box.traced(box.dotnet("Indiscreet", 20, 20),
+               "[trace]\nprofiles = thread-time, alloc, exceptions")
     push(box, server.url, "--period", "1s", "--service", "checkout", "--label", "zone=eu 1",
          "--tenant", "shop", env={"POD_NAME": "checkout-1", "POD_NAMESPACE": "prod"})
 
@@ -235,7 +236,8 @@ def test_tls_checks_both_sides_and_secrets_come_from_files_or_variables(box, chu
         for index, (flags, env, header) in enumerate([
                 ([], {"SELFTRACE_PUSH_TOKEN": "t0"}, "Bearer t0"),
                 (["--user", "me", "--password-file", "password"], {}, basic),
-                ([], {"SELFTRACE_PUSH_USER": "me", "SELFTRACE_PUSH_PASSWORD": "pass word"}, basic)]):
+                ([], {"SELFTRACE_PUSH_USER": "me", "SELFTRACE_PUSH_PASSWORD": "pass word"},
+                 basic)]):
             push(box, server.url + "/", *tls, "--state", index, *flags, env=env)
             assert server.requests[-1]["Authorization"] == header
 
