@@ -1,6 +1,4 @@
 /* The agent as the loader sees it. */
-#include <errno.h>
-
 #include "agent/embed/labels.h"
 #include "agent/embed/marks.h"
 #include "agent/embed/program_sessions.h"
@@ -12,60 +10,25 @@
 #include "agent/session/ending.h"
 #include "agent/session/log.h"
 #include "agent/session/pause.h"
+#include "agent/session/standing.h"
 
 static const struct loader_services *loader;
-static struct settings settings;
-
-/* Kept until the settings have said where messages go, and whether the host is traced at all. */
-static void keep_warning(void *warnings, const char *message)
-{
-    buf_put(warnings, message, strlen(message) + 1);
-}
-
-static bool load_settings(void)
-{
-    struct error error;
-    struct buf warnings = {0};
-    bool loaded = settings_load_for_host(&settings, loader->default_settings, keep_warning,
-                                         &warnings, &error);
-    if (loader->late) {
-        log_configure(settings.log, settings.log_file);
-        buf_release(&warnings);
-        settings.enabled = false;
-        return true;
-    }
-    bool selected = loader->selects(settings.processes ? settings.processes : "auto");
-    log_configure(settings.log, settings.log_file);
-    for (size_t at = 0; selected && at < warnings.size;
-         at += strlen((char *)warnings.data + at) + 1)
-        log_warn("%s", (char *)warnings.data + at);
-    buf_release(&warnings);
-
-    /* `collect` removes its settings as it ends, and its command's descendants may go on. */
-    bool outlived_collect = !loaded && error.code == ENOENT && getenv("SELFTRACE_COLLECT_PID");
-    if (!loaded && selected && !outlived_collect)
-        log_warn("%s; %s runs untraced", error.message, loader->program);
-    /* The file may turn tracing on later, unless the environment has the last word. */
-    return loaded && selected && (settings.enabled || !getenv("SELFTRACE_ENABLED"));
-}
 
 static bool prepare(const struct loader_services *services)
 {
     struct error error;
     loader = services;
-    bool traced = load_settings();
-    if (traced && !unwind_init(&error)) {
-        log_warn("%s; %s runs untraced", error.message, loader->program);
-        traced = false;
-    }
-    if (!traced)
-        settings_release(&settings);
-    return traced;
+    if (!standing_prepare(services))
+        return false;
+    if (unwind_init(&error))
+        return true;
+    log_warn("%s; %s runs untraced", error.message, loader->program);
+    return false;
 }
 
 static bool start(void)
 {
-    return collector_start(loader, &settings);
+    return collector_start(loader);
 }
 
 __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 = {

@@ -14,10 +14,10 @@
 #include "agent/control/peer.h"
 #include "agent/output/folder.h"
 #include "agent/session/agent_thread.h"
+#include "agent/session/settings_watch.h"
 #include "lib/base/clock.h"
 #include "lib/control/address.h"
 
-#define CHORES_INTERVAL_NS NS_PER_S
 enum {
     BACKLOG = 64
 };
@@ -170,7 +170,7 @@ static void watch(void *unused)
         uint64_t now = clock_now();
         if (now >= chores_due) {
             keep_in_folder();
-            chores_due = now + CHORES_INTERVAL_NS;
+            chores_due = settings_watch_look(listener.collector);
         }
         struct pollfd fds[] = {{.fd = listener.events, .events = POLLIN},
                                {.fd = listener.wake, .events = POLLIN}};

@@ -1,6 +1,7 @@
 /*
  * The listening sockets, and the thread that rings the collector when a socket wants attention.
- * That thread makes every call that a stalled disk could block. These calls are the collector's.
+ * That thread makes every call that a stalled disk could block, those for the settings file
+ * too. These calls are the collector's.
  */
 #pragma once
 

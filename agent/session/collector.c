@@ -78,7 +78,8 @@ static bool open_sources(void)
     bool own_descriptors = agent_thread_leave_descriptors(&error);
     if (!own_descriptors)
         notes_add(LOG_LEVEL_INFO, "descriptors",
-                  "the agent shares the host's descriptors, and so has no control socket: %s",
+                  "the agent shares the host's descriptors, and so has no control socket and "
+                  "reloads no settings: %s",
                   error.message);
     sessions_resume();
     if (collector_wants_runtime() && !port_open(&collector.bell, &error)) {
@@ -105,11 +106,11 @@ static void close_sources(void)
 static uint64_t run_round(bool own_descriptors)
 {
     run_calls();
-    uint64_t next = standing_follow();
+    standing_follow();
+    uint64_t next = UINT64_MAX;
     if (own_descriptors) {
         log_follow_stderr();
-        uint64_t due = control_take_requests();
-        next = MIN(next, due);
+        next = control_take_requests();
     }
     if (sources_want_timers() || sessions_next(NULL))
         sources_allow_timers(collector.loader->guard_signal());
@@ -171,7 +172,7 @@ bool collector_start_thread(struct error *error)
     return !collector.absent;
 }
 
-bool collector_start(const struct loader_services *services, struct settings *settings)
+bool collector_start(const struct loader_services *services)
 {
     struct error error;
     collector.loader = services;
@@ -187,7 +188,7 @@ bool collector_start(const struct loader_services *services, struct settings *se
     };
     sessions_set_host(&host, &collector.bell);
     control_init(&collector.bell, services->late);
-    bool started = standing_start(services, settings, &error) && collector_start_thread(&error);
+    bool started = standing_start(&error) && collector_start_thread(&error);
     if (!started)
         log_warn("%s is not traced: %s", services->program, error.message);
     return started;

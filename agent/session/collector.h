@@ -3,14 +3,14 @@
 
 #include <stdatomic.h>
 
-#include "config/settings.h"
+#include "lib/base/error.h"
 #include "loader/bridge.h"
 
 /* Set for good when a signal is ending the process. */
 extern atomic_bool collector_host_is_dying;
 
-/* Starts the thread, and the standing session if `settings`, which it takes over, is enabled. */
-bool collector_start(const struct loader_services *services, struct settings *settings);
+/* After standing_prepare: starts the standing session, if there is to be one, and the thread. */
+bool collector_start(const struct loader_services *services);
 bool collector_wants_runtime(void);
 /*
  * From any other thread, outside signal handlers: has the collector call `run`, and waits for that.

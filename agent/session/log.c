@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static enum log_level threshold = LOG_LEVEL_WARN;
-static char *log_path;
+static _Atomic enum log_level threshold = LOG_LEVEL_WARN;
+static char *_Atomic log_path; /* never freed, since another thread may be using it */
 /* What stderr was at the start. A file that the host puts in its place gets nothing of ours. */
 static struct stat first_stderr;
 static bool configured;
@@ -25,11 +25,17 @@ static bool has_first_stderr(void)
     return fstat(STDERR_FILENO, &status) == 0 && is_first_stderr(&status);
 }
 
+void log_change(enum log_level level, const char *file)
+{
+    const char *before = log_path;
+    threshold = level;
+    if (!before || !file || strcmp(before, file) != 0)
+        log_path = file && *file ? strdup(file) : NULL;
+}
+
 void log_configure(enum log_level level, const char *file)
 {
-    threshold = level;
-    free(log_path);
-    log_path = file && *file ? strdup(file) : NULL;
+    log_change(level, file);
     fstat(STDERR_FILENO, &first_stderr);
     configured = true;
 }
@@ -54,7 +60,8 @@ static bool write_if_ready(int fd, const char *line, size_t size)
 static void write_line(const char *line, size_t size)
 {
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_NOFOLLOW;
-    int fd = log_path ? open(log_path, flags, 0600) : -1;
+    const char *path = log_path;
+    int fd = path ? open(path, flags, 0600) : -1;
     bool written = fd >= 0 && write_if_ready(fd, line, size);
     if (fd >= 0)
         close(fd);

@@ -5,6 +5,8 @@
 
 /* Until this is called, warnings go to stderr. `file` is "" for stderr. */
 void log_configure(enum log_level level, const char *file);
+/* The same for the collector, at any later time. */
+void log_change(enum log_level level, const char *file);
 void log_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_debug(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,17 +1,21 @@
-/* The session that the host's settings ask for. For the collector, or the thread that starts it. */
+/*
+ * The session that the host's settings ask for. When their file changes, another takes its place.
+ * For the collector, or the thread that is about to start it.
+ */
 #pragma once
 
-#include "config/settings.h"
+#include "lib/base/error.h"
 #include "loader/bridge.h"
 
-/* Takes over `settings`, which start no session unless they are enabled. */
-bool standing_start(const struct loader_services *services, struct settings *settings,
-                    struct error *error);
-/* In each round. Returns when it needs the next, or UINT64_MAX. */
-uint64_t standing_follow(void);
+/* Reads the settings, and says what is wrong with them. False: the agent is not wanted here. */
+bool standing_prepare(const struct loader_services *services);
+/* Starts the session, if the settings enable one. */
+bool standing_start(struct error *error);
+/* In each round. */
+void standing_follow(void);
 
 struct standing_report {
-    const char *file; /* "" where none is followed */
+    const char *file; /* "" where there is none */
     uint32_t reload_count;
     const char *error; /* why the file, as it is now, is not in force; or "" */
 };

@@ -17,29 +17,15 @@ enum {
     RETRY_MS = 50,
 };
 
-static const char *const formats[] = {"text", "json", NULL};
+const char *const choice_formats[] = {"text", "json", NULL};
 
 const struct option_spec choice_options[CHOICE_OPTION_COUNT] = {
-    [TARGET_OPTION_PID] = {{"-p", "--process-id"},
-                           OPTION_NUMBER,
-                           "PID",
-                           "The running process with this id, here or in its own container.",
-                           .min = 1,
-                           .max = INT32_MAX},
-    [TARGET_OPTION_NAME] = {{"-n", "--name"},
-                            OPTION_TEXT,
-                            "NAME",
-                            "The running process, or entry assembly, with this name."},
-    [TARGET_OPTION_PORT] = {{"--diagnostic-port", "--dport"},
-                            OPTION_REFUSED,
-                            NULL,
-                            "does not lead to the agent; use -p, -n or --folder"},
+    CHOICE_TARGET_OPTIONS,
     [CHOICE_OPTION_FOLDER] = {{"--folder"},
                               OPTION_TEXT,
                               "FOLDER",
                               "Look for the process in this output folder only."},
-    [CHOICE_OPTION_FORMAT] =
-        {{"--format"}, OPTION_CHOICE, NULL, "The form of the output.", formats},
+    [CHOICE_OPTION_FORMAT] = CHOICE_FORMAT_OPTION,
 };
 
 static bool connect_to_target(struct choice *choice, const struct target *target, bool may_load,

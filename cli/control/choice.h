@@ -14,6 +14,25 @@ enum {
 
 extern const struct option_spec choice_options[CHOICE_OPTION_COUNT];
 
+extern const char *const choice_formats[];
+
+#define CHOICE_TARGET_OPTIONS                                                                      \
+    [TARGET_OPTION_PID] = {{"-p", "--process-id"},      OPTION_NUMBER, "PID",                      \
+                           "The process with this id.", .min = 1,      .max = INT32_MAX},          \
+    [TARGET_OPTION_NAME] = {{"-n", "--name"},                                                      \
+                            OPTION_TEXT,                                                           \
+                            "NAME",                                                                \
+                            "The process, or entry assembly, with this name."},                    \
+    [TARGET_OPTION_PORT] = {{"--diagnostic-port", "--dport"},                                      \
+                            OPTION_REFUSED,                                                        \
+                            NULL,                                                                  \
+                            "does not lead to the agent; use -p or -n"}
+#define CHOICE_FORMAT_OPTION                                                                       \
+    {                                                                                              \
+        .names = {"--format"}, .kind = OPTION_CHOICE, .help = "The form of the output.",           \
+        .choices = choice_formats                                                                  \
+    }
+
 #define CHOICE_USAGE "[-p PID | -n NAME] [options]"
 #define CHOICE_HELP                                                                                \
     "With neither -p nor -n, it asks the one process that has a socket in the output folder,\n"    \

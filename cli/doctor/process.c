@@ -1,0 +1,129 @@
+/* The .NET runtime's diagnostics, and the agent of a running process. */
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cli/control/agents.h"
+#include "cli/doctor/checkup.h"
+#include "cli/reach/runtime.h"
+#include "config/environment.h"
+#include "lib/control/status.h"
+#include "lib/ipc/switches.h"
+
+enum {
+    OPENING_MS = 2000
+};
+
+static void check_runtime_answers(struct checkup *checkup)
+{
+    struct runtime runtime;
+    struct buf version = {0};
+    struct error error;
+    if (runtime_init(&runtime, &checkup->target, &error) &&
+        runtime_version(&runtime, RUNTIME_TIMEOUT_MS, &version, &error))
+        checkup_add(checkup, "runtime", CHECK_OK, NULL, ".NET %s answers on its diagnostics port",
+                    buf_text(&version));
+    else
+        checkup_add(checkup, "runtime", checkup->answers ? CHECK_WARNING : CHECK_FAILED,
+                    "Attaching, counters, gcdump and dump need the runtime's socket: give the "
+                    "process a TMPDIR that it can write and that nothing cleans.",
+                    "%s", error.message);
+    runtime_release(&runtime);
+    buf_release(&version);
+}
+
+static bool has_profiler(void)
+{
+    const char *value = environment_get("CORECLR_ENABLE_PROFILING");
+    return value && strtoul(value, NULL, 16) != 0;
+}
+
+void check_runtime(struct checkup *checkup)
+{
+    const struct target *target = &checkup->target;
+    if (target->pid && !target->dotnet)
+        return;
+    const char *off = ipc_switched_off_by(environment_get);
+    const char *folder = environment_get("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    if (off)
+        checkup_add(checkup, "runtime", CHECK_FAILED,
+                    "Unset it. DOTNET_EnableDiagnostics_Debugger=0 keeps out debuggers alone.",
+                    "%s=0 turns off .NET's events, the names of its methods, and attaching", off);
+    else if (target->pid)
+        check_runtime_answers(checkup);
+    else if (access(folder, W_OK | X_OK) != 0)
+        checkup_add(checkup, "runtime", CHECK_WARNING, "Set TMPDIR to a writable folder.",
+                    ".NET cannot make its socket in %s (%s): a preload works, but attaching, "
+                    "counters, gcdump and dump do not",
+                    folder, error_text(errno));
+    else
+        checkup_add(checkup, "runtime", CHECK_OK, NULL,
+                    ".NET's diagnostics are on, and it can make its socket in %s", folder);
+    if (!off && has_profiler() && !checkup->names_preload && !checkup->answers)
+        checkup_add(checkup, "profiler", CHECK_WARNING, "Preload selftrace: both then work.",
+                    "CORECLR_ENABLE_PROFILING gives the profiler's place to another, so an attach "
+                    "may get managed frames only");
+}
+
+static void report_status(struct checkup *checkup, const struct status *status)
+{
+    VEC_FOREACH (note, &status->notes)
+        checkup_add(checkup, "agent", CHECK_NOTE, NULL, "%s", note->text);
+    VEC_FOREACH (session, &status->sessions)
+        VEC_FOREACH (loss, &session->losses)
+            checkup_add(checkup, "losses", CHECK_WARNING,
+                        strncmp(loss->cause, "disk_", strlen("disk_")) == 0
+                            ? "Set an output that has room, and keeps up."
+                            : "Raise max_memory, or trace fewer events.",
+                        "session %u has lost %" PRIu64 " %s (%s)", session->id, loss->count,
+                        loss->unit, loss->cause);
+    if (*status->reload_error)
+        checkup_add(checkup, "reload", CHECK_WARNING, "Correct the file; it is read again at once.",
+                    "the earlier settings are in force: %s", status->reload_error);
+}
+
+void check_agent(struct checkup *checkup)
+{
+    struct control_client client = {.socket = -1};
+    struct status status = {0};
+    struct cursor answer;
+    struct error error;
+    if (!checkup->target.preloaded)
+        return;
+    checkup->answers = control_connect(&client, &checkup->target, OPENING_MS, &error) &&
+                       control_ask(&client, CONTROL_STATUS, CONTROL_TIMEOUT_MS, &answer, &error) &&
+                       status_read(&status, &answer, &error);
+    if (checkup->answers) {
+        checkup_add(
+            checkup, "agent", CHECK_OK, NULL, "release %s answers: %s", client.hello.release,
+            agent_state_text(&(struct found_agent){.answered = true, .hello = client.hello}));
+        report_status(checkup, &status);
+    } else if (error.code != ENOENT) {
+        checkup_add(checkup, "agent", CHECK_FAILED, NULL, "%s", error.message);
+        checkup->is_explained = true;
+    }
+    status_release(&status);
+    control_release(&client);
+}
+
+void check_absence(struct checkup *checkup)
+{
+    const struct target *target = &checkup->target;
+    if (checkup->answers || checkup->is_explained || !checkup_passes(checkup))
+        return;
+    if (target->preloaded)
+        checkup_add(checkup, "agent", CHECK_FAILED,
+                    "Start it with SELFTRACE_LOG=info to see which; allow close_range in its "
+                    "seccomp profile.",
+                    "it is loaded and has no socket: the process is a forked child, `processes` "
+                    "leaves it out, or it may have no thread or descriptor table of the agent's");
+    else if (checkup->names_preload)
+        checkup_add(checkup, "agent", CHECK_FAILED,
+                    "Add the program's name to processes (SELFTRACE_PROCESSES).",
+                    "it is not loaded, as when `processes = %s` leaves out %s",
+                    checkup->has_settings ? checkup->settings.processes : "...", target->program);
+    else
+        checkup_add(checkup, "agent", CHECK_OK, NULL,
+                    "not loaded; collect -p, stacks and status load it");
+}
