@@ -33,6 +33,7 @@ extern const struct command command_config;
 extern const struct command command_convert;
 extern const struct command command_counters;
 extern const struct command command_diff;
+extern const struct command command_doctor;
 extern const struct command command_dump;
 extern const struct command command_gcdump;
 extern const struct command command_list_profiles;

@@ -16,6 +16,7 @@ static const struct command *const commands[] = {
     &command_gcdump,
     &command_dump,
     /* Setting up */
+    &command_doctor,
     &command_config,
     &command_list_profiles,
     NULL,
