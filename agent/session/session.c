@@ -1,6 +1,7 @@
 #include "agent/session/session.h"
 
 #include "agent/kernel/user_events.h"
+#include "agent/output/snapshot.h"
 #include "agent/session/agent_thread.h"
 #include "agent/session/budget.h"
 #include "agent/session/log.h"
@@ -142,6 +143,17 @@ void session_account(struct session *session, const struct cpu_account *account,
     add_unsampled(session, (uint64_t)unsampled - own, false, now);
 }
 
+/* Or a snapshot's CPU time would end up to a second before its samples. */
+static void account_for_snapshot(struct session *session, uint64_t now)
+{
+    uint64_t due = output_snapshot_due(session->output);
+    if (due > now || due == session->accounted_snapshot || session->state != SESSION_RUNNING)
+        return;
+    session->accounted_snapshot = due;
+    struct cpu_account account = cpu_account_read();
+    session_account(session, &account, clock_now());
+}
+
 uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now)
 {
     if (session->newest_event != 0 && now > LONGEST_BACKLOG_NS)
@@ -152,6 +164,7 @@ uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now
     horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
     session->horizon = horizon;
     uint64_t due = session->state == SESSION_RUNNING ? observers_round(session, now) : UINT64_MAX;
+    account_for_snapshot(session, now);
     notes_give(session->output, &session->notes_given);
     output_advance(session->output, horizon, now);
     return due;

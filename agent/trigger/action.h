@@ -14,11 +14,14 @@ struct action {
     const struct own_event *firing; /* for the traces that the action starts */
     uint64_t memory_room;           /* UINT64_MAX: no limit */
     uint64_t anonymous_bytes;
+    bool process_ends; /* may be set at any step */
 
     unsigned step; /* each kind counts its own, from 0 */
     struct errand *errand;
     struct ask ask;
+    pid_t child; /* createdump */
     uint32_t session_id;
+    bool has_run;       /* that session */
     struct error error; /* an empty message: none */
 };
 

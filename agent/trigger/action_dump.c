@@ -1,14 +1,35 @@
-/* Has the runtime start createdump, which stops every thread of the process while it works. */
+/* Has createdump write a dump, for which it stops every thread of the process. */
 #include "agent/session/sessions.h"
 #include "agent/trigger/action.h"
+#include "agent/trigger/createdump.h"
 #include "lib/nettrace/snapshot_name.h"
 
 enum step {
     STEP_BEGIN,
     STEP_PREPARING,
-    STEP_DUMPING,
+    STEP_ASKING,
+    STEP_AWAITING_CHILD,
     STEP_CHECKING,
 };
+
+/* After a failure too, since that removes what was written. */
+static enum action_state check(struct action *action)
+{
+    enum action_state state = action_send(action, (struct errand_order){.kind = ERRAND_CHECK_DUMP});
+    action->step = STEP_CHECKING;
+    return state;
+}
+
+static enum action_state start_child(struct action *action)
+{
+    struct buf path = {0};
+    action_print_path(action, SNAPSHOT_DUMP, &path);
+    ask_release(&action->ask);
+    action->child = createdump_start(buf_text(&path), action->trigger->dump_type, &action->error);
+    buf_release(&path);
+    action->step = STEP_AWAITING_CHILD;
+    return action->child ? ACTION_GOES_ON : check(action);
+}
 
 static enum action_state ask_runtime(struct action *action)
 {
@@ -20,7 +41,7 @@ static enum action_state ask_runtime(struct action *action)
     bool asked = ask_start(&action->ask, &message, &action->error);
     buf_release(&path);
     buf_release(&message);
-    action->step = STEP_DUMPING;
+    action->step = STEP_ASKING;
     return asked ? ACTION_GOES_ON : ACTION_FAILED;
 }
 
@@ -28,6 +49,11 @@ static enum action_state await_runtime(struct action *action)
 {
     struct ipc_reply reply;
     enum ipc_answer answer = ask_poll(&action->ask, &reply, &action->error);
+    bool is_unheard = answer == IPC_MALFORMED || action->ask.stream->state == STREAM_WANTED;
+    if (action->process_ends && is_unheard) {
+        action->error.message[0] = '\0';
+        return start_child(action);
+    }
     if (answer == IPC_INCOMPLETE)
         return ACTION_GOES_ON;
     if (answer == IPC_REFUSED) {
@@ -38,8 +64,7 @@ static enum action_state await_runtime(struct action *action)
         buf_release(&reason);
     }
     ask_release(&action->ask);
-    /* After a failure too, since that removes what was written. */
-    return action_send(action, (struct errand_order){.kind = ERRAND_CHECK_DUMP});
+    return check(action);
 }
 
 enum action_state action_dump(struct action *action)
@@ -56,9 +81,16 @@ enum action_state action_dump(struct action *action)
                                                          .memory_room = action->memory_room});
     case STEP_PREPARING:
         state = action_await_errand(action);
-        return state == ACTION_DONE ? ask_runtime(action) : state;
-    case STEP_DUMPING:
+        if (state != ACTION_DONE)
+            return state;
+        return action->process_ends ? start_child(action) : ask_runtime(action);
+    case STEP_ASKING:
         return await_runtime(action);
+    case STEP_AWAITING_CHILD:
+        if (!createdump_has_ended(action->child))
+            return ACTION_GOES_ON;
+        action->child = 0;
+        return check(action);
     default:
         /* The runtime's own words say more than the check's. */
         if (action->error.message[0])

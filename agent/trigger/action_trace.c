@@ -1,5 +1,6 @@
 /* The two actions that are sessions of their own: heavier profiles, and a walk of the heap. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "agent/session/sessions.h"
 #include "agent/trigger/action.h"
@@ -15,30 +16,42 @@
 enum step {
     STEP_BEGIN,
     STEP_PREPARING,
+    STEP_RESETTING, /* these two: before a walk */
+    STEP_ENDING_RESET,
     STEP_STARTING,
-    STEP_RUNNING,
+    STEP_ENDING,
 };
 
 typedef bool settings_fn(const struct action *action, struct settings *settings,
                          struct error *error);
 
-static enum action_state start_session(struct action *action, const char *folder, settings_fn *fill)
+static bool discard(struct output_outlet *outlet, const struct chunk_name *name, const void *bytes,
+                    size_t size)
 {
-    enum action_state state = action_await_errand(action);
-    if (state != ACTION_DONE)
-        return state;
+    (void)outlet, (void)name, (void)bytes, (void)size;
+    return true;
+}
+
+/* Its trace goes to that folder of the snapshot; for STEP_RESETTING, nowhere. */
+static enum action_state start_session(struct action *action, enum step step, const char *folder,
+                                       settings_fn *fill)
+{
+    static struct output_outlet nowhere = {.take = discard};
+    struct session_options options = {.origin = SESSION_OF_TRIGGER,
+                                      .outlet = step == STEP_RESETTING ? &nowhere : NULL};
     struct buf path = {0};
     struct settings settings = {0};
     action_print_path(action, folder, &path);
     const char *output = buf_text(&path);
+    action->session_id = 0;
+    action->has_run = false;
     if ((!path.failed || error_set(&action->error, "out of memory")) &&
         settings_derive(&settings, action->settings, output, &action->error) &&
         fill(action, &settings, &action->error))
-        action->session_id = sessions_add(
-            &settings, &(struct session_options){.origin = SESSION_OF_TRIGGER}, &action->error);
+        action->session_id = sessions_add(&settings, &options, &action->error);
     settings_release(&settings);
     buf_release(&path);
-    action->step = STEP_STARTING;
+    action->step = step;
     return action->session_id ? ACTION_GOES_ON : ACTION_FAILED;
 }
 
@@ -46,19 +59,24 @@ static enum action_state start_session(struct action *action, const char *folder
 static enum action_state await_start(struct action *action)
 {
     struct session *session = sessions_find(action->session_id);
-    if (!session || session->state > SESSION_RUNNING || session->events.failed) {
+    if (!session || (!session->has_run && session->state == SESSION_ENDED) ||
+        session->events.failed) {
+        /* A short profile can be over before the runtime has answered. */
+        if (!session && action->has_run)
+            return ACTION_DONE;
         error_set(&action->error, "its session could not start");
         return ACTION_FAILED;
     }
+    if (!action->has_run && session_is_open(session)) {
+        /* The trigger fired before this trace began. */
+        struct own_event firing = *action->firing;
+        firing.time = session->start_at;
+        output_own_event(session->output, &firing);
+        action->has_run = true;
+    }
     const struct stream *stream = session->events.stream;
-    if (session->state == SESSION_WAITING || (stream && stream->state < STREAM_OPEN))
-        return ACTION_GOES_ON;
-    /* The trigger fired before this trace began. */
-    struct own_event firing = *action->firing;
-    firing.time = MAX(session->start_at, session->horizon);
-    output_own_event(session->output, &firing);
-    action->step = STEP_RUNNING;
-    return ACTION_DONE;
+    return action->has_run && (!stream || stream->state >= STREAM_OPEN) ? ACTION_DONE
+                                                                        : ACTION_GOES_ON;
 }
 
 static uint64_t profile_cap(const struct action *action)
@@ -93,32 +111,40 @@ enum action_state action_profile(struct action *action)
     if (action->step == STEP_BEGIN)
         return action_send(
             action, (struct errand_order){.kind = ERRAND_MAKE_ROOM, .size = profile_cap(action)});
-    if (action->step == STEP_PREPARING)
-        return start_session(action, SNAPSHOT_PROFILES, fill_profile);
-    enum action_state state = await_start(action);
+    bool prepares = action->step == STEP_PREPARING;
+    enum action_state state = prepares ? action_await_errand(action) : await_start(action);
+    if (state == ACTION_DONE && prepares)
+        return start_session(action, STEP_STARTING, SNAPSHOT_PROFILES, fill_profile);
     if (state == ACTION_DONE)
         action->session_id = 0; /* its duration ends it, while the next actions run */
     return state;
 }
 
-static bool fill_heap(const struct action *action, struct settings *settings, struct error *error)
+static bool ask_for_keywords(struct settings *settings, uint64_t keywords, struct error *error)
+{
+    settings->event_stacks = EVENT_STACKS_MANAGED;
+    settings->container_record = false;
+    char provider[96];
+    snprintf(provider, sizeof provider, HEAP_WALK_PROVIDER ":%" PRIx64 ":%d", keywords,
+             HEAP_WALK_LEVEL);
+    return providers_add(settings, span_of(provider), error);
+}
+
+static bool fill_reset(const struct action *action, struct settings *settings, struct error *error)
+{
+    (void)action;
+    settings->max_memory = LEAST_MEMORY;
+    return ask_for_keywords(settings, HEAP_WALK_RESET_KEYWORDS, error);
+}
+
+static bool fill_walk(const struct action *action, struct settings *settings, struct error *error)
 {
     uint32_t buffer_mb;
     if (!heap_walk_buffer(action->anonymous_bytes, action->memory_room, &buffer_mb, error))
         return false;
     settings->max_memory = 2 * MIB * buffer_mb; /* half of which is the runtime's buffer */
     settings->max_disk = 0;                     /* a walk is of use only as a whole */
-    settings->event_stacks = EVENT_STACKS_MANAGED;
-    settings->container_record = false;
-    struct buf provider = {0};
-    provider_print(&(struct provider){(char *)HEAP_WALK_PROVIDER,
-                                      HEAP_WALK_LISTEN_KEYWORDS | HEAP_WALK_START_KEYWORDS,
-                                      HEAP_WALK_LEVEL, (char *)""},
-                   &provider);
-    bool ok = providers_add(settings, span_of(buf_text(&provider)), error) &&
-              (!provider.failed || error_set(error, "out of memory"));
-    buf_release(&provider);
-    return ok;
+    return ask_for_keywords(settings, HEAP_WALK_LISTEN_KEYWORDS | HEAP_WALK_START_KEYWORDS, error);
 }
 
 static enum action_state prepare_walk(struct action *action)
@@ -139,16 +165,28 @@ static enum action_state prepare_walk(struct action *action)
 
 enum action_state action_walk_heap(struct action *action)
 {
-    if (action->step == STEP_BEGIN)
+    enum action_state state;
+    switch (action->step) {
+    case STEP_BEGIN:
         return prepare_walk(action);
-    if (action->step == STEP_PREPARING)
-        return start_session(action, SNAPSHOT_HEAP, fill_heap);
-    if (action->step == STEP_RUNNING)
+    case STEP_PREPARING:
+        state = action_await_errand(action);
+        return state == ACTION_DONE
+                   ? start_session(action, STEP_RESETTING, SNAPSHOT_HEAP, fill_reset)
+                   : state;
+    case STEP_ENDING_RESET:
+        return sessions_find(action->session_id)
+                   ? ACTION_GOES_ON
+                   : start_session(action, STEP_STARTING, SNAPSHOT_HEAP, fill_walk);
+    case STEP_ENDING:
         return sessions_find(action->session_id) ? ACTION_GOES_ON : ACTION_DONE;
-    /* The runtime answers once the walk is over, and sends all of it before the stream ends. */
-    enum action_state state = await_start(action);
-    if (state != ACTION_DONE)
-        return state;
-    sessions_stop(action->session_id);
-    return ACTION_GOES_ON;
+    default:
+        /* The runtime answers once a walk is over, and sends all of it before the stream ends. */
+        state = await_start(action);
+        if (state != ACTION_DONE)
+            return state;
+        sessions_stop(action->session_id);
+        action->step++;
+        return ACTION_GOES_ON;
+    }
 }

@@ -35,6 +35,7 @@ struct response {
     struct snapshot *snapshot;
     struct buf payload;
     struct own_event event;
+    bool process_ends;
     size_t next;          /* in `kinds` */
     struct action action; /* its trigger is NULL until that one begins */
 };
@@ -202,6 +203,7 @@ static bool advance_action(struct response *response, uint64_t now)
 {
     if (!response->action.trigger && !begin_action(response, now))
         return false;
+    response->action.process_ends = response->process_ends;
     enum action_state state = kinds[response->next].run(&response->action);
     if (state != ACTION_GOES_ON)
         end_action(response, state == ACTION_FAILED ? response->action.error.message : NULL);
@@ -243,6 +245,7 @@ static bool await_action(struct response *response)
 
 void response_finish(struct response *response)
 {
+    response->process_ends = true;
     while (find_next(response)) {
         if (kinds[response->next].bit & (DO_PROFILE | DO_HEAP)) {
             end_action(response, "the process ended first");

@@ -14,10 +14,15 @@ internal static class Troubles
     [EventSource(Name = "Troubles-Till")]
     private sealed class Till : EventSource
     {
+        public static class Keywords
+        {
+            public const EventKeywords Faults = (EventKeywords)4;
+        }
+
         [Event(1)]
         public void Paid() => WriteEvent(1);
 
-        [Event(2, Level = EventLevel.Verbose, Keywords = (EventKeywords)4)]
+        [Event(2, Level = EventLevel.Verbose, Keywords = Keywords.Faults)]
         public void Jammed() => WriteEvent(2);
     }
 
@@ -31,7 +36,6 @@ internal static class Troubles
     private static readonly Dictionary<string, Action> Commands = new()
     {
         ["warm-up"] = WarmUp,
-        ["keep-spinning"] = () => Keep(Spike),
         ["keep-throwing"] = () => Keep(() => Throw(new JamException("again"))),
         ["keep-blocking"] = () => Keep(BlockThePool),
         ["throw-other"] = () => Throw(new FormatException()),
@@ -62,9 +66,6 @@ internal static class Troubles
             Thread.SpinWait(100_000);
         }
     }
-
-    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization)]
-    private static void Spike() => Thread.SpinWait(100_000);
 
     private static void Throw(Exception exception)
     {
