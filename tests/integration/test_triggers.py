@@ -125,6 +125,19 @@ def test_a_snapshot_holds_the_time_before_and_after_with_names_for_dotnet_trace(
     assert "Troubles.WarmUp" in top
 
 
+def test_a_stalled_disk_holds_up_a_snapshot_and_nothing_else(box):
+    gate = box.write("gate", "")
+    ini = RECORDER + trigger("event Troubles-Till[Paid]") + trigger("exception *Jam*", "next")
+    host = Host(box, ini, env={"LD_PRELOAD": f"{box.library} {box.program('libdisk_gate.so')}"})
+    host.do("pay")
+    wait_until(lambda: box.chunks(suffix=".part"), "the writer to reach the gate")
+    host.do("warm-up", "throw")
+    host.folder("next")
+    assert not host.says("saved the snapshot")
+    gate.unlink()
+    assert box.folded(host.snapshot("next")).through("Troubles.WarmUp")
+
+
 def test_cpu_fires_after_its_time_and_no_more_often_than_max(box):
     ini = RECORDER + trigger(BUSY, for_="1s", cooldown="1s", max=2, do="snapshot, stacks")
     host = Host(box, ini + trigger(BUSY, "later", for_="5s"), box.native("spin", 600))
