@@ -29,7 +29,8 @@ void reclaim_later(void *object, void (*release)(void *object))
 
 static struct step step_of(uint64_t address)
 {
-    return step_to_caller(REGISTER_SP, (int64_t)address, STEP_FP_KEPT, STEP_BX_KEPT);
+    return step_from_rule(
+        &(struct frame_rule){.kind = RULE_SP, .cfa_offset = 8 * (int32_t)address});
 }
 
 static void *keep_reading(void *context)
@@ -71,7 +72,7 @@ TEST(return_addresses_outlast_a_flood_of_interrupted_ones)
     rule_cache_add(rule_key(7, false), step_of(7));
     for (uint64_t address = 1; address < ADDRESSES; address++)
         rule_cache_add(rule_key(address, true), step_of(address + 1));
-    assert_int_equal(rule_table_find(rule_cache, rule_key(7, false)).offset, 7);
+    assert_int_equal(rule_table_find(rule_cache, rule_key(7, false)).offset, step_of(7).offset);
 }
 
 TEST(forgetting_takes_its_range_and_no_more)
