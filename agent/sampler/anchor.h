@@ -1,0 +1,8 @@
+/* Finds another thread's stack. One version a C library. For the collector. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* An address in libc's descriptor of the thread, which is at the top of its stack; or 0. */
+uintptr_t anchor_of_thread(pid_t tid);

@@ -1,0 +1,12 @@
+#include "agent/sampler/anchor.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* glibc tells the kernel where in the descriptor the list of robust mutexes is. */
+uintptr_t anchor_of_thread(pid_t tid)
+{
+    void *head = NULL;
+    size_t size;
+    return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head : 0;
+}
