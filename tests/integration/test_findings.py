@@ -34,6 +34,8 @@ def recorded(module_box):
     def record(fault):
         profiles, env = RECORDINGS[fault]
         trace = box.path / fault
+        # The limits that the tests themselves run under must make no finding.
+        env = {"SELFTRACE_CONTAINER_RECORD": "false", **env}
         run = box.traced(["dotnet", box.stage.project("samples/faults"), fault],
                          env={"SELFTRACE_PROFILES": profiles, "SELFTRACE_OUTPUT": trace, **env})
         counts = {name: int(value) for name, value in map(str.split, run.stdout.splitlines())}
