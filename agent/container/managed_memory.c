@@ -13,6 +13,8 @@ enum {
     LINE_KEPT = 512,
     PRESENT_BIT = 63,
 };
+/* Counting more pages would keep the collector from the samples for too long. */
+#define LARGEST_HEAP (UINT64_C(32) << 30)
 #define MEASURE_HOLDS_NS (60 * NS_PER_S)
 
 static struct {
@@ -70,7 +72,8 @@ static void measure(const struct container_moment *moment)
 {
     uint64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct heap_range range = {0};
-    bool found = read_maps(&range) && range.start != 0 && !range.has_segments;
+    bool found = read_maps(&range) && range.start != 0 && !range.has_segments &&
+                 range.end - range.start <= LARGEST_HEAP;
     last.managed_bytes = found ? resident_bytes(range.start, range.end) : CONTAINER_UNKNOWN;
     last.anonymous_bytes = moment->reading.anonymous_bytes;
     last.time = moment->time;
