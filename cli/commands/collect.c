@@ -121,7 +121,7 @@ static int run(const struct arguments *arguments)
 const struct command command_collect = {
     .name = "collect",
     .summary = "Trace a program that it runs, or a running process.",
-    .usage = "[options] (-- CMD [ARGUMENTS...] | -p PID | -n NAME | --diagnostic-port PATH)",
+    .usage = "[options] (-- CMD [ARGUMENTS...] | -p PID | -n NAME | --dport PATH)",
     .description =
         "Samples are of CPU time by default, where dotnet-trace's are of wall time.\n"
         "\n"
