@@ -12,7 +12,7 @@
 
 enum {
     BUFFER_MB = 16, /* the runtime allocates only what it uses */
-    FIRST_RUNTIME_WITHOUT_STACKS = 8,
+    FIRST_RUNTIME_WITHOUT_STACKS = 9,
     KEYWORD_INSTRUMENTS = 0x4,
     LEVEL_INFORMATIONAL = 4,
     MOST_NOTICES = 100,

@@ -50,10 +50,12 @@ bool counters_is_file(const char *path)
 static double take_interval(struct buf *label)
 {
     char *end = strstr(buf_text(label), " sec)");
+    if (!end)
+        return 0;
     char *start = end;
-    while (start && start > (char *)label->data && start[-1] != ' ')
+    while (start > (char *)label->data && start[-1] != ' ')
         start--;
-    double seconds = start ? strtod(start, NULL) : 0;
+    double seconds = strtod(start, NULL);
     if (!(seconds > 0 && isfinite(seconds)))
         return 0;
     label->size -= (size_t)(end + 1 - start);

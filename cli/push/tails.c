@@ -8,6 +8,9 @@
 #include "cli/trace/unpack.h"
 #include "lib/nettrace/reader.h"
 
+/* From one chunk's end to the next one's start. After that, the process is taken for killed. */
+#define LONGEST_GAP_S 30
+
 struct tail {
     char run_id[CHUNK_NAME_SIZE];
     struct process_metrics metrics;
@@ -106,9 +109,11 @@ static void follow_run(struct tails *tails, const struct trace_run *run)
         }
     }
     /* A chunk is ended before its lock goes, so this comes before the reading. */
-    bool has_writer = tail->fd < 0 || chunk_has_writer(tail->fd);
+    bool has_writer = !tail->reader || chunk_has_writer(tail->fd);
     read_on(tail);
-    tail->is_alive = !tail->metrics.ended && (has_writer || nettrace_reader_ended(tail->reader));
+    bool is_between_chunks = !has_writer && nettrace_reader_ended(tail->reader) &&
+                             time(NULL) - newest->written.tv_sec < LONGEST_GAP_S;
+    tail->is_alive = !tail->metrics.ended && (has_writer || is_between_chunks);
     struct metric_name name = {METRIC_GAUGE, "selftrace_last_write_timestamp_seconds",
                                "When the agent last wrote to its chunk.", NULL};
     metric_set_find(&tail->metrics.set, name, "")->value = (double)newest->written.tv_sec;

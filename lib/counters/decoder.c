@@ -27,7 +27,7 @@ enum {
 
 #define TICKS_PER_SECOND 1e7
 /* A host may make and dispose of tagged Meters for ever. */
-#define INSTRUMENT_TAGS_LIMIT ((size_t)256 * 1024)
+#define INSTRUMENT_TAGS_LIMIT ((size_t)1024 * 1024)
 
 struct fields {
     struct cursor payload;
@@ -143,9 +143,25 @@ static void read_names(struct fields *fields, struct counter_reading *reading)
     reading->name = take_text(fields);
 }
 
-static uint32_t take_instrument_id(struct fields *fields)
+/* An instrument has an id from .NET 9 on, and before that only its names. */
+static struct map_entry *take_instrument(struct counter_decoder *decoder, struct fields *fields,
+                                         const struct counter_reading *reading)
 {
-    return fields->payload.left >= sizeof(uint32_t) ? cursor_u32(&fields->payload) : 0;
+    uint32_t id = fields->payload.left >= sizeof id ? cursor_u32(&fields->payload) : 0;
+    buf_clear(&decoder->key);
+    buf_put_u32(&decoder->key, id);
+    buf_put(&decoder->key, reading->source, strlen(reading->source) + 1);
+    buf_put_text(&decoder->key, reading->name);
+    return map_find(&decoder->instruments, decoder->key.data, decoder->key.size);
+}
+
+static void recall_tags(const struct counter_decoder *decoder, const struct map_entry *instrument,
+                        struct counter_reading *reading)
+{
+    reading->meter_tags =
+        instrument ? (const char *)decoder->instrument_tags.data + instrument->value : "";
+    reading->instrument_tags =
+        instrument ? reading->meter_tags + strlen(reading->meter_tags) + 1 : "";
 }
 
 static enum counter_news read_instrument(struct counter_decoder *decoder, struct fields *fields,
@@ -158,25 +174,26 @@ static enum counter_news read_instrument(struct counter_decoder *decoder, struct
     reading->instrument_tags = take_later_text(fields);
     reading->meter_tags = take_later_text(fields);
     take_later_text(fields); /* a hash of the Meter's scope */
-    uint32_t id = take_instrument_id(fields);
+    struct counter_reading known;
+    recall_tags(decoder, take_instrument(decoder, fields, reading), &known);
     struct buf *tags = &decoder->instrument_tags;
-    struct map_entry *entry = map_find_u64(&decoder->instruments, id);
-    /* A new collection counts its ids from 1 again. */
-    if (entry)
-        map_remove(&decoder->instruments, entry);
-    if (id == 0 || !(reading->meter_tags[0] || reading->instrument_tags[0]) ||
-        tags->size > INSTRUMENT_TAGS_LIMIT)
+    if ((strcmp(known.meter_tags, reading->meter_tags) == 0 &&
+         strcmp(known.instrument_tags, reading->instrument_tags) == 0) ||
+        tags->size + map_memory(&decoder->instruments) > INSTRUMENT_TAGS_LIMIT)
         return COUNTER_INSTRUMENT;
     size_t start = tags->size;
     buf_put(tags, reading->meter_tags, strlen(reading->meter_tags) + 1);
     buf_put(tags, reading->instrument_tags, strlen(reading->instrument_tags) + 1);
-    entry = tags->failed ? NULL : map_add_u64(&decoder->instruments, id, NULL);
+    struct map_entry *entry =
+        tags->failed || decoder->key.failed
+            ? NULL
+            : map_add(&decoder->instruments, decoder->key.data, decoder->key.size, NULL);
     if (entry)
         entry->value = start;
     return COUNTER_INSTRUMENT;
 }
 
-static enum counter_news read_series(const struct counter_decoder *decoder, struct fields *fields,
+static enum counter_news read_series(struct counter_decoder *decoder, struct fields *fields,
                                      enum counter_kind kind, struct counter_reading *reading)
 {
     reading->kind = kind;
@@ -196,11 +213,7 @@ static enum counter_news read_series(const struct counter_decoder *decoder, stru
             reading->value = take_double(fields);
         }
     }
-    const struct map_entry *entry = map_find_u64(&decoder->instruments, take_instrument_id(fields));
-    if (entry) {
-        reading->meter_tags = (const char *)decoder->instrument_tags.data + entry->value;
-        reading->instrument_tags = reading->meter_tags + strlen(reading->meter_tags) + 1;
-    }
+    recall_tags(decoder, take_instrument(decoder, fields, reading), reading);
     if (decoder->round_s > 0)
         reading->interval_s = reading->period_s = decoder->round_s;
     return isnan(reading->value) && isnan(reading->increase) && reading->quantile_count == 0
@@ -298,6 +311,7 @@ void counter_decoder_release(struct counter_decoder *decoder)
 {
     map_release(&decoder->instruments);
     buf_release(&decoder->instrument_tags);
+    buf_release(&decoder->key);
     for (size_t i = 0; i < COUNTER_TEXTS; i++)
         buf_release(&decoder->texts[i]);
     *decoder = (struct counter_decoder){0};

@@ -66,8 +66,9 @@ struct counter_decoder {
     } in_force;
 
     double round_s;
-    struct map instruments; /* by id, where their tags are in `instrument_tags` */
+    struct map instruments; /* those with tags, to their place in `instrument_tags` */
     struct buf instrument_tags;
+    struct buf key;
     struct buf texts[COUNTER_TEXTS];
 };
 

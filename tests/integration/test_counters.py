@@ -13,17 +13,18 @@ import termios
 
 import pytest
 
-from counted import needs_runtime_meter, tagged
-from harness import wait_until
+from harness import DOTNET_MAJOR, wait_until
+
+needs_runtime_meter = pytest.mark.skipif(DOTNET_MAJOR < 9, reason="needs the Meter of .NET 9")
 
 OURS = "Shop,Shop-Legacy"
 HEADER = "Timestamp,Provider,Counter Name,Counter Type,Mean/Increment"
-LATENCY = tagged("shop.latency (ms)[region=eu;route=/cart;Percentile=%d]")
-ORDERS = tagged("shop.orders ({order} / N sec)[region=eu;kind=book;paid=yes]")
+LATENCY = "shop.latency (ms)[region=eu;route=/cart;Percentile=%d]"
+ORDERS = "shop.orders ({order} / N sec)[region=eu;kind=book;paid=yes]"
 FIXED = {
-    ("Shop", tagged("shop.level (%)[region=eu]"), "Metric"): 42.5,
-    ("Shop", tagged("shop.balance[region=eu]"), "Metric"): -7,
-    ("Shop", tagged("shop.sold (Count / N sec)[region=eu]"), "Rate"): 0,
+    ("Shop", "shop.level (%)[region=eu]", "Metric"): 42.5,
+    ("Shop", "shop.balance[region=eu]", "Metric"): -7,
+    ("Shop", "shop.sold (Count / N sec)[region=eu]", "Rate"): 0,
     ("Shop-Legacy", "Queue Length (items)[shard:1]", "Metric"): 12,
     **{("Shop", LATENCY % percent, "Metric"): 8 for percent in (50, 95, 99)},
 }
@@ -133,7 +134,7 @@ def test_old_names_work_beside_new_ones(box, host):
                         "CPU Usage", "GC Heap Size", "dotnet.assembly.count", "shop.level", "Nope")
     assert {line.split("\t")[2] for line in result.stdout.splitlines()} == {
         "CPU Usage (%)", "GC Heap Size (MB)", "dotnet.assembly.count ({assembly})",
-        tagged("shop.level (%)[region=eu]")}
+        "shop.level (%)[region=eu]"}
 
 
 def test_a_name_that_is_a_formula_stays_text(box, host):
@@ -162,7 +163,7 @@ def test_a_program_is_counted_from_its_start_and_ended_afterwards(box):
                        "sh", "-c", script, box.dotnet("")[1])
     result = stop_after(process, lambda: process.result().stdout, "shop.starts")
     assert result.stdout.splitlines()[0].split("\t")[2:] == [
-        tagged("shop.starts (Count)[region=eu]"), "5", "5"]
+        "shop.starts (Count)[region=eu]", "5", "5"]
     assert not list(box.tmp.glob("selftrace-counters-*"))
     assert not os.path.exists(f"/proc/{int(text_of(box.path / 'pid'))}")
 
@@ -193,7 +194,7 @@ def test_a_second_reader_takes_the_interval_in_force(box, host):
     result, lines = monitor(box, host, "--refresh-interval", "3600", "--maxHistograms", "3",
                             "--counters", "Shop[shop.balance]", until=["shop.balance"])
     assert "--refresh-interval 1 --maxTimeSeries 1000 --maxHistograms 10" in result.stderr
-    assert lines[0] == ["Shop", tagged("shop.balance[region=eu]"), "-7"]
+    assert lines[0] == ["Shop", "shop.balance[region=eu]", "-7"]
     seen = len(first.result().stdout)
     wait_until(lambda: len(first.result().stdout) > seen + 100, "the first reader to go on")
 
@@ -258,7 +259,7 @@ def test_the_live_view_draws_and_gives_the_terminal_back(box, host):
             seen.extend(os.read(ours, 65536))
         return re.search(pattern, seen.decode(errors="replace"))
 
-    wait_until(lambda: shows(r"shop\.level \(%\)(.*\n.*region=eu)? +42\.5 +▇▇"), "a history")
+    wait_until(lambda: shows(r"shop\.level \(%\).*\n.*region=eu +42\.5 +▇▇"), "a history")
     os.write(ours, b"p")
     wait_until(lambda: shows("PAUSED"), "the pause")
     os.write(ours, b"q")

@@ -10,8 +10,7 @@ import urllib.request
 
 import pytest
 
-from counted import needs_runtime_meter
-from harness import ANY, wait_until
+from harness import ANY, DOTNET_MAJOR, wait_until
 from pyroscope import Pyroscope
 
 INI = """
@@ -54,7 +53,7 @@ def start_prometheus(box, target):
     return query
 
 
-@needs_runtime_meter
+@pytest.mark.skipif(DOTNET_MAJOR < 10, reason="needs a pattern in a Meter's name")
 def test_prometheus_gets_counters_and_health(box):
     with Pyroscope() as server:
         process, address = serve(box, "--server", server.url)
@@ -84,10 +83,18 @@ def test_prometheus_gets_counters_and_health(box):
         lint = box.run(["promtool", "check", "metrics"], input=text, status=ANY)
         assert lint.status in (0, 3) and "selftrace_" not in lint.stderr
 
-        host.send(signal.SIGKILL)
+        host.wait()
         wait_until(lambda: "shop_" not in get(address, "/metrics"), "the process to be dropped")
         process.send(signal.SIGTERM)
         process.wait()
+
+
+def test_a_killed_process_is_dropped(box):
+    _, address = serve(box)
+    host = box.start(box.native("heartbeat"), box.preload())
+    wait_until(lambda: 'program="heartbeat"' in get(address, "/metrics"), "the process")
+    host.send(signal.SIGKILL)
+    wait_until(lambda: "selftrace_processes 0\n" in get(address, "/metrics"), "it to be dropped")
 
 
 def test_idle_and_bad_callers_do_not_keep_a_scrape_out(box):

@@ -210,6 +210,7 @@ def test_a_run_that_went_during_an_outage_is_told(box, server, chunks):
 
 def test_a_refused_profile_and_a_damaged_chunk_hold_up_nothing(box, server, chunks):
     chunks[1].write_bytes(b"garbage")
+    box.write(f"traces/{chunk_name(suffix='.part')}", "")  # killed before its first flush
     server.answer = lambda *_: len(server.requests) == 1 and (400, "invalid_argument")
     said = push(box, server.url, status=1).stderr
     assert "will not take the cpu profile" in said and chunks[1].name in said
