@@ -86,8 +86,11 @@ static bool add_notes(struct status *status)
     for (size_t i = 0; notes_get(i, &note.topic, &note.text); i++)
         if (!VEC_PUSH(&status->notes, note))
             return false;
-    note = (struct status_note){"control_folder", listener_folder_failure()};
-    return !note.text || VEC_PUSH(&status->notes, note);
+    static struct error failure;
+    if (!listener_folder_failed(&failure))
+        return true;
+    error_prefix(&failure, "a sidecar cannot find the process");
+    return VEC_PUSH(&status->notes, (struct status_note){"control_folder", failure.message});
 }
 
 void describe_status(struct buf *out)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -109,27 +110,38 @@ static void leave_folder(void)
     publish(-1, &(struct error){0});
 }
 
+/* It gets its name once it listens, or others would take it for stale. Sets errno. */
+static int listen_in(int folder_fd)
+{
+    char name[CONTROL_FILE_NAME_SIZE], draft[CONTROL_FILE_NAME_SIZE];
+    own_file_name(name);
+    own_file_name(draft);
+    draft[strlen(draft) - 1] = '~';
+    struct control_address address =
+        control_address_in_folder(listener.folder.path, folder_fd, draft);
+    int fd = listen_at(&address);
+    if (fd >= 0 && renameat(folder_fd, draft, folder_fd, name) == 0) {
+        listener.file = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        return fd;
+    }
+    int code = errno;
+    unlinkat(folder_fd, draft, 0);
+    close_fd(&fd);
+    errno = code;
+    return -1;
+}
+
 static void enter_folder(bool create)
 {
     struct error error = {0};
-    int fd = -1;
     int folder_fd = folder_open(&listener.folder, create, &error);
-    if (folder_fd >= 0) {
-        char name[CONTROL_FILE_NAME_SIZE];
-        own_file_name(name);
-        struct control_address address =
-            control_address_in_folder(listener.folder.path, folder_fd, name);
-        unlinkat(folder_fd, name, 0);
-        fd = listen_at(&address);
-        if (fd < 0) {
-            error_set_system(&error, errno, "cannot make a socket in %s", listener.folder.path);
-        } else {
-            listener.file = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-            control_folder_sweep(listener.folder.path, folder_fd, NULL, NULL);
-        }
-        close(folder_fd);
-    }
+    int fd = folder_fd >= 0 ? listen_in(folder_fd) : -1;
+    if (fd < 0 && folder_fd >= 0)
+        error_set_system(&error, errno, "cannot make a socket in %s", listener.folder.path);
     publish(fd, &error);
+    if (fd >= 0)
+        control_folder_sweep(listener.folder.path, folder_fd, NULL, NULL);
+    close_fd(&folder_fd);
 }
 
 /* A cleaner may take the file at any time. A folder that was removed is left to the writer. */
@@ -256,11 +268,10 @@ int listener_accept(void)
     return fd < 0 && listener.abstract >= 0 ? accept4(listener.abstract, NULL, NULL, flags) : fd;
 }
 
-const char *listener_folder_failure(void)
+bool listener_folder_failed(struct error *why)
 {
-    static struct error copy;
     pthread_mutex_lock(&listener.lock);
-    copy = listener.failure;
+    *why = listener.failure;
     pthread_mutex_unlock(&listener.lock);
-    return copy.message[0] ? copy.message : NULL;
+    return why->message[0] != '\0';
 }

@@ -21,5 +21,5 @@ bool listener_has_rung(void);
 void listener_rest(uint64_t until);
 /* A new connection, which does not block; or -1. */
 int listener_accept(void);
-/* Why there is no socket in the folder, or NULL. Valid until the next call. */
-const char *listener_folder_failure(void);
+/* Whether the last try to make a socket in the folder failed. */
+bool listener_folder_failed(struct error *why);

@@ -9,6 +9,7 @@
 
 #include "agent/sampler/cpu_timer.h"
 #include "agent/sampler/registry.h"
+#include "agent/sampler/task_files.h"
 #include "agent/session/agent_thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -89,6 +90,17 @@ static void find_bounds(found_threads *found)
     buf_release(&maps);
 }
 
+/* One of ours that is starting or ending is not on record, but has our name or inherits it. */
+static bool is_agents(pid_t tid)
+{
+    char name[TASK_NAME_SIZE];
+    if (agent_thread_has_tid(tid))
+        return true;
+    task_read_name(tid, name);
+    return tid != getpid() && (strcmp(name, "selftrace") == 0 ||
+                               strncmp(name, "selftrace-", strlen("selftrace-")) == 0);
+}
+
 static bool list_new_threads(found_threads *found, struct error *error)
 {
     DIR *tasks = opendir(TASKS);
@@ -96,7 +108,7 @@ static bool list_new_threads(found_threads *found, struct error *error)
         return error_set_system(error, errno, "cannot read " TASKS);
     for (struct dirent *entry; (entry = readdir(tasks));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid > 0 && !agent_thread_has_tid(tid) && !registry_has(tid) &&
+        if (tid > 0 && !registry_has(tid) && !is_agents(tid) &&
             !VEC_PUSH(found, (struct found_thread){.tid = tid, .anchor = find_anchor(tid)}))
             break;
     }

@@ -32,8 +32,8 @@ static void find_default_file(const struct checkup *checkup, struct buf *path)
 
 static void add_mistake(void *checkup, const char *message)
 {
-    checkup_add(checkup, "settings", CHECK_WARNING, "Correct it; until then it is skipped.", "%s",
-                message);
+    checkup_add(checkup, "settings", CHECK_WARNING,
+                "Correct it: a process that starts with it skips it.", "%s", message);
 }
 
 static void load(struct checkup *checkup, const char *file, const struct buf *bytes, bool exists)

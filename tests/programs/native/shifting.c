@@ -15,7 +15,7 @@ int main(void)
         if (strcmp(line, "unshare\n") == 0 && unshare(CLONE_FS) != 0)
             return 1;
         if (strcmp(line, "exec\n") == 0)
-            execl("/dev/null/nothing", "nothing", NULL);
+            execl("./junk", "junk", NULL);
         burn(0.2);
     }
     return 0;
