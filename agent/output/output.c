@@ -35,7 +35,8 @@ struct output *output_open(const struct output_options *options, struct error *e
     /* The last quarter is for the encoder's and the compressor's buffers. */
     output->pending_limit = output->backlog_limit = options->memory_limit / 8 * 3;
     output->flush_due = options->start_time + options->settings->flush_interval_ns;
-    output->wanted = options->flags & (SELFTRACE_CHUNK_DOTNET | SELFTRACE_CHUNK_COLLECTED);
+    output->wanted =
+        options->outlet || (options->flags & (SELFTRACE_CHUNK_DOTNET | SELFTRACE_CHUNK_COLLECTED));
     return output;
 }
 
