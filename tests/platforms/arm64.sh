@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # Debian's arm64 packages, unpacked into a folder that is both the sysroot and the guest's root.
 
 quick_programs='test_unwind_(ahead|every_instruction|hostile_stacks|rule_cache)'
@@ -84,7 +84,8 @@ run_all() {
     check "arm64: the guest" make_guest
     last_check_passed || return
     (($# > 0)) || check "arm64: unit tests" in_guest "$(unit_tests .)"
-    (($# > 0)) || set -- -k 'not (server_gc or optimized)' \
+    # An emulator is too slow for two that count turns, or expect little of a run to be its start.
+    (($# > 0)) || set -- -k 'not (server_gc or optimized or share_an_address or handling_of_a_fault)' \
         tests/integration/test_{libc_stacks,native_stacks,managed_stacks,thread_time,hosts}.py
     ! has_sdk || check "arm64: the .NET programs" publish_scenarios linux-arm64
     check "arm64: integration tests" in_guest "$(integration_tests "$@")"
