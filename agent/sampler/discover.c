@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/sampler/anchor.h"
 #include "agent/sampler/cpu_timer.h"
 #include "agent/sampler/registry.h"
 #include "agent/sampler/task_files.h"
@@ -52,15 +52,6 @@ static bool check_thread(struct sampled_thread *thread, void *context)
     if (blocked && cpu > thread->held_at_cpu + RECHECK_CPU_NS && !blocks_signal(thread->tid))
         cpu_timer_hold(thread, HOLD_BLOCKED, false);
     return cpu != 0;
-}
-
-/* libc keeps a thread's descriptor at the top of its stack, and tells the kernel where that is. */
-static uintptr_t find_anchor(pid_t tid)
-{
-    void *head = NULL;
-    size_t size;
-    return tid != getpid() && syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head
-                                                                                   : 0;
 }
 
 static int by_anchor(const void *left, const void *right)
@@ -109,7 +100,9 @@ static bool list_new_threads(found_threads *found, struct error *error)
     for (struct dirent *entry; (entry = readdir(tasks));) {
         pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (tid > 0 && !registry_has(tid) && !is_agents(tid) &&
-            !VEC_PUSH(found, (struct found_thread){.tid = tid, .anchor = find_anchor(tid)}))
+            !VEC_PUSH(found,
+                      (struct found_thread){.tid = tid,
+                                            .anchor = tid == getpid() ? 0 : anchor_of_thread(tid)}))
             break;
     }
     closedir(tasks);

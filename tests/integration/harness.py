@@ -47,6 +47,7 @@ import pytest
 from stage import REPO, DOTNET_MAJOR  # noqa: F401 (for tests)
 
 NOBODY = 65534
+LIBC = ("libc.so.", "ld-musl-")  # how its module's name starts
 TIMEOUT = 120
 ANY = object()  # as `status`: the caller looks at the status itself
 IS_ROOT = os.geteuid() == 0

@@ -5,6 +5,8 @@ from collections import Counter, namedtuple
 
 import pytest
 
+from harness import LIBC
+
 FASTEST = "[trace]\nprofiles = cpu-sampling\n[sampler]\nrate = 250"
 STUB = "[stub]"
 NOT_WHOLE = ("[broken]", "[unknown stack]", "[truncated]")
@@ -45,7 +47,7 @@ def short_name(frame):
     module, _, name = frame.partition("!")
     if name == STUB:
         return STUB
-    if module.startswith("libc."):
+    if module.startswith(LIBC):
         return "libc"
     if re.match(r"(Scenarios|dynamicClass|Collectible)\.", name):
         return name.split(".")[-1]

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import test_hosts
-from harness import DOTNET_MAJOR, Stacks, wait_until
+from harness import LIBC, DOTNET_MAJOR, Stacks, wait_until
 
 PROFILE = {"SELFTRACE_PROFILES": "thread-time"}
 
@@ -44,10 +44,10 @@ def test_sleep_and_work_have_their_true_shares(module_box, naps, thread):
 @pytest.mark.parametrize("method, call", [("OnLock", "futex"), ("OnTask", "futex"),
                                           ("OnSocket", "recvmsg"), ("InLibc", "poll")])
 def test_a_blocked_thread_has_its_whole_mixed_stack(module_box, naps, method, call):
-    stacks = wall(module_box).through(f"Naps.{method}").ending_in(f"[blocked in {call}]")
+    stacks = wall(module_box).through(f"Naps.{method}").ending_in(f"{call}]")
     stack = max(stacks, key=stacks.get)
     assert stacks[stack] > 0.5 * sum(naps["Lengthy"].values())
-    assert stack[0] == "libc.so.6!clone3"
+    assert stack[0].startswith(LIBC)
     caller = stack[[method in frame for frame in stack].index(True) - 1]
     # Before .NET 10, StartCallback leaves by a tail call.
     assert ("libcoreclr.so!" if DOTNET_MAJOR < 10 else "Thread.StartCallback") in caller
@@ -83,9 +83,9 @@ def test_the_frame_pointer_is_found_among_stale_frames(box):
     process = start_waiters(box, 0)
     time.sleep(1)
     process.wait()
-    waits = wall(box).where(lambda stack: stack[0] == "libc.so.6!clone3")
-    assert callers(waits.ending_in("epoll_wait"), "waiters") == {("in_epoll",)}
-    assert callers(waits.through("libc.so.6!poll"), "waiters") == {("in_poll", "with_stale_locals")}
+    waits = wall(box).where(lambda stack: stack[0].startswith(LIBC) and "waiters!main" not in stack)
+    assert callers(waits.ending_in("in epoll_"), "waiters") == {("in_epoll",)}
+    assert callers(waits.through("!poll"), "waiters") == {("in_poll", "with_stale_locals")}
     assert callers(waits.ending_in("[blocked in read]"), "waiters") == {("in_read", "with_alloca")}
 
 
