@@ -46,12 +46,12 @@ enum keep_in {
 struct settings {
     bool enabled;
     bool output_is_default;
+    enum log_level log;
     char *output;    /* absolute */
     char *processes; /* "auto", or globs between commas */
     uint64_t delay_ns;
     uint64_t duration_ns; /* 0: until exit */
-    enum log_level log;
-    char *log_file; /* absolute, or "" for stderr */
+    char *log_file;       /* absolute, or "" for stderr */
 
     enum event_stacks event_stacks;
 
@@ -71,8 +71,8 @@ struct settings {
 
     VEC(struct trigger) triggers;
 
-    bool container_record;
     char *container_cgroup; /* absolute, or "" */
+    bool container_record;
 
     enum publish publish;
     char *user_events_device; /* absolute, or "" for that of tracefs */
@@ -85,10 +85,10 @@ struct settings {
     /* What profiles, providers, clrevents and perf_events add up to. */
     bool cpu_sampling;
     bool thread_time; /* implies cpu_sampling */
-    VEC(struct perf_event_setting) perf_events;
-    VEC(struct provider) runtime_providers;
     /* Where dotnet-trace would sample wall time: no events were named. */
     bool replaces_runtime_sampler;
+    VEC(struct perf_event_setting) perf_events;
+    VEC(struct provider) runtime_providers;
 };
 
 static inline bool settings_name_events(const struct settings *settings)

@@ -1,8 +1,13 @@
 /* Has createdump write a dump, for which it stops every thread of the process. */
+#include "agent/session/ending.h"
 #include "agent/session/sessions.h"
 #include "agent/trigger/action.h"
 #include "agent/trigger/createdump.h"
+#include "lib/base/clock.h"
 #include "lib/nettrace/snapshot_name.h"
+
+/* A host that is ending wakes from the dump with this thread, and must still be waiting then. */
+#define LONGEST_DUMP_NS (900 * NS_PER_S)
 
 enum step {
     STEP_BEGIN,
@@ -17,6 +22,7 @@ static enum action_state check(struct action *action)
 {
     enum action_state state = action_send(action, (struct errand_order){.kind = ERRAND_CHECK_DUMP});
     action->step = STEP_CHECKING;
+    ending_extend(clock_now());
     return state;
 }
 
@@ -25,6 +31,7 @@ static enum action_state start_child(struct action *action)
     struct buf path = {0};
     action_print_path(action, SNAPSHOT_DUMP, &path);
     ask_release(&action->ask);
+    ending_extend(clock_now() + LONGEST_DUMP_NS);
     action->child = createdump_start(buf_text(&path), action->trigger->dump_type, &action->error);
     buf_release(&path);
     action->step = STEP_AWAITING_CHILD;
@@ -38,6 +45,7 @@ static enum action_state ask_runtime(struct action *action)
     dump_request_write(&message, &(struct dump_request){.path = buf_text(&path),
                                                         .type = action->trigger->dump_type});
     message.failed |= path.failed;
+    ending_extend(clock_now() + LONGEST_DUMP_NS);
     bool asked = ask_start(&action->ask, &message, &action->error);
     buf_release(&path);
     buf_release(&message);

@@ -14,7 +14,7 @@
 #define ACTION_ROUND_NS (20 * NS_PER_MS)
 /* How long a process that is ending waits for an action, beside the time that a dump stops it. */
 #define ENDING_PATIENCE_NS (10 * NS_PER_S)
-#define LONGEST_DUMP_NS (900 * NS_PER_S)
+#define ENDING_STEP_NS (3 * NS_PER_S)
 
 static const struct {
     enum trigger_action bit;
@@ -87,7 +87,8 @@ static void print_value(const struct firing *firing, struct buf *out)
     static const struct {
         double scale;
         const char *suffix;
-    } units[] = {[MEASURE_NUMBER] = {1, ""},
+    } units[] = {[MEASURE_NONE] = {1, ""},
+                 [MEASURE_NUMBER] = {1, ""},
                  [MEASURE_PERCENT] = {1, "%"},
                  [MEASURE_PER_SECOND] = {1, "/s"},
                  [MEASURE_BYTES] = {1.0 / (1 << 20), "M"},
@@ -167,12 +168,8 @@ static void end_action(struct response *response, const char *failure)
     }
     action_release(&response->action);
     response->next++;
-    if (heavy_one == response) {
+    if (heavy_one == response)
         heavy_one = NULL;
-        /* A process that is ending has its trace yet to be written. */
-        if (response->session->state == SESSION_RUNNING)
-            ending_extend(0);
-    }
 }
 
 /* False while it must wait for another's. */
@@ -184,8 +181,6 @@ static bool begin_action(struct response *response, uint64_t now)
             return false;
         heavy_one = response;
     }
-    if (kind == DO_DUMP)
-        ending_extend(now + LONGEST_DUMP_NS);
     struct container *container = usage_reader_container(response->reader, now);
     struct container_reading reading;
     container_read(container, CONTAINER_PROCESS, &reading);
@@ -235,6 +230,9 @@ bool response_has_turn(const struct response *response)
 static bool await_action(struct response *response)
 {
     for (uint64_t turn = 0; turn < ENDING_PATIENCE_NS / ACTION_ROUND_NS; turn++) {
+        /* A little at a time, should a lock that the crash has left stop this thread for good. */
+        if (!response->action.child && !response->action.ask.stream)
+            ending_extend(clock_now() + ENDING_STEP_NS);
         if (advance_action(response, clock_now()))
             return true;
         thread_stacks_finish();
@@ -251,7 +249,6 @@ void response_finish(struct response *response)
             end_action(response, "the process ended first");
             continue;
         }
-        ending_extend(clock_now() + LONGEST_DUMP_NS);
         if (!await_action(response))
             end_action(response, "the process ended, and could not wait for it any longer");
     }
