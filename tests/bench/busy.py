@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import time
 
-from peers import (BUILD, DOTNET, EMPTY, GPERFTOOLS, OURS, PERF, UNTRACED, WORKLOADS,
+from peers import (BUILD, DOTNET, EMPTY, GPERFTOOLS, OURS, PERF, RECORDER, UNTRACED, WORKLOADS,
                    Peer, Running, report)
 from table import Table, with_spread
 from turns import Effort, take_turns
@@ -63,7 +63,7 @@ def taken_from(lost: dict[str, list[float]]) -> dict[str, tuple[float, float]]:
 def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
     """A sample adds microseconds to a tick whose own cost drifts, so turns are many and short."""
     many = dataclasses.replace(effort, turns=25 * effort.turns)
-    quiet = [peer for peer in peers if peer != DOTNET]
+    quiet = [peer for peer in peers if peer != DOTNET] + [RECORDER]
     for sleepers, times_less in ((0, 10), (200, 30)):
         command = [*WORKLOADS, "gaps", str(sleepers)]
         taken = taken_from(take_turns([UNTRACED, DOTNET], command, effort, one_turn, one_turn))
@@ -73,14 +73,16 @@ def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
         table.add(f"Time taken from a busy thread{beside}",
                   {name: f"{mean:.3f}% ±{error:.3f}" for name, (mean, error) in taken.items()
                    if name != UNTRACED.name})
-        (own, error), floor = taken[OURS.name], taken[EMPTY.name]
-        if not sleepers:
-            table.target("Busy thread, against the empty handler", own / floor[0], "×",
-                         at_most=1.25, basis=f"{own:.3f}% ±{error:.3f} against "
-                                             f"{floor[0]:.3f} ±{floor[1]:.3f}")
-        table.target(f"Busy thread{beside}: dotnet-trace takes more by",
-                     taken[DOTNET.name][0] / (max(own, 0) + 2 * error), "×", at_least=times_less,
-                     basis="ours plus twice its error")
+        for peer in (OURS, RECORDER):
+            (own, error), floor = taken[peer.name], taken[EMPTY.name]
+            if not sleepers:
+                table.target(f"Busy thread, against the empty handler: {peer.name}",
+                             own / floor[0], "×", at_most=1.25,
+                             basis=f"{own:.3f}% ±{error:.3f} against "
+                                   f"{floor[0]:.3f} ±{floor[1]:.3f}")
+            table.target(f"Busy thread{beside}, dotnet-trace takes more by: {peer.name}",
+                         taken[DOTNET.name][0] / (max(own, 0) + 2 * error), "×",
+                         at_least=times_less, basis="ours plus twice its error")
 
 
 def relative(figures: dict[str, list[float]]) -> dict[str, list[float]]:

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from peers import OURS, UNTRACED, Peer, Running
+from peers import OURS, RECORDER, UNTRACED, Peer, Running
 from service import COMMAND, WARM_UP_SECONDS, wrk
 from table import Table
 from turns import Effort
@@ -47,7 +47,7 @@ def one_set(peers: list[Peer], turns: int, order: random.Random) -> dict[Peer, f
 
 
 def throughput(table: Table, _: list[Peer], effort: Effort) -> None:
-    peers = [UNTRACED, OURS]
+    peers = [UNTRACED, OURS, RECORDER]
     order = random.Random(1)
     sets = [one_set(peers, 10 * effort.turns, order) for _ in range(4 * effort.processes)]
     for peer in peers[1:]:

@@ -44,6 +44,7 @@ UNTRACED = Peer("untraced", lambda _: [])
 EMPTY = Peer("empty handler", lambda _: with_env(LD_PRELOAD=BUILD / "tests/libempty_handler.so"))
 OURS = ours("selftrace")
 OURS_FASTEST = ours("selftrace, top rate", SELFTRACE_SAMPLER_RATE=1000)
+RECORDER = ours("selftrace, recorder", SELFTRACE_CONFIG=Path("samples/recorder.ini").resolve())
 DOTNET = dotnet_trace()
 PERF = Peer("perf -g", lambda trace: [
     "perf", "record", "-q", "-g", "-F", "99", "-N", "-B", "-o", str(trace), "--"])

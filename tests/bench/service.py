@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from busy import relative
-from peers import (BUILD, DOTNET, OURS, SELFTRACE, SERVICE, UNTRACED, Peer, Running, dotnet_trace,
-                   ours, report)
+from peers import (BUILD, DOTNET, OURS, RECORDER, SELFTRACE, SERVICE, UNTRACED, Peer, Running,
+                   dotnet_trace, ours, report)
 from table import Table, with_spread
 from turns import Effort, take_turns
 
@@ -67,15 +67,16 @@ def agent_percent(run: Running, seconds: float, busy: bool) -> float:
 
 def agent_cpu(table: Table, _: list[Peer], effort: Effort) -> None:
     sampling = ours("cpu-sampling", SELFTRACE_PROFILES="cpu-sampling")
-    for title, peer, limit in (("with cpu-sampling", sampling, 0.5), ("by default", OURS, 1.0)):
+    for title, peer, limit in (("with cpu-sampling", sampling, 0.5), ("by default", OURS, 1.0),
+                               ("with the recorder", RECORDER, 1.0)):
         with Running(peer, COMMAND) as run:
             load(run, 2 * WARM_UP_SECONDS)
             table.target(f"Agent's threads on the busy service, {title}",
                          agent_percent(run, effort.steady_seconds, True), "% of a core",
                          at_most=limit)
-            if peer == OURS:
+            if peer != sampling:
                 time.sleep(2)
-                table.target("Agent's threads on the idle service",
+                table.target(f"Agent's threads on the idle service, {title}",
                              agent_percent(run, effort.steady_seconds / 2, False), "% of a core",
                              at_most=0.1)
 
@@ -114,14 +115,16 @@ def memory(table: Table, _: list[Peer], effort: Effort) -> None:
     command = ["env", "DOTNET_GCgen0size=400000", "DOTNET_gcServer=0", "DOTNET_gcConcurrent=0",
                *COMMAND]
     sizes = {}
-    for peer in (UNTRACED, OURS):
+    for peer in (UNTRACED, OURS, RECORDER):
         with Running(peer, command) as run:
             load(run, WARM_UP_SECONDS + effort.steady_seconds)
             sizes[peer] = private_megabytes(run)
             threads = len(list(Path(f"/proc/{run.process.pid}/task").iterdir()))
-    table.target("Memory added to the service, the runtime's buffers included",
-                 sizes[OURS] - sizes[UNTRACED], " MB", at_most=12 + threads / 16,
-                 basis=f"{sizes[OURS]:.1f} MB against {sizes[UNTRACED]:.1f}, {threads} threads")
+        if peer != UNTRACED:
+            table.target(f"Memory added to the service, with the runtime's buffers: {peer.name}",
+                         sizes[peer] - sizes[UNTRACED], " MB", at_most=12 + threads / 16,
+                         basis=f"{sizes[peer]:.1f} MB against {sizes[UNTRACED]:.1f}, "
+                               f"{threads} threads")
 
 
 def event_count(trace: Path) -> int:
