@@ -22,7 +22,8 @@ const MOST_MOMENTS_TOLD = 5;
  */
 function cutToFit(context, text, width) {
     let cut = text;
-    for (let kept = Math.min(text.length >> 1, 30); kept > 0 && context.measureText(cut).width > width; kept--)
+    const most = Math.min(text.length >> 1, 30);
+    for (let kept = most; kept > 0 && context.measureText(cut).width > width; kept--)
         cut = `${text.slice(0, kept)}…${text.slice(-kept)}`;
     return cut;
 }

@@ -142,3 +142,17 @@ def test_samples_are_chosen_and_grouped_by_label(labelled):
     ("stalls --thread 1", 1, "takes no --thread")])
 def test_what_labels_cannot_answer_is_refused(labelled, words, status, message):
     assert message in labelled.selftrace("report", "traces", *words.split(), status=status).stderr
+
+
+def test_diff_chooses_and_groups_by_label(box):
+    for name, ms in (("a", 1000), ("b", 3000)):
+        incident = Incident().labels(0, "tenant=acme").labels(0, "tenant=beta", thread=2)
+        for start in range(0, 3000, 10):
+            if start < ms:
+                incident.run(start, start + 10, "Pay")
+            incident.run(start, start + 10, "Pay", thread=2)
+        box.write(name, incident.end(3000).whole())
+    box.selftrace("diff", "a", "b", "--label", "tenant=beta", "--fail-on", "cpu>10%")
+    box.selftrace("diff", "a", "b", "--label", "tenant=acme", "--fail-on", "cpu>10%", status=3)
+    box.selftrace("diff", "a", "b", "--split", "label:tenant", "--format", "html", "-o", "d.html")
+    assert "label!tenant=acme" in (box.path / "d.html").read_text()
