@@ -115,6 +115,7 @@ bool trace_open(struct trace *trace, const char *path, struct error *error)
     if (trace->is_folder && !list_folder(trace, error))
         return false;
     order_files(trace);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): trace->files owns the copy */
     if ((!trace->is_folder && !add_file(trace, strdup(path), &status)) || !group_runs(trace))
         return error_set_system(error, ENOMEM, "cannot open %s", path);
     return true;
