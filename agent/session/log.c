@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static _Atomic enum log_level threshold = LOG_LEVEL_WARN;
-static char *_Atomic log_path; /* never freed, since another thread may be using it */
+static char *_Atomic log_path;
+static VEC(char *) earlier_paths; /* another thread may still be using one */
 /* What stderr was at the start. A file that the host puts in its place gets nothing of ours. */
 static struct stat first_stderr;
 static bool configured;
@@ -27,9 +28,9 @@ static bool has_first_stderr(void)
 
 void log_change(enum log_level level, const char *file)
 {
-    const char *before = log_path;
+    char *before = log_path;
     threshold = level;
-    if (!before || !file || strcmp(before, file) != 0)
+    if (!before || ((!file || strcmp(before, file) != 0) && VEC_PUSH(&earlier_paths, before)))
         log_path = file && *file ? strdup(file) : NULL;
 }
 

@@ -65,7 +65,8 @@ def test_a_sidecar_that_shares_only_the_folder_can_ask(box):
     await_socket(box.output)
     for flags in ([], ["-n", "tangle"], ["-p", host.pid]):
         status = box.run([*sidecar, "status", "--format", "json", *flags]).json()
-        assert (status["pid"], status["inner_pid"], status["state"]) == (None, host.pid, "recording")
+        assert (status["pid"], status["inner_pid"]) == (None, host.pid)
+        assert status["state"] == "recording"
     saved = Path(box.run([*sidecar, "snapshot"]).stdout.strip())
     assert saved.parent == seen_as / "snapshots"
     assert box.folded(box.output / "snapshots" / saved.name).through("tangle!toil")

@@ -7,6 +7,8 @@ import pytest
 
 from controlling import ask, start_host, status_of
 
+IS_ARM = platform.machine() == "aarch64"
+
 
 def said(report, result):
     return "\n".join(check["text"] for check in report["checks"] if check["result"] == result)
@@ -31,14 +33,14 @@ def test_a_sound_setup_passes(box):
 
 
 def other_architecture(library):
-    machine = 62 if platform.machine() == "aarch64" else 183
+    machine = 62 if IS_ARM else 183
     return library[:18] + struct.pack("<H", machine) + library[20:]
 
 
 @pytest.mark.parametrize("change, words", [
     (None, "does not exist"),
     (lambda library: b"text", "is not an ELF file"),
-    (other_architecture, "is built for " + ("x86-64" if platform.machine() == "aarch64" else "arm64")),
+    (other_architecture, "is built for " + ("x86-64" if IS_ARM else "arm64")),
     (lambda library: library.replace(b"libc.so.6\0", b"libc.so\0\0\0"), "is built for musl"),
     (lambda library: library, "no libselftrace-agent.so beside it"),
 ], ids=["path", "format", "architecture", "libc", "alone"])
@@ -62,7 +64,8 @@ def test_a_wrong_preload_is_named(box, change, words):
 ], ids=["value", "file", "output", "off"])
 def test_settings_that_prevent_tracing_are_named(box, ini, env, words):
     variables = box.preload(ini, env)
-    assert words in said(ask(box, "doctor", env={**variables, "LD_PRELOAD": None}, status=1), "failed")
+    here = ask(box, "doctor", env={**variables, "LD_PRELOAD": None}, status=1)
+    assert words in said(here, "failed")
     assert words in said(examine(box, variables, 1), "failed")
 
 
@@ -80,9 +83,10 @@ def test_a_process_that_is_left_out_plain_or_gone_fails(box):
 
 
 def test_a_runtime_can_be_attached_to_unless_its_diagnostics_are_off(box):
-    assert "answers on its diagnostics port" in said(examine(box, {}, 0, box.dotnet("Tangle")), "ok")
+    program = box.dotnet("Tangle")
+    assert "answers on its diagnostics port" in said(examine(box, {}, 0, program), "ok")
     off = {"DOTNET_EnableDiagnostics": 0}
-    for report in (examine(box, off, 1, box.dotnet("Tangle")), ask(box, "doctor", env=off, status=1)):
+    for report in (examine(box, off, 1, program), ask(box, "doctor", env=off, status=1)):
         assert "DOTNET_EnableDiagnostics=0" in said(report, "failed")
 
 

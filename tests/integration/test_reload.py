@@ -36,7 +36,8 @@ def test_a_disabled_agent_takes_no_sample_until_it_is_turned_on(box):
 
 
 def test_the_variable_turns_the_agent_off_for_good(box):
-    host, _ = start_with(box, "[trace]\nenabled = true\n", "shifting", {"SELFTRACE_ENABLED": "false"})
+    host, _ = start_with(box, "[trace]\nenabled = true\n", "shifting",
+                         {"SELFTRACE_ENABLED": "false"})
     assert len(list(Path(f"/proc/{host.pid}/task").iterdir())) == 1
 
 
