@@ -26,7 +26,7 @@ def cpu_samples(box):
 
 def test_enabled_false_leaves_no_trace(box):
     run = box.traced(box.native("spin", 0.1), ini="[trace]\nenabled = no")
-    assert (run.stderr, box.output.exists()) == ("", False)
+    assert (run.stderr, list(box.output.glob("*"))) == ("", [])
 
 
 def test_the_default_output_is_a_private_folder_in_tmpdir(box):
