@@ -14,7 +14,7 @@ static const struct observer *const table[MAX_OBSERVERS] = {
 
 #define OBSERVERS_FOREACH(call, session, i)                                                        \
     for (size_t i = 0; (i) < MAX_OBSERVERS; (i)++)                                                 \
-        if ((session)->observers.states[i] && table[i]->call)
+        if (table[i] && (session)->observers.states[i] && table[i]->call)
 
 void observers_begin(struct session *session, uint64_t now)
 {
