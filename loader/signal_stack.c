@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "lib/base/macros.h"
 #include "loader/real.h"
 #include "loader/state.h"
 
@@ -50,6 +51,9 @@ static size_t sample_size(void)
 static bool needs_stand_in(const stack_t *stack)
 {
     size_t needed = sample_size() * (unguarded_handler ? 4 : 1);
+    /* siglongjmp lets a sample in before it leaves the handler's frame. arm64's frames are large.
+     */
+    needed = MAX(needed, 2 * (sizeof(ucontext_t) + HANDLER_STACK));
     return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SMALLEST_STACK &&
            stack->ss_size <= lent.ss_size && (!any_handler || stack->ss_size < needed);
 }
