@@ -155,6 +155,6 @@ const struct command command_doctor = {
         "changes nothing, and exits with 1 where tracing cannot work.\n",
     .examples = "selftrace doctor -p 1\n"
                 "SELFTRACE_CONFIG=prod.ini selftrace doctor --format json\n",
-    .syntax = {options, OPTION_COUNT},
+    .syntax = {.options = options, .option_count = OPTION_COUNT},
     .run = run,
 };

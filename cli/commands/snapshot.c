@@ -73,6 +73,6 @@ const struct command command_snapshot = {
                    "trace under\nOUTPUT/snapshots/, and prints its path.\n" CHOICE_HELP,
     .examples = "selftrace snapshot -n Api\n"
                 "selftrace report \"$(selftrace snapshot --folder /traces)\"\n",
-    .syntax = {choice_options, CHOICE_OPTION_COUNT},
+    .syntax = {.options = choice_options, .option_count = CHOICE_OPTION_COUNT},
     .run = run,
 };

@@ -112,6 +112,6 @@ const struct command command_stacks = {
         "that was not preloaded gets the agent loaded.\n" CHOICE_HELP,
     .examples = "selftrace stacks -p 1\n"
                 "selftrace stacks -n Api --format json\n",
-    .syntax = {choice_options, CHOICE_OPTION_COUNT},
+    .syntax = {.options = choice_options, .option_count = CHOICE_OPTION_COUNT},
     .run = run,
 };

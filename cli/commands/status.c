@@ -210,6 +210,6 @@ const struct command command_status = {
                    "gets it loaded.\n" CHOICE_HELP,
     .examples = "selftrace status -p 1\n"
                 "selftrace status --folder /traces --format json\n",
-    .syntax = {choice_options, CHOICE_OPTION_COUNT},
+    .syntax = {.options = choice_options, .option_count = CHOICE_OPTION_COUNT},
     .run = run,
 };

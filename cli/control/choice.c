@@ -24,7 +24,7 @@ const struct option_spec choice_options[CHOICE_OPTION_COUNT] = {
     [CHOICE_OPTION_FOLDER] = {{"--folder"},
                               OPTION_TEXT,
                               "FOLDER",
-                              "Look for the process in this output folder only."},
+                              .help = "Look for the process in this output folder only."},
     [CHOICE_OPTION_FORMAT] = CHOICE_FORMAT_OPTION,
 };
 

@@ -22,11 +22,10 @@ extern const char *const choice_formats[];
     [TARGET_OPTION_NAME] = {{"-n", "--name"},                                                      \
                             OPTION_TEXT,                                                           \
                             "NAME",                                                                \
-                            "The process, or entry assembly, with this name."},                    \
+                            .help = "The process, or entry assembly, with this name."},            \
     [TARGET_OPTION_PORT] = {{"--diagnostic-port", "--dport"},                                      \
                             OPTION_REFUSED,                                                        \
-                            NULL,                                                                  \
-                            "does not lead to the agent; use -p or -n"}
+                            .help = "does not lead to the agent; use -p or -n"}
 #define CHOICE_FORMAT_OPTION                                                                       \
     {                                                                                              \
         .names = {"--format"}, .kind = OPTION_CHOICE, .help = "The form of the output.",           \
