@@ -82,7 +82,7 @@ static bool read_cie(const struct image *image, uint64_t offset, struct cie *com
         continue;
     *common = (struct cie){cursor_varuint(&cie), ENCODING_POINTER, false, false};
     /* Data for a personality routine, but no routine: only .NET's compiler writes that. */
-    common->managed = !cie.failed && strcmp((const char *)letters.at, "zLR") == 0;
+    common->managed = letters.left >= sizeof "zLR" && memcmp(letters.at, "zLR", sizeof "zLR") == 0;
     cursor_varuint(&cie); /* data alignment */
     if (version == 1)     /* the return address's column */
         cursor_u8(&cie);

@@ -102,7 +102,9 @@ static void fetch_rules(const struct walker *walker, const struct rule_table *ru
         uint64_t caller = stack_word(record + sizeof record) - 1;
         rule_table_fetch(rules, rule_key(caller, false));
         shape_table_fetch(shapes, caller);
-        record = stack_word(record) > record ? stack_word(record) : 0;
+        if (stack_word(record) <= record)
+            break;
+        record = stack_word(record);
     }
 }
 

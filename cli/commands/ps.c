@@ -52,25 +52,24 @@ static struct row row_of_target(const struct target *target, const agent_list *a
 
 static bool make_rows(row_list *rows, const target_list *targets, const agent_list *agents)
 {
-    if (!VEC_RESERVE(rows, targets->count + agents->count))
-        return false;
+    bool fits = true;
     uint64_t hurry_at = clock_now() + PATIENCE_NS;
     VEC_FOREACH (target, targets)
-        rows->items[rows->count++] = row_of_target(target, agents, hurry_at);
+        fits &= VEC_PUSH(rows, row_of_target(target, agents, hurry_at));
     VEC_FOREACH (agent, agents) {
         bool listed = false;
         VEC_FOREACH (target, targets)
             listed |= target->pid == agent->pid;
-        if (!listed)
-            rows->items[rows->count++] = (struct row){
-                .pid = agent->pid ? (uint32_t)agent->pid : agent->hello.pid,
-                .elsewhere = agent->pid == 0,
-                .dotnet = agent->hello.dotnet,
-                .program = agent->hello.program,
-                .tracing = agent_state_text(agent),
-            };
+        struct row row = {
+            .pid = agent->pid ? (uint32_t)agent->pid : agent->hello.pid,
+            .elsewhere = agent->pid == 0,
+            .dotnet = agent->hello.dotnet,
+            .program = agent->hello.program,
+            .tracing = agent_state_text(agent),
+        };
+        fits &= listed || VEC_PUSH(rows, row);
     }
-    return true;
+    return fits;
 }
 
 static void put_json(struct buf *out, row_list *rows)

@@ -63,8 +63,7 @@ static bool judge(struct diff *diff, struct gate *gate, struct error *error)
         return false;
     struct totals totals = compare_totals(diff->sides, rule->measure);
     gate->change = change_of_totals(&totals);
-    if (rule->name &&
-        !compare_stacks_through(diff->sides, diff->view, rule->name, &gate->change))
+    if (rule->name && !compare_stacks_through(diff->sides, diff->view, rule->name, &gate->change))
         return out_of_memory(error);
     if (rule->name && gate->change.a == 0 && gate->change.b == 0)
         return error_set(error, "no function of either trace's %s view has that in its name",

@@ -284,7 +284,8 @@ bool runtime_version(struct runtime *runtime, int timeout_ms, struct buf *versio
     bool known = runtime_ask(runtime, &message, timeout_ms, &reply, NULL, error) &&
                  (ipc_read_runtime_version(payload_of(&reply), &text) ||
                   error_set(error, "the runtime's answer has no version in it"));
-    buf_put(version, text.data, strcspn(buf_text(&text), "+ "));
+    const char *whole = buf_text(&text);
+    buf_put(version, whole, strcspn(whole, "+ "));
     buf_release(&text);
     buf_release(&reply.payload);
     buf_release(&message);

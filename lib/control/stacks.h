@@ -53,5 +53,6 @@ bool stacks_read(struct stacks *stacks, struct cursor *cursor, struct error *err
 typedef void stacks_name_fn(const struct stacks_function *function, struct buf *out);
 /* As "module!Type.Method" or "module!symbol", with no demangler. */
 stacks_name_fn stacks_plain_name;
-/* Appends text for a person: deadlocks, then equal stacks in groups. Control characters become ?. */
+/* Appends text for a person: deadlocks, then equal stacks in groups. Control characters become ?.
+ */
 void stacks_print(const struct stacks *stacks, stacks_name_fn *name, struct buf *out);
