@@ -2,8 +2,11 @@
 # Debian's arm64 packages, unpacked into a folder that is both the sysroot and the guest's root.
 
 quick_programs='test_unwind_(ahead|every_instruction|hostile_stacks|rule_cache)'
-# Single steps through .NET need the trap flag of x86-64.
-left_out='libstepper|_handler.so|bench_'
+# These hold code or tables for x86-64.
+left_out='libstepper|runtime_method_names|_handler.so|bench_'
+# These count turns, have a deadline, or expect little of a run to be its start.
+too_slow='server_gc|optimized|share_an_address|handling_of_a_fault|reused_address'
+too_slow+='|thread_churn|busy_exit'
 guest_packages=(busybox-static dash coreutils util-linux lz4 python3-pytest)
 # In the order in which they need each other.
 guest_modules=(virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p)
@@ -84,9 +87,10 @@ run_all() {
     check "arm64: the guest" make_guest
     last_check_passed || return
     (($# > 0)) || check "arm64: unit tests" in_guest "$(unit_tests .)"
-    # An emulator is too slow for two that count turns, or expect little of a run to be its start.
-    (($# > 0)) || set -- -k 'not (server_gc or optimized or share_an_address or handling_of_a_fault)' \
-        tests/integration/test_{libc_stacks,native_stacks,managed_stacks,thread_time,hosts}.py
+    (($# > 0)) || set -- -k "not (${too_slow//|/ or })" \
+        tests/integration/test_{libc_stacks,native_stacks,managed_stacks}.py \
+        tests/integration/test_thread_time.py::test_the_frame_pointer_is_found_among_stale_frames \
+        tests/integration/test_hosts.py::test_a_native_host_is_unharmed_and_sampled
     ! has_sdk || check "arm64: the .NET programs" publish_scenarios linux-arm64
     check "arm64: integration tests" in_guest "$(integration_tests "$@")"
 }
