@@ -1,6 +1,7 @@
 """Sessions, clocks, and what the loader and the agent bring into a host."""
 
 import contextlib
+import errno
 import os
 import re
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import IS_ROOT, wait_until
-from stage import BUILD
+from stage import BUILD, REPO
 
 
 def count_of(box, name, trace=None):
@@ -128,14 +129,15 @@ def test_a_set_uid_program_takes_nothing_from_the_environment(box):
     if not IS_ROOT:
         pytest.skip("making a program set-uid to another user needs root")
     # The dynamic loader ignores LD_PRELOAD there, so this one is linked with the library.
-    source = box.write("linked.c", "#include <sys/auxv.h>\nint main(void) {\n"
+    source = box.write("linked.c", "#include <selftrace.h>\nint main(void) {\n"
+                       "int session = selftrace_start(NULL);\n"
                        "for (volatile int i = 0; i < 200000000; i++) {}\n"
-                       "return (int)getauxval(AT_SECURE); }\n")
+                       "return session < 0 ? -session : 0; }\n")
     program = box.path / "linked"
     subprocess.run(["cc", source, "-o", program, "-Wl,--no-as-needed", box.library,
-                    f"-Wl,-rpath,{box.library.parent}"], check=True)
+                    f"-Wl,-rpath,{box.library.parent}", "-I", REPO / "include"], check=True)
     box.run([program], {"SELFTRACE_OUTPUT": box.output})
     assert len(box.chunks()) == 1
     os.chmod(program, 0o4755)
-    box.run([program], {"SELFTRACE_OUTPUT": box.output}, status=1)
+    box.run([program], {"SELFTRACE_OUTPUT": box.output}, status=errno.EPERM)
     assert len(box.chunks()) == 1
