@@ -6,7 +6,7 @@ quick_programs='test_unwind_(ahead|every_instruction|hostile_stacks|rule_cache)'
 left_out='libstepper|runtime_method_names|_handler.so|bench_'
 # These count turns, have a deadline, or expect little of a run to be its start.
 too_slow='server_gc|optimized|share_an_address|handling_of_a_fault|reused_address'
-too_slow+='|thread_churn|busy_exit'
+too_slow+='|thread_churn|busy_exit|replaced_library'
 guest_packages=(busybox-static dash coreutils util-linux lz4 python3-pytest)
 # In the order in which they need each other.
 guest_modules=(virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p)
