@@ -41,7 +41,7 @@ static stack_t hosts_own(void)
 static size_t sample_size(void)
 {
     size_t frame = getauxval(AT_MINSIGSTKSZ);
-    return (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_STACK;
+    return (frame ? frame : MAX(sizeof(ucontext_t), (size_t)USUAL_SIGNAL_FRAME)) + HANDLER_STACK;
 }
 
 /*
@@ -50,10 +50,8 @@ static size_t sample_size(void)
  */
 static bool needs_stand_in(const stack_t *stack)
 {
-    size_t needed = sample_size() * (unguarded_handler ? 4 : 1);
-    /* siglongjmp lets a sample in before it leaves the handler's frame. arm64's frames are large.
-     */
-    needed = MAX(needed, 2 * (sizeof(ucontext_t) + HANDLER_STACK));
+    /* Even a guarded handler's frame is still there when siglongjmp lets a sample in. */
+    size_t needed = sample_size() * (unguarded_handler ? 4 : 2);
     return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= SMALLEST_STACK &&
            stack->ss_size <= lent.ss_size && (!any_handler || stack->ss_size < needed);
 }
