@@ -199,6 +199,13 @@ def test_a_second_reader_takes_the_interval_in_force(box, host):
     wait_until(lambda: len(first.result().stdout) > seen + 100, "the first reader to go on")
 
 
+def test_a_reader_that_does_not_share_is_named(box):
+    alone = "System.Diagnostics.Metrics:2:4:SessionId=alone;Metrics=Shop"
+    host = start_host(box, env=box.preload(env={"SELFTRACE_PROVIDERS": alone}))
+    result = box.selftrace("counters", "monitor", "-p", host.pid, "--counters", "Shop", status=1)
+    assert "does not share" in result.stderr and result.stdout == ""
+
+
 def test_a_limit_that_hides_series_is_told(box, host):
     process = counters(box, "monitor", "-p", host.pid, "--counters", "Shop", "--maxTimeSeries", "1")
     stop_after(process, lambda: process.result().stderr, "more than --maxTimeSeries")
