@@ -10,6 +10,7 @@
 #include "cli/heap/snapshot.h"
 #include "cli/html/diff_page.h"
 #include "cli/trace/operand.h"
+#include "cli/trace/text.h"
 
 enum diff_format {
     AS_TEXT,
@@ -212,7 +213,7 @@ static bool read_heap_request(struct heap_diff *diff, struct buf *path,
             return false;
     }
     diff->rows = flags[NUMBER].number;
-    diff->width = flags[OUTPUT].given || flags[VERBOSE].number ? 0 : heap_report_width();
+    diff->width = flags[OUTPUT].given || flags[VERBOSE].number ? 0 : text_terminal_width();
     bool ok = true;
     for (size_t index = 0; ok && index < SIDE_COUNT; index++) {
         struct trace input;

@@ -8,6 +8,7 @@
 #include "cli/heap/output_path.h"
 #include "cli/heap/report.h"
 #include "cli/heap/snapshot.h"
+#include "cli/trace/text.h"
 
 #define EXTENSION ".gcdump"
 #define ROWS_ON_A_TERMINAL 20
@@ -193,7 +194,7 @@ static bool print_report(struct job *job)
 {
     const struct option_value *flags = job->arguments->options;
     bool json = flags[REPORT_FORMAT].number;
-    size_t width = heap_report_width();
+    size_t width = text_terminal_width();
     size_t rows = width > 0 && !json ? ROWS_ON_A_TERMINAL : SIZE_MAX;
     struct heap_report_options options = {
         .json = json,

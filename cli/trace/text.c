@@ -141,8 +141,18 @@ void text_put_time(struct buf *out, uint64_t unix_ms)
         buf_printf(out, "%s.%03uZ", text, (unsigned)(unix_ms % 1000));
 }
 
-size_t text_terminal_width(void)
+static struct winsize terminal_size(void)
 {
     struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size : (struct winsize){0};
+}
+
+size_t text_terminal_width(void)
+{
+    return terminal_size().ws_col;
+}
+
+size_t text_terminal_height(void)
+{
+    return terminal_size().ws_row;
 }

@@ -11,6 +11,7 @@ void text_put_column(struct buf *out, const char *text, size_t width, bool cut);
 size_t text_width(const char *text);
 /* Of stdout. 0 for a pipe or a file, which get every name whole. */
 size_t text_terminal_width(void);
+size_t text_terminal_height(void);
 /* "1.25 s", "830.1 ms" */
 void text_put_duration(struct buf *out, uint64_t ns);
 /* "2026-01-31T23:59:59.999Z" */
