@@ -48,7 +48,7 @@ static bool read_maps(struct heap_range *range)
 }
 
 /* Not by mincore, for which systemd's usual filter kills the process. */
-static uint64_t resident_bytes(uint64_t start, uint64_t end)
+uint64_t resident_bytes(uint64_t start, uint64_t end)
 {
     int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     if (fd < 0)

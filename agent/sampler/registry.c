@@ -10,11 +10,8 @@
 #include "agent/sampler/cpu_timer.h"
 #include "lib/base/map.h"
 
-/* Roomy, since the host's own SA_ONSTACK handlers run here too. Only what is touched costs. */
-#define SIGNAL_STACK_SIZE ((size_t)256 * 1024)
 #define GUARD_SIZE ((size_t)16 * 1024)
 #define GUARD_WITHOUT_MAPPING 102 /* MADV_GUARD_INSTALL, since Linux 6.13 */
-#define SLOT_MEMORY (SIGNAL_STACK_SIZE + RING_SIZE)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map by_tid;

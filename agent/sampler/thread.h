@@ -10,6 +10,11 @@
 #include "agent/sampler/ring.h"
 #include "agent/session/bell.h"
 
+/* Roomy, since the host's own SA_ONSTACK handlers run here too. Only what is touched costs. */
+#define SIGNAL_STACK_SIZE ((size_t)256 * 1024)
+/* A slot's ring and then its signal stack. Those of a group lie side by side. */
+#define SLOT_MEMORY (SIGNAL_STACK_SIZE + RING_SIZE)
+
 enum {
     SLOTS_PER_GROUP = 16,
     MAX_SLOT_GROUPS = 4096
