@@ -36,6 +36,8 @@ struct session_options {
     /* Either may be NULL. Each is called once, in a round, and in this order. */
     void (*started)(void *context, const struct error *error); /* NULL: samples and events flow */
     void (*ended)(void *context, const char *how);             /* all of its trace is written */
+    /* Hears what the session must do without, in place of the log and other traces. May be NULL. */
+    void (*lacks)(void *context, const char *text);
     void *context;
 };
 

@@ -35,21 +35,31 @@ static void on_tapped_lost(void *context, const char *cause, uint64_t count)
     session_count_loss(context, cause, "events", count);
 }
 
-static void events_failed(const struct error *error)
+static void tell_lack(struct session *session, const char *topic, const char *lack,
+                      struct error cause)
 {
-    notes_add(LOG_LEVEL_WARN, "runtime_events", "the runtime's events are off: %s", error->message);
+    error_prefix(&cause, "%s", lack);
+    if (!session->options.lacks) {
+        notes_add(LOG_LEVEL_WARN, topic, "%s", cause.message);
+        return;
+    }
+    output_note(session->output, topic, cause.message);
+    session->options.lacks(session->options.context, cause.message);
 }
 
-static void stacks_stay_managed(const struct error *error)
+static void events_failed(struct session *session, const struct error *error)
 {
-    notes_add(LOG_LEVEL_WARN, "event_stacks", "the stacks of events have managed frames only: %s",
-              error->message);
+    tell_lack(session, "runtime_events", "the runtime's events are off", *error);
 }
 
-static void publishing_failed(const struct error *error)
+static void stacks_stay_managed(struct session *session, const struct error *error)
 {
-    notes_add(LOG_LEVEL_WARN, "user_events", "the runtime's events do not go to user_events: %s",
-              error->message);
+    tell_lack(session, "event_stacks", "the stacks of events have managed frames only", *error);
+}
+
+static void publishing_failed(struct session *session, const struct error *error)
+{
+    tell_lack(session, "user_events", "the runtime's events do not go to user_events", *error);
 }
 
 /* The runtime looks for a tracepoint by the name of the event's provider, and must find one. */
@@ -112,7 +122,7 @@ static void open_tap(struct session *session)
                                   .context = session};
     struct error error;
     if (!check_tracepoints(settings, &error) || !tap_open(&session->tap, &options, &error))
-        stacks_stay_managed(&error);
+        stacks_stay_managed(session, &error);
 }
 
 static void start_recording(struct session *session)
@@ -127,7 +137,7 @@ static void start_recording(struct session *session)
         options =
             (struct stream_options){.open_device = tap_device_open, .may_stream_instead = true};
     if (!start_feed(session, &session->events, options, &error))
-        events_failed(&error);
+        events_failed(session, &error);
 }
 
 static bool choose_device(const struct settings *settings, struct error *error)
@@ -144,7 +154,7 @@ static void start_publishing(struct session *session)
     if (!check_tracepoints(&session->settings, &error) ||
         !choose_device(&session->settings, &error) ||
         !start_feed(session, &session->published, options, &error))
-        publishing_failed(&error);
+        publishing_failed(session, &error);
 }
 
 void session_start_events(struct session *session)
@@ -181,16 +191,16 @@ void session_pump_events(struct session *session)
     const struct stream *stream = session->events.stream;
     if (session->tap.channel != 0 && stream && stream->streams_instead) {
         tap_close(&session->tap);
-        stacks_stay_managed(&stream->obstacle);
+        stacks_stay_managed(session, &stream->obstacle);
     }
     /* Before a pause, which takes the port away. */
     if (stream && stream->stop_wanted)
         feed_abandon(&session->published);
     tap_pump(&session->tap);
     if (!feed_pump(&session->events, &error))
-        events_failed(&error);
+        events_failed(session, &error);
     if (!feed_pump(&session->published, &error))
-        publishing_failed(&error);
+        publishing_failed(session, &error);
 }
 
 void session_stop_events(struct session *session)
