@@ -6,10 +6,20 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* By default Pyroscope takes 16,000 samples in a profile, and 2 MB at once. */
+/*
+ * Half of Pyroscope's default limits. It answers "try later" for ever to a profile of over 2 MB
+ * unpacked, which would hold up all that follows.
+ */
 enum {
     MOST_SAMPLES = 8000,
-    MOST_FRAMES = 200000,
+    MOST_BYTES = 1 << 20,
+};
+
+/* About what pprof takes for each, beside its text. */
+enum {
+    SAMPLE_BYTES = 16,
+    FRAME_BYTES = 3,
+    FUNCTION_BYTES = 32,
 };
 
 static int64_t end_of(const struct placed_sample *wait)
@@ -84,7 +94,8 @@ bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *fi
         return false;
     if (chunk->waits.count > 1)
         qsort(chunk->waits.items, chunk->waits.count, sizeof *chunk->waits.items, by_time);
-    return true;
+    chunk->is_in_profile = calloc(chunk->model.functions.count + 1, sizeof(bool));
+    return chunk->is_in_profile || error_set_system(error, ENOMEM, "cannot read %s", file->path);
 }
 
 bool chunk_samples_next_period(struct chunk_samples *chunk, struct period *period,
@@ -168,7 +179,20 @@ bool chunk_samples_sum(struct chunk_samples *chunk, struct period period)
     return true;
 }
 
-bool chunk_samples_next_profile(const struct chunk_samples *chunk, struct pprof_profile *profile)
+static size_t add_to_profile(struct chunk_samples *chunk, const struct pprof_sample *sample)
+{
+    size_t depth;
+    const uint32_t *functions = model_stack(&chunk->model, sample->stack, &depth);
+    size_t bytes = SAMPLE_BYTES + FRAME_BYTES * depth + strlen(sample->labels);
+    for (size_t i = 0; i < depth; i++) {
+        if (!chunk->is_in_profile[functions[i]])
+            bytes += FUNCTION_BYTES + strlen(model_function_name(&chunk->model, functions[i]));
+        chunk->is_in_profile[functions[i]] = true;
+    }
+    return bytes;
+}
+
+bool chunk_samples_next_profile(struct chunk_samples *chunk, struct pprof_profile *profile)
 {
     size_t first = profile->samples
                        ? (size_t)(profile->samples - chunk->summed.items) + profile->sample_count
@@ -177,13 +201,11 @@ bool chunk_samples_next_profile(const struct chunk_samples *chunk, struct pprof_
         return false;
     const struct placed_sample *sums = chunk->sums.items;
     size_t end = first;
-    for (size_t frames = 0; end < chunk->summed.count && sums[end].view == sums[first].view &&
-                            end - first < MOST_SAMPLES && frames < MOST_FRAMES;
-         end++) {
-        size_t depth;
-        model_stack(&chunk->model, sums[end].stack, &depth);
-        frames += depth;
-    }
+    memset(chunk->is_in_profile, 0, chunk->model.functions.count * sizeof(bool));
+    for (size_t bytes = 0; end < chunk->summed.count && sums[end].view == sums[first].view &&
+                           end - first < MOST_SAMPLES && bytes < MOST_BYTES;
+         end++)
+        bytes += add_to_profile(chunk, &chunk->summed.items[end]);
     profile->model = &chunk->model;
     profile->view = sums[first].view;
     profile->samples = &chunk->summed.items[first];
@@ -201,4 +223,5 @@ void chunk_samples_release(struct chunk_samples *chunk)
     VEC_RELEASE(&chunk->sums);
     VEC_RELEASE(&chunk->summed);
     buf_release(&chunk->text);
+    free(chunk->is_in_profile);
 }

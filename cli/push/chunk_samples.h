@@ -35,6 +35,7 @@ struct chunk_samples {
     struct map sum_indexes;
     placed_samples sums;
     VEC(struct pprof_sample) summed;
+    bool *is_in_profile; /* by function */
 };
 
 /* Keeps what is in `from` or after it. Release it either way. */
@@ -49,5 +50,5 @@ bool chunk_samples_next_period(struct chunk_samples *chunk, struct period *perio
 /* Call it for periods in their order. False without memory. */
 bool chunk_samples_sum(struct chunk_samples *chunk, struct period period);
 /* Moves `profile`, at first all zeros, on to the next of that sum. Its `type` is the caller's. */
-bool chunk_samples_next_profile(const struct chunk_samples *chunk, struct pprof_profile *profile);
+bool chunk_samples_next_profile(struct chunk_samples *chunk, struct pprof_profile *profile);
 void chunk_samples_release(struct chunk_samples *chunk);

@@ -84,7 +84,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        size = int(self.headers.get("Content-Length", 1))
+        body = self.rfile.read(size)
+        if len(body) < size:  # a test has killed the sender
+            return
         try:
             assert self.path == server.prefix + CALL
             assert self.headers["Content-Type"] == "application/proto"
@@ -124,6 +127,9 @@ class Pyroscope(http.server.ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
         assert not self.faults
+
+    def handle_error(self, *_):
+        """A sender may go at any time, and a bad request is in `faults`."""
 
     def of_type(self, name):
         return [profile for profile in self.profiles if profile.labels["__name__"] == name]

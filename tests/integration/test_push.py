@@ -161,6 +161,19 @@ def test_a_period_that_is_too_large_for_the_server_goes_in_parts(box, server):
     assert sum(server.pprof_top("process_cpu", box.path).values()) == 17000 * MS
 
 
+def test_so_does_one_whose_names_are_too_long_for_it(box, server):
+    box.mkdir("traces")
+    chunk = Incident()
+    for index in range(2000):
+        address = 0x100000 + 0x100 * index
+        chunk.method(address, f"Method{index}".ljust(1200, "x"))
+        chunk.cpu(1000, [address], MS)
+    write_as_of(box, time.gmtime(), chunk.whole())
+    push(box, server.url)
+    assert len(server.profiles) == 3
+    assert sum(each.total for each in server.profiles) == 2000 * MS
+
+
 def test_a_profile_whose_answer_never_came_is_repeated_as_it_was(box, server, chunks):
     taken, killed = [], threading.Event()
 
@@ -169,7 +182,6 @@ def test_a_profile_whose_answer_never_came_is_repeated_as_it_was(box, server, ch
         return killed.wait() and (503, None)
 
     server.answer = hang
-    server.handle_error = lambda *_: None
     process = follow(box, server)
     wait_until(lambda: taken, "a request")
     process.send(signal.SIGKILL)
