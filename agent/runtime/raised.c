@@ -7,6 +7,7 @@
 
 #include "agent/runtime/context.h"
 #include "agent/sampler/thread.h"
+#include "agent/unwind/own_bounds.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
 
@@ -54,18 +55,6 @@ static struct block *block_new(size_t least)
     if (block)
         *block = (struct block){.capacity = capacity};
     return block;
-}
-
-static struct stack_bounds own_bounds(void)
-{
-    pthread_attr_t attributes;
-    void *low = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &low, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    return (struct stack_bounds){.low = (uintptr_t)low, .high = (uintptr_t)low + size};
 }
 
 static struct queue *own_queue(void)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/sampler/cpu_timer.h"
+#include "agent/unwind/own_bounds.h"
 #include "lib/base/map.h"
 
 #define GUARD_SIZE ((size_t)16 * 1024)
@@ -110,24 +111,10 @@ static struct stack_bounds first_thread_bounds(void)
                                  .high = high};
 }
 
-static struct stack_bounds own_bounds(pid_t tid)
-{
-    if (tid == getpid())
-        return first_thread_bounds();
-    pthread_attr_t attributes;
-    void *low = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &low, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    return (struct stack_bounds){.low = (uintptr_t)low, .high = (uintptr_t)low + size};
-}
-
 struct sampled_thread *registry_begin(bool blocked)
 {
     pid_t tid = gettid();
-    struct stack_bounds bounds = own_bounds(tid);
+    struct stack_bounds bounds = tid == getpid() ? first_thread_bounds() : own_bounds();
     pthread_mutex_lock(&lock);
     struct map_entry *found = map_find_u64(&by_tid, (uint64_t)tid);
     if (found)

@@ -2,6 +2,7 @@
 
 #include "lib/base/map.h"
 #include "lib/nettrace/writer_date.h"
+#include "lib/nettrace/writer_loss.h"
 
 enum {
     TAG_NULL = 1,
@@ -18,8 +19,6 @@ enum {
     /* What the writer, and so any reader, keeps of stacks between two sequence points. */
     STACKS_LIMIT = 1024 * 1024,
     STACK_OVERHEAD = 40,
-    /* TraceEvent takes a gap in sequence numbers as a signed 32-bit number. */
-    MAX_GAP = 1 << 30,
 };
 
 enum row_flags {
@@ -358,9 +357,7 @@ void nettrace_writer_trim(struct nettrace_writer *writer)
 
 void nettrace_writer_lost(struct nettrace_writer *writer, uint64_t count)
 {
-    /* Bounded, since each MAX_GAP costs a sequence point and the count may come from a file. */
-    uint64_t room = ((uint64_t)MAX_GAP << 10) - writer->lost;
-    writer->lost += MIN(count, room);
+    writer_loss_add(&writer->lost, count);
 }
 
 void nettrace_writer_flush(struct nettrace_writer *writer)

@@ -7,6 +7,7 @@
 #include "lib/nettrace/fields.h"
 #include "lib/nettrace/version6.h"
 #include "lib/nettrace/writer_date.h"
+#include "lib/nettrace/writer_loss.h"
 
 enum {
     ROWS_HEADER_SIZE = 20,
@@ -14,7 +15,6 @@ enum {
     BLOCK_TARGET = 64 * 1024,
     TABLES_LIMIT = 4 * 1024 * 1024, /* of stacks and labels, between two sequence points */
     LONGEST_NAME = 4096,            /* a row's size has 16 bits */
-    MAX_GAP = 1 << 30,              /* TraceEvent takes a gap as a signed 32-bit number */
     /* All events are numbered as if captured by the first thread, which is no process's. */
     CAPTURE_THREAD = 0,
 };
@@ -384,9 +384,7 @@ void nettrace6_writer_event(struct nettrace6_writer *writer, uint32_t type_id,
 
 void nettrace6_writer_lost(struct nettrace6_writer *writer, uint64_t count)
 {
-    /* Bounded, since each MAX_GAP costs a sequence point and the count may come from a file. */
-    uint64_t room = ((uint64_t)MAX_GAP << 10) - writer->lost;
-    writer->lost += MIN(count, room);
+    writer_loss_add(&writer->lost, count);
 }
 
 void nettrace6_writer_finish(struct nettrace6_writer *writer)

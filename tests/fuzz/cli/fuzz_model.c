@@ -1,7 +1,6 @@
 /* A file, plain or packed, goes through the model into every report and exporter. */
 #include <jansson.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/export/folded.h"
@@ -10,8 +9,8 @@
 #include "cli/report/event_list.h"
 #include "cli/report/wall.h"
 #include "cli/trace/stream.h"
-#include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/input_file.h"
 
 /* JSON must parse, and text must hold no control character but the ends of lines. */
 static void check_output(const char *text, size_t size, bool json)
@@ -87,11 +86,10 @@ static bool count_event(void *count, const struct nettrace_event *event, struct 
 /* Two copies of a run must merge into a whole file with twice its events. */
 static void run_merge(const struct trace_run *run)
 {
-    int fd = memfd_create("merged", 0);
-    char path[64];
-    struct output_file file = {.stream = fdopen(fd, "w"), .path = path};
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    const struct trace_run merged = {.files = &(struct trace_file){.path = path}, .file_count = 1};
+    struct input_file copy = input_file_of("", 0);
+    struct output_file file = {.stream = fdopen(copy.fd, "w"), .path = copy.path};
+    const struct trace_run merged = {.files = &(struct trace_file){.path = copy.path},
+                                     .file_count = 1};
     uint64_t before = 0;
     uint64_t after = 0;
     struct error error;
@@ -108,16 +106,13 @@ static void run_merge(const struct trace_run *run)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int fd = memfd_create("trace", 0);
-    if (!file_write_all(fd, data, size))
-        abort();
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct input_file input = input_file_of(data, size);
     /* As a run of two chunks, so that they are joined as well. */
-    const struct trace_file files[] = {{.path = path, .name.sequence = 1, .is_regular = true},
-                                       {.path = path, .name.sequence = 2, .is_regular = true}};
+    const struct trace_file files[] = {
+        {.path = input.path, .name.sequence = 1, .is_regular = true},
+        {.path = input.path, .name.sequence = 2, .is_regular = true}};
     struct trace_run run = {.files = files, .file_count = 1 + (size % 4 == 0)};
-    struct trace trace = {.path = path, .runs = {&run, 1, 1}};
+    struct trace trace = {.path = input.path, .runs = {&run, 1, 1}};
     struct report_options options = {
         .json = size % 3 == 0, .function_count = 10, .width = size % 2 * 70};
     run_reports(&trace, &options);
@@ -126,6 +121,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     run_merge(&run);
     struct error error;
     export_nettrace(&run, "/dev/null", NULL, &error);
-    close(fd);
+    close(input.fd);
     return 0;
 }

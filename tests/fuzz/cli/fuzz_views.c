@@ -1,12 +1,11 @@
 /* A file goes through every analysis into each of their reports, and into the findings. */
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/report/finding_list.h"
 #include "cli/report/incident.h"
 #include "cli/report/views.h"
-#include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/input_file.h"
 
 static void expect_json(json_t *value)
 {
@@ -38,14 +37,10 @@ static void run_views(const struct analyses *analyses, const struct report_optio
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int fd = memfd_create("trace", 0);
-    if (!file_write_all(fd, data, size))
-        abort();
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    const struct trace_file file = {.path = path, .is_regular = true};
+    struct input_file input = input_file_of(data, size);
+    const struct trace_file file = {.path = input.path, .is_regular = true};
     struct trace_run run = {.files = &file, .file_count = 1};
-    struct trace trace = {.path = path, .runs = {&run, 1, 1}};
+    struct trace trace = {.path = input.path, .runs = {&run, 1, 1}};
     struct model model = {0};
     struct analyses analyses;
     struct error error;
@@ -56,6 +51,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         run_views(&analyses, &(struct report_options){.function_count = 3, .width = size % 2 * 80});
     analyses_release(&analyses);
     model_release(&model);
-    close(fd);
+    close(input.fd);
     return 0;
 }

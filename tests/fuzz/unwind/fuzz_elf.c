@@ -1,11 +1,10 @@
 /* The input is an ELF file, and also the image that was loaded from it. */
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent/unwind/cfi.h"
-#include "lib/base/file.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/input_file.h"
 
 enum {
     ROOM = 64 * 1024,
@@ -62,13 +61,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memset(memory, 0, ROOM);
     if (size > 0)
         memcpy(memory, data, size);
-    int fd = memfd_create("input", 0);
-    if (!file_write_all(fd, data, size))
-        abort();
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    look_through(memory, path);
-    close(fd);
+    struct input_file input = input_file_of(data, size);
+    look_through(memory, input.path);
+    close(input.fd);
     look_through(memory, "/a file that is gone");
     return 0;
 }

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "agent/unwind/code_map.h"
-#include "agent/unwind/walk.h"
+#include "agent/unwind/own_bounds.h"
 #include "lib/base/clock.h"
 #include "tests/unit/unit.h"
 
@@ -28,17 +28,6 @@ static inline int start_unwinding(void **state)
         return 0;
     print_error("%s\n", error.message);
     return -1;
-}
-
-static inline struct stack_bounds own_bounds(void)
-{
-    pthread_attr_t attributes;
-    void *low;
-    size_t size;
-    pthread_getattr_np(pthread_self(), &attributes);
-    pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
-    return (struct stack_bounds){(uintptr_t)low, (uintptr_t)low + size};
 }
 
 static inline void take(struct taken *taken, const ucontext_t *context, struct stack_bounds bounds)
