@@ -1,8 +1,7 @@
 #include "cli/counters/screen.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
+#include <stdio.h>
 
 #include "cli/trace/text.h"
 #include "config/words.h"
@@ -18,20 +17,25 @@
 enum {
     FIXED_LINES = 3, /* the title, the heading, and the last, which stays empty */
     NOTICES_SHOWN = 2,
+    USUAL_COLUMNS = 80,
+    USUAL_ROWS = 24,
 };
 
-static struct winsize terminal_size(void)
+/* A terminal that nobody has given a size, as under `docker exec -t`, reports 0. */
+static size_t or_usual(size_t reported, size_t usual)
 {
-    struct winsize size;
-    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 || size.ws_col == 0)
-        return (struct winsize){.ws_row = 24, .ws_col = 80};
-    return size;
+    return reported ? reported : usual;
+}
+
+static size_t columns(void)
+{
+    return or_usual(text_terminal_width(), USUAL_COLUMNS);
 }
 
 static size_t page_size(const struct counter_screen *screen)
 {
     size_t taken = FIXED_LINES + MIN(screen->notices.lines.count, NOTICES_SHOWN);
-    size_t rows = terminal_size().ws_row;
+    size_t rows = or_usual(text_terminal_height(), USUAL_ROWS);
     return rows > taken ? rows - taken : 1;
 }
 
@@ -105,7 +109,7 @@ static void put_title(struct buf *out, struct counter_screen *screen, size_t lin
     if (lines > page)
         buf_printf(&title, "   lines %zu-%zu of %zu, arrows scroll", screen->first_line + 1,
                    screen->first_line + page, lines);
-    put_styled(out, INVERSE, buf_text(&title), terminal_size().ws_col);
+    put_styled(out, INVERSE, buf_text(&title), columns());
     buf_release(&title);
 }
 
@@ -128,14 +132,14 @@ static void put_frame(struct buf *out, struct counter_screen *screen)
     }
     size_t count = screen->notices.lines.count;
     for (size_t i = count - MIN(count, NOTICES_SHOWN); i < count; i++)
-        put_styled(out, FAINT, screen->notices.lines.items[i], terminal_size().ws_col);
+        put_styled(out, FAINT, screen->notices.lines.items[i], columns());
     buf_put_text(out, CLEAR_BELOW);
 }
 
 static void take_picture(struct counter_screen *screen)
 {
     buf_clear(&screen->picture);
-    board_draw(&screen->board, terminal_size().ws_col, &screen->picture);
+    board_draw(&screen->board, columns(), &screen->picture);
 }
 
 static bool print(struct buf *text, struct error *error)

@@ -1,8 +1,6 @@
 #include "cli/heap/report.h"
 
 #include <inttypes.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cli/report/cell.h"
 #include "cli/report/json.h"
@@ -168,13 +166,6 @@ static void put_paths(struct sheet *sheet, const struct heap_census *census, con
     if (sheet->object)
         heap_sheet_set(sheet, "paths", all);
     VEC_RELEASE(&paths);
-}
-
-size_t heap_report_width(void)
-{
-    struct winsize terminal = {0};
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
-    return terminal.ws_col;
 }
 
 bool heap_report(struct buf *out, const struct heap_census *census,

@@ -19,8 +19,6 @@ struct heap_report_options {
     const char *type; /* or NULL */
 };
 
-/* Of the terminal at stdout, or 0. */
-size_t heap_report_width(void);
 /* Appends to `out`; check `out->failed`. False if no type has the name. */
 bool heap_report(struct buf *out, const struct heap_census *census,
                  const struct heap_report_options *options, const struct warnings *warnings);
