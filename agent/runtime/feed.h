@@ -5,7 +5,7 @@
 
 struct feed {
     struct stream *stream; /* NULL while there is none */
-    bool failed;           /* for good */
+    bool failed;           /* until the next feed_start */
 };
 
 bool feed_start(struct feed *feed, const struct stream_options *options, struct error *error);

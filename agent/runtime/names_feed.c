@@ -38,7 +38,8 @@ static void on_lost(void *context, uint64_t count)
 
 static void failed(const struct error *error)
 {
-    notes_add(LOG_LEVEL_WARN, "method_names", "managed frames will have no names: %s",
+    notes_add(LOG_LEVEL_WARN, "method_names",
+              "managed frames went without names, which each new session asks for again: %s",
               error->message);
 }
 
@@ -62,9 +63,10 @@ static void start(struct feed *feed, uint64_t keywords)
 
 void names_feed_start(uint32_t buffer_mb, size_t queue_limit)
 {
-    if (wanted || live.failed)
+    if (wanted && !live.failed && !rundown.failed)
         return;
     wanted = true;
+    rundown.failed = false;
     stream_buffer_mb = buffer_mb;
     stream_queue_limit = queue_limit;
     names_missing = port_has_met_runtime() && !held_start_is_on();
