@@ -64,6 +64,13 @@ static void tell_end(void *context, const char *how)
                          connection->ending ? connection->ending : how);
 }
 
+static void tell_lack(void *context, const char *text)
+{
+    struct connection *connection = context;
+    if (!connection->is_released)
+        put_text_message(&connection->unsent, CONTROL_LACK, text);
+}
+
 static bool start_session(struct connection *connection, struct cursor text, struct error *error)
 {
     if (connection->session_id)
@@ -78,6 +85,7 @@ static bool start_session(struct connection *connection, struct cursor text, str
                                       .outlet = &connection->outlet,
                                       .started = answer_start,
                                       .ended = tell_end,
+                                      .lacks = tell_lack,
                                       .context = connection};
     connection->session_id = sessions_add(&settings, &options, error);
     connection->owes_start = connection->session_id != 0;

@@ -2,10 +2,11 @@
 
 #include <errno.h>
 
+#include "cli/command.h"
 #include "cli/control/chunks.h"
 
 enum {
-    /* The agent waits five seconds for the runtime, twice at the start and once at the end. */
+    /* The agent waits five seconds for the runtime, twice at the start. */
     PATIENCE_MS = 15000,
     /* So that a flood leaves the caller time for its other work. */
     MESSAGES_PER_PUMP = 64,
@@ -16,7 +17,6 @@ static bool take_trace(struct control_session *session, struct cursor payload, s
     struct chunk_name name;
     if (!chunk_name_parse(&name, control_text(&payload)))
         return control_fail(session->client, EPROTO, error, "its agent's trace is damaged");
-    session->bytes_seen += payload.left;
     if (session->watch)
         session->watch(session->context, payload.at, payload.left, !name.open);
     return !session->chunks ||
@@ -41,6 +41,9 @@ static bool take_next(struct control_session *session, int timeout_ms, uint16_t 
         return session->ended;
     }
     *kind = message.kind;
+    if (message.kind == CONTROL_LACK)
+        command_say("warning: %s: %s", session->client->hello.program,
+                    control_text(&message.payload));
     if (message.kind == CONTROL_ENDED)
         end(session, control_text(&message.payload));
     return message.kind != CONTROL_TRACE || take_trace(session, message.payload, error);
@@ -79,16 +82,6 @@ bool control_session_pump(struct control_session *session, struct error *error)
             return error->code == ETIMEDOUT;
     }
     return true;
-}
-
-bool control_session_stop(struct control_session *session, struct error *error)
-{
-    /* An agent that has gone may have left the rest of the trace in the socket. */
-    bool ok = session->ended || control_send(session->client, CONTROL_STOP, NULL, 0, error) ||
-              error->code == EPIPE;
-    for (uint16_t kind; ok && !session->ended;)
-        ok = take_next(session, PATIENCE_MS, &kind, error);
-    return ok;
 }
 
 void control_session_release(struct control_session *session)

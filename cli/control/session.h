@@ -17,9 +17,8 @@ struct control_session {
     void (*watch)(void *context, const void *bytes, size_t size, bool is_last);
     void *context;
 
-    bool ended;          /* all of the trace has come */
-    char how[16];        /* it ended: "stopped", "exit", "signal", "exec", "paused" or "lost" */
-    uint64_t bytes_seen; /* before packing */
+    bool ended;   /* all of the trace has come */
+    char how[16]; /* it ended: "stopped", "exit", "signal", "exec", "paused" or "lost" */
 
     struct control_chunks *chunks;
 };
@@ -29,7 +28,5 @@ bool control_session_start(struct control_session *session, const struct setting
                            struct error *error);
 /* Takes what has arrived, and never waits. Call it when `client->socket` polls as readable. */
 bool control_session_pump(struct control_session *session, struct error *error);
-/* Asks it to stop, unless it has ended, and waits until all of its trace is here. */
-bool control_session_stop(struct control_session *session, struct error *error);
 /* Leaves the client open. */
 void control_session_release(struct control_session *session);

@@ -28,6 +28,7 @@ enum control_kind {
     CONTROL_STOP = 7,     /* has no answer but the session's CONTROL_ENDED */
     CONTROL_TRACE = 8,    /* from the agent: text, a chunk's name; then its next nettrace bytes */
     CONTROL_ENDED = 9,    /* from the agent: text, how */
+    CONTROL_LACK = 10,    /* from the agent: text, what the session must do without */
 };
 
 struct control_message {
