@@ -59,6 +59,20 @@ static void drop_last_source(struct tracing *tracing)
     free(source);
 }
 
+/* Processes may come and go for days, and poll takes no more entries than there may be files. */
+static void drop_ended_sources(struct tracing *tracing)
+{
+    struct source **sources = tracing->sources.items;
+    for (size_t i = tracing->sources.count; i-- > 0;) {
+        struct source *source = sources[i];
+        if (source_socket(source) >= 0)
+            continue;
+        sources[i] = sources[tracing->sources.count - 1];
+        sources[tracing->sources.count - 1] = source;
+        drop_last_source(tracing);
+    }
+}
+
 static bool start_source(struct tracing *tracing, struct source *source, struct error *error)
 {
     const struct target *target = &source->runtime.target;
@@ -153,6 +167,7 @@ static void search_processes(struct tracing *tracing)
 static void search(struct tracing *tracing)
 {
     bool in_folder_only = tracing->attach->arguments->options[CHOICE_OPTION_FOLDER].given;
+    drop_ended_sources(tracing);
     if (!in_folder_only)
         search_processes(tracing);
     search_folder(tracing, in_folder_only);
