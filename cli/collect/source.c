@@ -32,14 +32,15 @@ void source_init_connected(struct source *source, struct control_client *client)
     *client = (struct control_client){.socket = -1};
 }
 
+/* Only where --folder is given is it an error that the process is not there. */
 static bool find_in_folder(struct source *source, const struct option_value *options,
-                           struct error *error)
+                           bool *is_there, struct error *error)
 {
     struct choice choice = {.client.socket = -1};
-    bool found =
-        choice_find_folder(&choice, options, error) &&
-        (options[CHOICE_OPTION_FOLDER].given ? choice_await_in_folder
-                                             : choice_connect_in_folder)(&choice, options, error);
+    bool found = options[CHOICE_OPTION_FOLDER].given
+                     ? choice_find_folder(&choice, options, error) &&
+                           choice_await_in_folder(&choice, options, error)
+                     : choice_try_folder(&choice, options, is_there, error);
     if (found)
         source_init_connected(source, &choice.client);
     control_release(&choice.client);
@@ -61,8 +62,9 @@ bool source_from_flags(struct source *source, const struct arguments *arguments,
     if (target.stopped || (is_here && (target.dotnet || target.preloaded)))
         return is_here;
     /* In a sidecar, the id may well be that of another process. */
-    struct error absent;
-    return find_in_folder(source, arguments->options, in_folder_only ? error : &absent) || is_here;
+    bool is_in_folder = false;
+    return find_in_folder(source, arguments->options, &is_in_folder, error) ||
+           (is_here && !is_in_folder);
 }
 
 static void close_session(struct source *source)

@@ -60,7 +60,26 @@ static bool is_chosen(const struct found_agent *agent, const struct option_value
            strcasecmp(agent->hello.program, options[TARGET_OPTION_NAME].text) == 0;
 }
 
-bool choice_connect_in_folder(struct choice *choice, const struct option_value *options,
+/* One that was slow to greet, and that /proc has not named, may be the one. */
+static bool connect_to_latecomer(struct choice *choice, const agent_list *agents,
+                                 const struct option_value *options, struct error *error)
+{
+    const char *folder = buf_text(&choice->folder);
+    VEC_FOREACH (agent, agents) {
+        if (!options[TARGET_OPTION_NAME].given || agent->answered ||
+            (agent->pid != 0 && !options[CHOICE_OPTION_FOLDER].given))
+            continue;
+        if (!agent_connect(&choice->client, folder, agent, error))
+            return error_prefix(error, "cannot learn the name of one that uses %s", folder);
+        if (is_chosen(&(struct found_agent){.hello = choice->client.hello}, options))
+            return true;
+        control_release(&choice->client);
+    }
+    return error_set_system(error, ENOENT, "%s", folder);
+}
+
+/* Fails with ENOENT where there is none. */
+static bool connect_in_folder(struct choice *choice, const struct option_value *options,
                               struct error *error)
 {
     const char *folder = buf_text(&choice->folder);
@@ -81,7 +100,7 @@ bool choice_connect_in_folder(struct choice *choice, const struct option_value *
         ok = error_set(error, "%zu processes use %s; choose one with -p or -n: %s", count, folder,
                        buf_text(&list));
     else if (ok && !chosen)
-        ok = error_set_system(error, ENOENT, "%s", folder);
+        ok = connect_to_latecomer(choice, &agents, options, error);
     else if (ok)
         ok = agent_connect(&choice->client, folder, chosen, error);
     buf_release(&list);
@@ -93,7 +112,7 @@ bool choice_await_in_folder(struct choice *choice, const struct option_value *op
                             struct error *error)
 {
     uint64_t deadline = clock_now() + OPENING_MS * NS_PER_MS;
-    while (!choice_connect_in_folder(choice, options, error)) {
+    while (!connect_in_folder(choice, options, error)) {
         if (error->code != ENOENT)
             return false;
         bool is_named = options[TARGET_OPTION_PID].given || options[TARGET_OPTION_NAME].given;
@@ -120,6 +139,20 @@ bool choice_find_folder(struct choice *choice, const struct option_value *option
     return ok || error_set(error, "the settings do not give an output folder; use --folder");
 }
 
+bool choice_try_folder(struct choice *choice, const struct option_value *options, bool *is_there,
+                       struct error *error)
+{
+    struct error cause;
+    *is_there = false;
+    if (!choice_find_folder(choice, options, &cause))
+        return false;
+    bool connected = connect_in_folder(choice, options, &cause);
+    *is_there = connected || cause.code != ENOENT;
+    if (*is_there && !connected)
+        *error = cause;
+    return connected;
+}
+
 static bool connect_by_flag(struct choice *choice, const struct arguments *arguments, bool may_load,
                             struct error *error)
 {
@@ -135,11 +168,10 @@ static bool connect_by_flag(struct choice *choice, const struct arguments *argum
         return true;
     control_release(&choice->client);
     /* A sidecar knows it only through the folder. */
-    if (!target.stopped && choice_find_folder(choice, arguments->options, &ignored) &&
-        choice_connect_in_folder(choice, arguments->options, &ignored))
+    bool is_in_folder = false;
+    if (!target.stopped && choice_try_folder(choice, arguments->options, &is_in_folder, error))
         return true;
-    control_release(&choice->client);
-    return is_here && connect_to_target(choice, &target, may_load, error);
+    return is_here && !is_in_folder && connect_to_target(choice, &target, may_load, error);
 }
 
 int choice_run(const struct arguments *arguments, bool may_load,
