@@ -135,9 +135,9 @@ static int accept_runtime(struct runtime *runtime, uint64_t deadline)
     return -1;
 }
 
-bool runtime_await(struct runtime *runtime, int timeout_ms, struct error *error)
+static bool await_first(struct runtime *runtime, struct error *error)
 {
-    runtime->waiting = accept_runtime(runtime, deadline_in(timeout_ms));
+    runtime->waiting = accept_runtime(runtime, UINT64_MAX);
     if (runtime->waiting < 0)
         return error_set_system(error, errno, "no runtime connected to %s", runtime->port_path);
     identify(runtime, runtime->waiting);
@@ -184,7 +184,7 @@ static bool open_port(struct runtime *runtime, const char *flag, struct error *e
         return false;
     command_say("waiting for a program started with DOTNET_DiagnosticPorts=%s",
                 realpath(path, resolved) ? resolved : path);
-    return runtime_await(runtime, -1, error);
+    return await_first(runtime, error);
 }
 
 bool runtime_from_flags(struct runtime *runtime, const struct arguments *arguments,

@@ -22,8 +22,6 @@ struct runtime {
 bool runtime_init(struct runtime *runtime, const struct target *target, struct error *error);
 /* Opens a port at `path`, for a runtime that starts with DOTNET_DiagnosticPorts=PATH. */
 bool runtime_listen(struct runtime *runtime, const char *path, struct error *error);
-/* Waits for the first runtime there, and fills `target`. Fails with ETIMEDOUT; -1 is no limit. */
-bool runtime_await(struct runtime *runtime, int timeout_ms, struct error *error);
 /* When `listener` is readable: lets other runtimes go on, which would wait at the port for ever. */
 void runtime_tend_port(struct runtime *runtime);
 /* By the one TARGET_OPTIONS flag that was given. With a port to listen on, says so and waits. */

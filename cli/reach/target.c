@@ -217,7 +217,7 @@ static bool has_name(const struct target *target, const char *name)
            strcasecmp(name, file) == 0;
 }
 
-bool target_from_name(struct target *target, const char *name, struct error *error)
+static bool target_from_name(struct target *target, const char *name, struct error *error)
 {
     target_list all = {0};
     struct buf matches = {0};

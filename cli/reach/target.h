@@ -28,8 +28,6 @@ typedef VEC(struct target) target_list;
 bool targets_find(target_list *found, struct error *error);
 /* Any process. Fails, saying which, where it is gone, frozen or another user's. */
 bool target_from_pid(struct target *target, pid_t pid, struct error *error);
-/* Fails, listing them, where several match. */
-bool target_from_name(struct target *target, const char *name, struct error *error);
 /* Appends its arguments, between spaces, as they are: the caller makes them safe to print. */
 bool target_command_line(const struct target *target, struct buf *out);
 /* Appends a variable's value as the process started with it. False where it had none. */
@@ -64,6 +62,6 @@ enum {
 
 /* How many of those flags were given. A command that needs one refuses any other count. */
 size_t target_flag_count(const struct arguments *arguments);
-/* The process that -p or -n chooses. */
+/* The process that -p or -n chooses. Fails, listing them, where several have the name. */
 bool target_from_flags(struct target *target, const struct arguments *arguments,
                        struct error *error);
