@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/installation.h"
 #include "lib/base/attach_request.h"
@@ -66,11 +67,11 @@ static bool ask(struct runtime *runtime, const char *library, bool at_start, str
            (reply.refusal != 0 && explain(reply.refusal, library, error));
 }
 
-static void read_maps(const char *process, struct buf *maps)
+static void read_maps(pid_t pid, struct buf *maps)
 {
     char path[64];
     struct error unread;
-    snprintf(path, sizeof path, "/proc/%s/maps", process);
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
     file_read(path, MAPS_LIMIT, maps, &unread);
 }
 
@@ -96,7 +97,7 @@ static bool find_loaded(struct buf *maps, struct buf *library)
 static bool check_libc(struct buf *maps, struct error *error)
 {
     struct buf own = {0};
-    read_maps("self", &own);
+    read_maps(getpid(), &own);
     bool same = uses_musl(&own) == uses_musl(maps);
     buf_release(&own);
     return same || error_set(error, "it runs on %s; use the build of selftrace for that",
@@ -110,6 +111,15 @@ static bool check_profilers_allowed(const struct target *target, struct error *e
     bool off = target_variable(target, name, &value) && strcmp(buf_text(&value), "0") == 0;
     buf_release(&value);
     return !off || error_set(error, "it has %s=0", name);
+}
+
+bool agent_may_load(const struct target *target, struct error *error)
+{
+    struct buf maps = {0};
+    read_maps(target->pid, &maps);
+    bool may = check_profilers_allowed(target, error) && check_libc(&maps, error);
+    buf_release(&maps);
+    return may;
 }
 
 static bool may_use(const struct target *target, const struct stat *status, mode_t others)
@@ -158,14 +168,12 @@ static bool place_own(const struct target *target, struct library_copy *copy, st
 static bool place(const struct target *target, struct library_copy *copy, struct buf *library,
                   struct error *error)
 {
-    char process[16];
     struct buf maps = {0};
     if (target->pid == 0)
         return error_set(error, "it is in a PID namespace that this command cannot see into");
     if (!target->socket[0])
         return error_set(error, "it has no diagnostics socket in its TMPDIR for the agent to use");
-    snprintf(process, sizeof process, "%d", target->pid);
-    read_maps(process, &maps);
+    read_maps(target->pid, &maps);
     bool placed = check_profilers_allowed(target, error) &&
                   (find_loaded(&maps, library) ||
                    (check_libc(&maps, error) && place_own(target, copy, library, error)));

@@ -12,5 +12,7 @@
 bool agent_load(struct runtime *runtime, struct error *error);
 /* The same for a runtime that has not started: it will then wait a moment for a session. */
 bool agent_load_at_start(struct runtime *runtime, struct library_copy *copy, struct error *error);
+/* Whether nothing is known to stand in the way. It does not touch the process. */
+bool agent_may_load(const struct target *target, struct error *error);
 /* agent_load, with a moment's patience for a runtime that is starting. */
 bool agent_ensure(const struct target *target, struct error *error);
