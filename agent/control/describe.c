@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/control/footprint.h"
 #include "agent/control/listener.h"
 #include "agent/session/agent_thread.h"
 #include "agent/session/notes.h"
@@ -100,6 +101,7 @@ void describe_status(struct buf *out)
     struct status status = {
         .age_ns = now - started_at,
         .agent_cpu_ns = agent_thread_cpu_time(),
+        .memory_bytes = footprint_bytes(),
         .settings_file = standing.file,
         .reload_count = standing.reload_count,
         .reload_error = standing.error,

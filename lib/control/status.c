@@ -36,6 +36,7 @@ void status_write(const struct status *status, struct buf *out)
     buf_put_u64(out, status->age_ns);
     buf_put_u64(out, status->agent_cpu_ns);
     buf_put_u64(out, status->process_cpu_ns);
+    buf_put_u64(out, status->memory_bytes);
     control_put_text(out, status->settings_file);
     buf_put_u32(out, status->reload_count);
     control_put_text(out, status->reload_error);
@@ -79,6 +80,7 @@ bool status_read(struct status *status, struct cursor *cursor, struct error *err
     status->age_ns = cursor_u64(cursor);
     status->agent_cpu_ns = cursor_u64(cursor);
     status->process_cpu_ns = cursor_u64(cursor);
+    status->memory_bytes = cursor_u64(cursor);
     status->settings_file = control_text(cursor);
     status->reload_count = cursor_u32(cursor);
     status->reload_error = control_text(cursor);

@@ -35,6 +35,7 @@ struct status {
     uint64_t age_ns; /* of the agent */
     uint64_t agent_cpu_ns;
     uint64_t process_cpu_ns; /* since the agent started, with its own */
+    uint64_t memory_bytes;   /* the agent's; 0 where it is not known */
     const char *settings_file;
     uint32_t reload_count;
     const char *reload_error; /* why the file, as it is now, is not in force; or "" */
