@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from attaching import Host, Namespace, attach, await_message, child_of, interrupt
+from controlling import await_socket
 from harness import ANY, wait_until
 from real_programs import need_namespaces
 
@@ -118,7 +119,7 @@ def test_a_sidecar_finds_a_preloaded_process_through_the_output_folder(box, comm
     host = Host(box, wrapper=["unshare", "--map-root-user", "--pid", "--net", "--fork",
                               "--kill-child", "--mount-proc", "env",
                               *(f"{name}={value}" for name, value in box.preload().items())])
-    wait_until(lambda: any(path.is_socket() for path in box.output.glob("*")), "the socket")
+    await_socket(box.output)
     collect = sidecar.start([box.command, *command.split(), "-o", "run.nettrace"],
                             {"SELFTRACE_OUTPUT": box.output})
     await_message(collect, "tracing Scenarios")

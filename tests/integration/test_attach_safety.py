@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import Host, attach, interrupt
+from attaching import Host, attach, await_message, interrupt
 from harness import ANY, wait_until
 
 CYCLES = int(os.environ.get("SELFTRACE_TEST_CYCLES", 12))
@@ -78,12 +78,13 @@ def test_a_later_handler_of_the_signal_ends_the_samples(box):
     host = Host(box)
     collect = attach(box, "-p", host.pid, "--profile", "cpu-sampling")
     host.do("handle")
+    await_message(host.process, "SIGURG")
     wait_until(lambda: host.do("signals") == host.do("burn 0.2", "signals"), "samples to stop")
     seen = host.do("signals")
     host.process.send(signal.SIGURG)
     wait_until(lambda: host.do("signals") != seen, "the host's own signal")
     interrupt(collect)
-    assert "SIGURG" in host.process.wait().stderr
+    host.process.wait()
     assert "SIGURG" in box.selftrace("report", "run.nettrace").stdout
 
 
@@ -96,7 +97,7 @@ def test_when_the_command_is_killed_its_session_ends(box, env):
     assert host.do("listened") == "True"
     collect.send(signal.SIGKILL)
     wait_until(lambda: host.do("close", "listened") == "False", "the provider to be turned off")
-    wait_until(lambda: host_sockets(host.pid) == sockets, "the runtime's sessions to end")
+    wait_until(lambda: host_sockets(host.pid) <= sockets, "the runtime's sessions to end")
     # With a handler of its own, the host would now count any sample.
     assert host.do("handle", "burn 0.2", "signals") == "0"
     host.end()

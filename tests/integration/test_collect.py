@@ -207,7 +207,8 @@ def test_a_command_that_ignores_sigterm_is_killed_after_the_duration(box):
 
 
 def test_a_child_that_outlives_the_command_is_let_go(box):
-    script = f"{box.program('spin')} 600 & echo $! > pid; sleep 1.5"
+    script = (f"{box.program('spin')} 600 & echo $! > pid; "
+              "until test -s $TMPDIR/selftrace-collect-*/chunks/spin*.part; do sleep 0.1; done")
     run = collect(box, "-o run.nettrace", ["sh", "-c", script])
     (name,) = [name for name, program in written(run).items() if program == "spin"]
     assert box.folded(box.path / name).through("burn")
