@@ -1,9 +1,18 @@
 """Fixtures. harness.py says how to write a test."""
 
+import signal
+
 import pytest
 
 from harness import Sandbox
 from stage import Stage
+
+
+def pytest_configure():
+    """Under nohup or `&`, programs would inherit that these are ignored. A handler ends at exec."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
