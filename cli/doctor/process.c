@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cli/collect/agent_load.h"
 #include "cli/control/agents.h"
 #include "cli/doctor/checkup.h"
 #include "cli/reach/runtime.h"
@@ -32,12 +33,6 @@ static void check_runtime_answers(struct checkup *checkup)
     buf_release(&version);
 }
 
-static bool has_profiler(void)
-{
-    const char *value = environment_get("CORECLR_ENABLE_PROFILING");
-    return value && strtoul(value, NULL, 16) != 0;
-}
-
 void check_runtime(struct checkup *checkup)
 {
     const struct target *target = &checkup->target;
@@ -60,10 +55,6 @@ void check_runtime(struct checkup *checkup)
     else
         checkup_add(checkup, "runtime", CHECK_OK, NULL,
                     ".NET's diagnostics are on, and it can make its socket in %s", folder);
-    if (!off && has_profiler() && !checkup->names_preload && !checkup->answers)
-        checkup_add(checkup, "profiler", CHECK_WARNING, "Preload selftrace: both then work.",
-                    "CORECLR_ENABLE_PROFILING gives the profiler's place to another, so an attach "
-                    "may get managed frames only");
 }
 
 static void report_status(struct checkup *checkup, const struct status *status)
@@ -110,6 +101,7 @@ void check_agent(struct checkup *checkup)
 void check_absence(struct checkup *checkup)
 {
     const struct target *target = &checkup->target;
+    struct error obstacle;
     if (checkup->answers || checkup->is_explained || !checkup_passes(checkup))
         return;
     if (target->preloaded)
@@ -123,6 +115,11 @@ void check_absence(struct checkup *checkup)
                     "Add the program's name to processes (SELFTRACE_PROCESSES).",
                     "it is not loaded, as when `processes = %s` leaves out %s",
                     checkup->has_settings ? checkup->settings.processes : "...", target->program);
+    else if (!agent_may_load(target, &obstacle))
+        checkup_add(checkup, "agent", CHECK_WARNING, "Change that, or preload selftrace.",
+                    "it cannot be loaded, so collect -p gets managed frames only, and stacks and "
+                    "status fail: %s",
+                    obstacle.message);
     else
         checkup_add(checkup, "agent", CHECK_OK, NULL,
                     "not loaded; collect -p, stacks and status load it");
