@@ -69,11 +69,3 @@ void observers_end(struct session *session)
     }
     session->observers = (struct observers){0};
 }
-
-void *observers_state(const struct session *session, const struct observer *observer)
-{
-    for (size_t i = 0; i < MAX_OBSERVERS; i++)
-        if (table[i] == observer)
-            return session->observers.states[i];
-    return NULL;
-}

@@ -21,5 +21,3 @@ bool observers_event(struct session *session, const struct nettrace_event *event
 void observers_describe(const struct session *session, struct buf *lines);
 void observers_pause(struct session *session);
 void observers_end(struct session *session);
-/* The state that `observer` has for the session, or NULL. */
-void *observers_state(const struct session *session, const struct observer *observer);

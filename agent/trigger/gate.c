@@ -8,7 +8,7 @@ uint64_t streak_extend(struct streak *streak, uint64_t begin, uint64_t end, uint
     return streak->until - streak->since;
 }
 
-bool gate_is_spent(const struct gate *gate, const struct trigger *trigger)
+static bool gate_is_spent(const struct gate *gate, const struct trigger *trigger)
 {
     return trigger->max != 0 && gate->count >= trigger->max;
 }

@@ -23,7 +23,6 @@ struct gate {
     uint64_t fired_at;
 };
 
-bool gate_is_spent(const struct gate *gate, const struct trigger *trigger);
 /* Whether a condition that has held for `held_ns` at `time` fires the trigger. */
 bool gate_is_open(const struct gate *gate, const struct trigger *trigger, uint64_t time,
                   uint64_t held_ns);

@@ -21,7 +21,7 @@ const char *flags_find_folder_only(const struct arguments *arguments)
     return flag;
 }
 
-bool flags_has_program(const struct arguments *arguments)
+static bool flags_has_program(const struct arguments *arguments)
 {
     return arguments->program && arguments->program[0];
 }

@@ -23,7 +23,6 @@ const char *flags_find(const struct arguments *arguments, const char *key);
 const char *flags_find_folder_only(const struct arguments *arguments);
 /* Whether there is at most one process or program to trace. `output` follows -o, or is NULL. */
 bool flags_check(const struct arguments *arguments, const char *output, struct error *error);
-bool flags_has_program(const struct arguments *arguments);
 /* Says each mistake. Release `settings` either way. */
 bool flags_load_settings(const struct arguments *arguments, const char *file,
                          struct settings *settings);

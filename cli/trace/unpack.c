@@ -105,13 +105,3 @@ void unpacker_free(struct unpacker *unpacker)
     LZ4F_freeDecompressionContext(unpacker->lz4);
     free(unpacker);
 }
-
-bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error)
-{
-    struct unpacker *unpacker = unpacker_new(fd, take, context);
-    bool ok = unpacker || error_set_system(error, ENOMEM, "cannot read it");
-    for (bool ended = false; unpacker && ok && !ended;)
-        ok = unpacker_step(unpacker, &ended, error);
-    unpacker_free(unpacker);
-    return ok;
-}

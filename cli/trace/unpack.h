@@ -16,9 +16,6 @@ typedef bool unpack_fn(void *context, const uint8_t *bytes, size_t size, struct 
  * Gives the contents to `take`, in pieces, up to the end or to the first frame that is cut or
  * damaged. An error with a code of 0 is such damage.
  */
-bool unpack_file(int fd, unpack_fn *take, void *context, struct error *error);
-
-/* The same, a piece at a time. */
 struct unpacker;
 
 /* NULL without memory. */

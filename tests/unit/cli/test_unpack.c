@@ -61,7 +61,12 @@ static void expect(const struct packed *packed, size_t size, size_t sound_up_to,
     lseek(fd, 0, SEEK_SET);
     struct buf out = {0};
     struct error error = {0};
-    assert_int_equal(unpack_file(fd, take, &out, &error), whole);
+    struct unpacker *unpacker = unpacker_new(fd, take, &out);
+    bool ok = true;
+    for (bool ended = false; ok && !ended;)
+        ok = unpacker_step(unpacker, &ended, &error);
+    unpacker_free(unpacker);
+    assert_int_equal(ok, whole);
     assert_true(whole || (error.code == 0 && strstr(error.message, "LZ4 frame at byte")));
     close(fd);
 
