@@ -1,5 +1,6 @@
 """Fixtures. harness.py says how to write a test."""
 
+import ctypes
 import signal
 
 import pytest
@@ -9,10 +10,10 @@ from stage import Stage
 
 
 def pytest_configure():
-    """Under nohup or `&`, programs would inherit that these are ignored. A handler ends at exec."""
+    """Under nohup or `&`, programs would inherit that these are ignored."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
+            ctypes.CDLL(None).signal(number, None)  # Python's own call needs the main thread
 
 
 @pytest.fixture(scope="session")
