@@ -11,7 +11,8 @@ enum {
     CHANGE_TO_MEASURE = 50, /* a fiftieth of the anonymous memory */
     BLOCK = 8192,
     LINE_KEPT = 512,
-    PRESENT_BIT = 63,
+    /* Not just present: a dump reads every page, which maps the kernel's page of zeros there. */
+    EXCLUSIVE_BIT = 56,
 };
 /* Counting more pages would keep the collector from the samples for too long. */
 #define LARGEST_HEAP (UINT64_C(32) << 30)
@@ -62,7 +63,7 @@ uint64_t resident_bytes(uint64_t start, uint64_t end)
         size_t size = pages * sizeof *states;
         ok = pread(fd, states, size, (off_t)(at * sizeof *states)) == (ssize_t)size;
         for (size_t i = 0; ok && i < pages; i++)
-            resident += states[i] >> PRESENT_BIT;
+            resident += states[i] >> EXCLUSIVE_BIT & 1;
     }
     close(fd);
     return ok ? resident * page : CONTAINER_UNKNOWN;
