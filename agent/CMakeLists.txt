@@ -20,7 +20,8 @@ target_link_libraries(selftrace-agent PRIVATE st_agent)
 target_link_options(selftrace-agent PRIVATE
   LINKER:-z,now,-z,nodelete,--gc-sections,--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=strndup)
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=strndup
+  LINKER:--wrap=aligned_alloc,--wrap=realpath,--wrap=getcwd)
 if(NOT SELFTRACE_SANITIZE AND NOT SELFTRACE_FUZZ)
   target_link_options(selftrace-agent PRIVATE LINKER:-z,defs)
 endif()

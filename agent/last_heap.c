@@ -1,14 +1,16 @@
 /*
  * A fatal signal can stop a thread inside malloc, whose lock it then holds for good. From then on
  * the agent frees nothing, and takes fresh memory from the kernel. The linker leads the agent's own
- * calls here.
+ * calls here, which also count the memory that it holds.
  */
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "agent/control/footprint.h"
 #include "agent/session/collector.h"
 
 #define HEAP_SIZE ((size_t)1 << 30) /* of address space */
@@ -19,6 +21,9 @@ __typeof__(malloc) __real_malloc, __wrap_malloc;
 __typeof__(calloc) __real_calloc, __wrap_calloc;
 __typeof__(realloc) __real_realloc, __wrap_realloc;
 __typeof__(free) __real_free, __wrap_free;
+__typeof__(aligned_alloc) __real_aligned_alloc, __wrap_aligned_alloc;
+__typeof__(realpath) __real_realpath, __wrap_realpath;
+__typeof__(getcwd) __real_getcwd, __wrap_getcwd;
 __typeof__(strdup) __wrap_strdup;
 __typeof__(strndup) __wrap_strndup;
 
@@ -64,22 +69,31 @@ static size_t size_of(void *block)
     return size;
 }
 
+__attribute__((constructor)) static void start_counting(void)
+{
+    footprint_init(__real_malloc);
+}
+
 void *__wrap_malloc(size_t size)
 {
-    return collector_host_is_dying ? take(size) : __real_malloc(size);
+    return collector_host_is_dying ? take(size) : footprint_add(__real_malloc(size));
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
     if (!collector_host_is_dying)
-        return __real_calloc(count, size);
+        return footprint_add(__real_calloc(count, size));
     return __builtin_mul_overflow(count, size, &size) ? NULL : take(size);
 }
 
 void *__wrap_realloc(void *old, size_t size)
 {
-    if (!collector_host_is_dying)
-        return __real_realloc(old, size);
+    if (!collector_host_is_dying) {
+        footprint_remove(old);
+        void *moved = __real_realloc(old, size);
+        footprint_add(moved || size == 0 ? moved : old);
+        return moved;
+    }
     void *block = take(size);
     if (block && old) {
         size_t old_size = size_of(old);
@@ -90,8 +104,25 @@ void *__wrap_realloc(void *old, size_t size)
 
 void __wrap_free(void *block)
 {
-    if (!collector_host_is_dying)
-        __real_free(block);
+    if (collector_host_is_dying)
+        return;
+    footprint_remove(block);
+    __real_free(block);
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size)
+{
+    return footprint_add(__real_aligned_alloc(alignment, size));
+}
+
+char *__wrap_realpath(const char *path, char *room)
+{
+    return room ? __real_realpath(path, room) : footprint_add(__real_realpath(path, NULL));
+}
+
+char *__wrap_getcwd(char *room, size_t size)
+{
+    return room ? __real_getcwd(room, size) : footprint_add(__real_getcwd(NULL, size));
 }
 
 char *__wrap_strndup(const char *text, size_t limit)

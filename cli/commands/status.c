@@ -25,6 +25,11 @@ static struct cell share_of_core(const struct status *status)
     return AS_PERCENT(100.0 * (double)status->agent_cpu_ns / (double)MAX(status->age_ns, 1));
 }
 
+static struct cell memory_of(const struct status *status)
+{
+    return known_if(status->memory_bytes > 0, AS_BYTES(status->memory_bytes));
+}
+
 static const char *state_of(const struct choice *choice)
 {
     return agent_state_text(&(struct found_agent){.answered = true, .hello = choice->client.hello});
@@ -119,6 +124,12 @@ static void put_text(struct choice *choice, const struct status *status)
     buf_put_text(out, " of the process's ");
     cell_put(out, AS_DURATION(status->process_cpu_ns));
     buf_put_u8(out, '\n');
+    if (cell_is_known(memory_of(status))) {
+        put_label(out, "Memory");
+        buf_put_text(out, "about ");
+        cell_put(out, memory_of(status));
+        buf_put_text(out, choice->client.hello.dotnet ? ", without the runtime's buffers\n" : "\n");
+    }
     if (*status->settings_file) {
         put_label(out, "File");
         text_put_visible(out, status->settings_file);
@@ -171,12 +182,13 @@ static json_t *status_json(const struct choice *choice, const struct status *sta
         notes =
             report_json_append(notes, json_pack("{so so}", "topic", report_json_text(note->topic),
                                                 "text", report_json_text(note->text)));
-    return json_pack("{ss so so so so so so so so so so}", "state", state_of(choice),
+    return json_pack("{ss so so so so so so so so so so so}", "state", state_of(choice),
                      "agent_version", report_json_text(choice->client.hello.release), "age_us",
                      report_json_microseconds(status->age_ns), "agent_cpu_us",
                      report_json_microseconds(status->agent_cpu_ns), "agent_core_percent",
                      cell_json(NULL, share_of_core(status)), "process_cpu_us",
-                     report_json_microseconds(status->process_cpu_ns), "settings_file",
+                     report_json_microseconds(status->process_cpu_ns), "agent_memory_bytes",
+                     cell_json(NULL, memory_of(status)), "settings_file",
                      cell_json(NULL, AS_TEXT(status->settings_file)), "reloads",
                      json_integer(status->reload_count), "reload_error",
                      cell_json(NULL, AS_TEXT(status->reload_error)), "notes", notes, "sessions",
