@@ -86,8 +86,8 @@ def test_a_long_path_has_a_socket_and_an_unwritable_one_needs_none(box):
     assert ask(box, "status", "--folder", folder)["pid"] == host.pid
 
     host = start_host(box, box.native("tangle", "busy"), env={"SELFTRACE_OUTPUT": "/proc/none"})
-    status = await_status(box, host, lambda status: status["sessions"][0]["lost"] > 0)
-    assert status["sessions"][0]["losses"][0]["cause"] == "disk_unwritable"
+    status = await_status(box, host, lambda status: "disk_unwritable" in [
+        loss["cause"] for loss in status["sessions"][0]["losses"]])
     assert any("/proc/none" in note["text"] for note in status["notes"])
 
 
@@ -186,6 +186,33 @@ def holdings_of(pid):
     return len(list((collector / "fd").iterdir())), int(memory)
 
 
+def read_as_a_dump_does(pid):
+    """As far as this machine allows."""
+    with contextlib.suppress(PermissionError), open(f"/proc/{pid}/mem", "rb") as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if " rw-p " in line and end - start < 64 << 20:
+                with contextlib.suppress(OSError):
+                    os.pread(memory.fileno(), end - start, start)
+
+
+def test_the_memory_in_the_status_is_near_what_the_agent_adds_to_the_process(box):
+    host = start_host(box, box.native("tangle", "busy"))
+    await_status(box, host, lambda status: status["sessions"][0]["samples"] >= 20)
+    read_as_a_dump_does(host.pid)
+    counted = status_of(box, host)["agent_memory_bytes"]
+    whole = holdings_of(host.pid)[1] * 1024
+    assert whole / 4 < counted < whole * 4
+    assert "\nMemory      about " in box.selftrace("status", "-p", host.pid).stdout
+
+
+def test_a_malloc_that_cannot_be_asked_for_sizes_is_not(box):
+    preloads = f"{box.library} {box.program('libbump.so')}"
+    host = start_host(box, box.native("tangle", "busy"), env={"LD_PRELOAD": preloads})
+    assert status_of(box, host)["agent_memory_bytes"] is None
+    assert host.wait().stderr == ""
+
+
 def test_sessions_come_and_go_beside_a_standing_trace_and_leave_nothing(box):
     host = start_host(box, box.native("tangle", "busy"), "[sampler]\nrate = 20\n")
     path = await_socket(box.output)
@@ -204,11 +231,13 @@ def test_sessions_come_and_go_beside_a_standing_trace_and_leave_nothing(box):
     cycle(8)
     wait_until(lambda: box.chunks(suffix=".part"), "the standing trace's file")
     descriptors, memory = holdings_of(host.pid)
+    counted = status_of(box, host)["agent_memory_bytes"]
     before = cycle(CYCLES)
     wait_until(lambda: holdings_of(host.pid)[0] <= descriptors, "the descriptors to close")
     assert holdings_of(host.pid)[1] < memory + 1024
 
     start = status_of(box, host)
+    assert abs(start["agent_memory_bytes"] - counted) < 1_000_000
     end = await_status(box, host, lambda status: status["process_cpu_us"]
                        > start["process_cpu_us"] + 500_000)
     samples = end["sessions"][0]["samples"] - start["sessions"][0]["samples"]
