@@ -5,8 +5,8 @@ import statistics
 import subprocess
 import time
 
-from peers import (BUILD, DOTNET, EMPTY, GPERFTOOLS, OURS, PERF, RECORDER, UNTRACED, WORKLOADS,
-                   Peer, Running, report)
+from peers import (BUILD, DOTNET, EMPTY, GPERFTOOLS, OFF, OURS, PERF, RECORDER, UNTRACED,
+                   WORKLOADS, Peer, Running, report)
 from table import Table, with_spread
 from turns import Effort, take_turns
 
@@ -63,7 +63,7 @@ def taken_from(lost: dict[str, list[float]]) -> dict[str, tuple[float, float]]:
 def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
     """A sample adds microseconds to a tick whose own cost drifts, so turns are many and short."""
     many = dataclasses.replace(effort, turns=25 * effort.turns)
-    quiet = [peer for peer in peers if peer != DOTNET] + [RECORDER]
+    quiet = [peer for peer in peers if peer != DOTNET] + [RECORDER, OFF]
     for sleepers, times_less in ((0, 10), (200, 30)):
         command = [*WORKLOADS, "gaps", str(sleepers)]
         taken = taken_from(take_turns([UNTRACED, DOTNET], command, effort, one_turn, one_turn))
@@ -73,6 +73,10 @@ def gaps(table: Table, peers: list[Peer], effort: Effort) -> None:
         table.add(f"Time taken from a busy thread{beside}",
                   {name: f"{mean:.3f}% ±{error:.3f}" for name, (mean, error) in taken.items()
                    if name != UNTRACED.name})
+        if not sleepers:
+            own, error = taken[OFF.name]
+            table.target(f"Time taken from a busy thread: {OFF.name}", own, "%", at_most=3 * error,
+                         basis="the limit is three times its error")
         for peer in (OURS, RECORDER):
             (own, error), floor = taken[peer.name], taken[EMPTY.name]
             if not sleepers:

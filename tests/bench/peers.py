@@ -45,6 +45,7 @@ EMPTY = Peer("empty handler", lambda _: with_env(LD_PRELOAD=BUILD / "tests/libem
 OURS = ours("selftrace")
 OURS_FASTEST = ours("selftrace, top rate", SELFTRACE_SAMPLER_RATE=1000)
 RECORDER = ours("selftrace, recorder", SELFTRACE_CONFIG=Path("samples/recorder.ini").resolve())
+OFF = ours("selftrace, turned off", SELFTRACE_CONFIG=Path("tests/bench/off.ini").resolve())
 DOTNET = dotnet_trace()
 PERF = Peer("perf -g", lambda trace: [
     "perf", "record", "-q", "-g", "-F", "99", "-N", "-B", "-o", str(trace), "--"])

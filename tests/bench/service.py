@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from busy import relative
-from peers import (BUILD, DOTNET, OURS, RECORDER, SELFTRACE, SERVICE, UNTRACED, Peer, Running,
+from peers import (BUILD, DOTNET, OFF, OURS, RECORDER, SELFTRACE, SERVICE, UNTRACED, Peer, Running,
                    dotnet_trace, ours, report)
 from table import Table, with_spread
 from turns import Effort, take_turns
@@ -68,13 +68,13 @@ def agent_percent(run: Running, seconds: float, busy: bool) -> float:
 def agent_cpu(table: Table, _: list[Peer], effort: Effort) -> None:
     sampling = ours("cpu-sampling", SELFTRACE_PROFILES="cpu-sampling")
     for title, peer, limit in (("with cpu-sampling", sampling, 0.5), ("by default", OURS, 1.0),
-                               ("with the recorder", RECORDER, 1.0)):
+                               ("with the recorder", RECORDER, 1.0), ("turned off", OFF, 0.1)):
         with Running(peer, COMMAND) as run:
             load(run, 2 * WARM_UP_SECONDS)
             table.target(f"Agent's threads on the busy service, {title}",
                          agent_percent(run, effort.steady_seconds, True), "% of a core",
                          at_most=limit)
-            if peer != sampling:
+            if peer not in (sampling, OFF):
                 time.sleep(2)
                 table.target(f"Agent's threads on the idle service, {title}",
                              agent_percent(run, effort.steady_seconds / 2, False), "% of a core",
