@@ -31,6 +31,7 @@ bool encoder_init(struct encoder *encoder, const struct output_options *options)
     encoder->part_size = MIN(MAX_PART_SIZE, options->memory_limit / 16);
     encoder->part_size = MAX(MIN(encoder->part_size, encoder->size_limit / 4), MIN_PART_SIZE);
     encoder->chunk.time = options->start_time;
+    encoder->journal.sampled_since_ns = -(int64_t)options->owed_cpu_ns;
     encoder->relay.sampling = settings->cpu_sampling;
     encoder->timeline.has_states = settings->thread_time;
     encoder->timeline.keeps_stacks = settings->thread_time || settings->perf_events.count > 0;
@@ -188,8 +189,9 @@ static void write_record(struct encoder *encoder, const struct pending_record *r
     nettrace_writer_trim(chunk->writer);
     timeline_advance(&encoder->timeline, chunk, &encoder->names, record->time);
     if (record->kind == RECORD_SAMPLE) {
-        timeline_write_sample(&encoder->timeline, chunk, &encoder->names,
-                              (const struct sample *)record->body);
+        const struct sample *sample = (const struct sample *)record->body;
+        timeline_write_sample(&encoder->timeline, chunk, &encoder->names, sample);
+        journal_count_sample(&encoder->journal, sample);
         chunk->unsent.samples++;
     } else if (record->kind == RECORD_OWN) {
         chunk_write_own(chunk, (const struct own_event *)record->body);
@@ -205,7 +207,9 @@ static void write_record(struct encoder *encoder, const struct pending_record *r
 void encoder_write(struct encoder *encoder, const struct pending_record *record)
 {
     bool is_sample = record->kind == RECORD_SAMPLE;
-    if (have_chunk(encoder))
+    if (record->kind == RECORD_USAGE)
+        journal_count_usage(&encoder->journal, (const struct cpu_usage *)record->body);
+    else if (have_chunk(encoder))
         write_record(encoder, record);
     else
         lose_to_memory(encoder, (struct tally){.events = !is_sample, .samples = is_sample});

@@ -9,6 +9,7 @@ enum record_kind {
     RECORD_EVENT,  /* as relay_queue makes it */
     RECORD_SAMPLE, /* a struct sample, followed by its frames */
     RECORD_OWN,    /* a struct own_event, followed by its payload */
+    RECORD_USAGE,  /* a struct cpu_usage */
 };
 
 struct encoder {

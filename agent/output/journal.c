@@ -73,6 +73,22 @@ void journal_lose(struct journal *journal, const char *cause, struct tally lost)
     add_loss(journal, cause, true, lost.samples);
 }
 
+void journal_count_usage(struct journal *journal, const struct cpu_usage *usage)
+{
+    journal->process_cpu_ns += usage->process_ns;
+    journal->agent_cpu_ns += usage->agent_ns;
+    if (usage->time < journal->read_at)
+        return;
+    journal->read_at = usage->time;
+    journal->sampled_since_ns = -(int64_t)usage->owed_ns;
+}
+
+void journal_count_sample(struct journal *journal, const struct sample *sample)
+{
+    if (sample->kind == SAMPLE_CPU && sample->time > journal->read_at)
+        journal->sampled_since_ns += (int64_t)sample->weight_ns;
+}
+
 static void write_loss(struct chunk *chunk, const struct journal_loss *loss)
 {
     /* Microsoft's tools know of loss only as a gap in sequence numbers. */
@@ -92,11 +108,13 @@ void journal_write_counts(struct journal *journal, struct chunk *chunk)
         journal->losses[i].count = 0;
     }
 
-    buf_put_u64(&chunk->payload, journal->process_cpu_ns / NS_PER_US);
+    uint64_t cpu_ns = journal->process_cpu_ns + (uint64_t)MAX(journal->sampled_since_ns, 0);
+    uint64_t cpu_us = MAX(cpu_ns / NS_PER_US, journal->written_cpu_us);
+    buf_put_u64(&chunk->payload, cpu_us - journal->written_cpu_us);
     buf_put_u64(&chunk->payload, journal->agent_cpu_ns / NS_PER_US);
     buf_put_u64(&chunk->payload, journal->late_count);
     chunk_write(chunk, OWN_USAGE);
-    journal->process_cpu_ns %= NS_PER_US;
+    journal->written_cpu_us = cpu_us;
     journal->agent_cpu_ns %= NS_PER_US;
     journal->late_count = 0;
 }

@@ -185,6 +185,11 @@ uint64_t output_snapshot_due(const struct output *output)
     return snapshot_queue_due(&output->snapshots);
 }
 
+uint64_t output_usage_due(const struct output *output)
+{
+    return snapshot_queue_usage_due(&output->snapshots);
+}
+
 void output_new_stream(struct output *output)
 {
     relay_new_stream(&output->encoder.relay);
@@ -218,10 +223,18 @@ void output_thread_name(struct output *output, uint32_t thread_id, const char *n
     timeline_name_thread(&output->encoder.timeline, &output->encoder.chunk, thread_id, name);
 }
 
-void output_usage(struct output *output, uint64_t process_cpu_ns, uint64_t agent_cpu_ns)
+void output_usage(struct output *output, const struct cpu_usage *usage)
 {
-    output->encoder.journal.process_cpu_ns += process_cpu_ns;
-    output->encoder.journal.agent_cpu_ns += agent_cpu_ns;
+    snapshot_queue_see_usage(&output->snapshots, usage->time);
+    /* It waits its turn among the samples, so that both land in the same chunk. */
+    struct cpu_usage *copy =
+        writer_has_room(output)
+            ? pending_add(&output->pending, usage->time, RECORD_USAGE, sizeof *copy)
+            : NULL;
+    if (copy)
+        *copy = *usage;
+    else
+        journal_count_usage(&output->encoder.journal, usage);
 }
 
 void output_advance(struct output *output, uint64_t horizon, uint64_t now)

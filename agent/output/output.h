@@ -25,6 +25,7 @@ struct output_options {
     const char *program;             /* copied */
     uint32_t flags;                  /* enum selftrace_chunk_flags */
     uint64_t start_time;             /* nothing given later is older */
+    uint64_t owed_cpu_ns;            /* as in struct cpu_usage, at that time */
     size_t memory_limit;             /* for all that waits to be encoded or written */
     /* Called on the writer thread for each closed chunk. May be NULL. */
     void (*chunk_closed)(const char *path, uint64_t size);
@@ -75,6 +76,14 @@ struct own_event {
 
 #define OWN_EVENT_LIMIT 60000U
 
+/* A reading of the kernel's CPU clocks. */
+struct cpu_usage {
+    uint64_t time;
+    uint64_t process_ns; /* these two: since the last reading */
+    uint64_t agent_ns;
+    uint64_t owed_ns; /* what was used by then, and later samples will stand for */
+};
+
 struct output;
 
 /*
@@ -100,7 +109,7 @@ void output_list_losses(const struct output *output,
 void output_note(struct output *output, const char *topic, const char *text);
 /* Remembered for each chunk that has the thread. A NULL `name` says that the thread has ended. */
 void output_thread_name(struct output *output, uint32_t thread_id, const char *name);
-void output_usage(struct output *output, uint64_t process_cpu_ns, uint64_t agent_cpu_ns);
+void output_usage(struct output *output, const struct cpu_usage *usage);
 /*
  * Encodes what is older than `horizon`; when flush_interval has passed, it also ends an LZ4 frame
  * and rotates if that is due. Call it on every round.

@@ -18,6 +18,7 @@ struct snapshot {
     struct snapshot *next;
     uint64_t due;
     uint64_t last_due;
+    bool has_usage; /* a reading was taken for the save that is due */
 
     /* Here, so that saving needs no memory. */
     struct writer_task first_save;
@@ -173,6 +174,25 @@ uint64_t snapshot_queue_due(const struct snapshot_queue *queue)
     return due;
 }
 
+uint64_t snapshot_queue_usage_due(const struct snapshot_queue *queue)
+{
+    uint64_t due = UINT64_MAX;
+    for (const struct snapshot *snapshot = queue->first; snapshot; snapshot = snapshot->next)
+        due = snapshot->has_usage ? due : MIN(due, snapshot->due);
+    return due;
+}
+
+void snapshot_queue_see_usage(struct snapshot_queue *queue, uint64_t time)
+{
+    for (struct snapshot *snapshot = queue->first; snapshot; snapshot = snapshot->next) {
+        if (snapshot->has_usage || snapshot->due > time)
+            continue;
+        snapshot->has_usage = true;
+        snapshot->due = time;
+        snapshot->last_due = MAX(snapshot->last_due, time);
+    }
+}
+
 static void submit_due(struct snapshot_queue *queue, struct encoder *encoder, uint64_t time,
                        const struct buf *ending)
 {
@@ -187,6 +207,7 @@ static void submit_due(struct snapshot_queue *queue, struct encoder *encoder, ui
         }
         if (snapshot->due < time) {
             snapshot->due = snapshot->last_due;
+            snapshot->has_usage = false;
             snapshot->first_sequence = encoder->chunk.sequence;
             writer_thread_run(&snapshot->first_save, encoder->sink);
         }

@@ -40,6 +40,11 @@ struct snapshot *output_snapshot(struct output *output, const struct snapshot_re
                                  struct error *error);
 /* When the next save falls due, which may be past: rounds should be short then. Or UINT64_MAX. */
 uint64_t output_snapshot_due(const struct output *output);
+/*
+ * When a save next wants output_usage to be called, or UINT64_MAX. The save then waits until the
+ * horizon has passed that reading.
+ */
+uint64_t output_usage_due(const struct output *output);
 
 /* These two also work after output_close. Releasing does not call off the save. */
 enum snapshot_state snapshot_poll(const struct snapshot *snapshot, struct snapshot_result *result);

@@ -14,6 +14,8 @@ struct snapshot_queue {
 struct snapshot *snapshot_queue_add(struct snapshot_queue *queue, const struct encoder *encoder,
                                     const struct snapshot_request *request, struct error *error);
 uint64_t snapshot_queue_due(const struct snapshot_queue *queue);
+uint64_t snapshot_queue_usage_due(const struct snapshot_queue *queue);
+void snapshot_queue_see_usage(struct snapshot_queue *queue, uint64_t time);
 /* Ends the open chunk and saves those that are due, once all before `time` is encoded. */
 void snapshot_queue_advance(struct snapshot_queue *queue, struct encoder *encoder, uint64_t time);
 /* Saves them all, after the run's last chunk. */

@@ -32,11 +32,13 @@ void session_init(struct session *session, uint32_t id, struct settings *setting
 bool session_start(struct session *session, const struct host *host, uint64_t now,
                    struct error *error)
 {
+    session->first_account = cpu_account_read();
     session->output =
         output_open(&(struct output_options){.settings = &session->settings,
                                              .program = host->program,
                                              .flags = host->flags,
                                              .start_time = now,
+                                             .owed_cpu_ns = session->first_account.owed_ns,
                                              .memory_limit = budget_output(&session->settings),
                                              .chunk_closed = user_events_chunk_written,
                                              .outlet = session->options.outlet,
@@ -57,7 +59,6 @@ bool session_start(struct session *session, const struct host *host, uint64_t no
     session->stopped_at = UINT64_MAX;
     session->notes_given = 0;
     session->announced = false;
-    session->first_account = cpu_account_read();
     session->unsampled_ns = session->agent_owed_ns = 0;
     session->process_ns = session->first_account.process_ns;
     session->agent_ns = agent_thread_cpu_time();
@@ -124,8 +125,11 @@ void session_account(struct session *session, const struct cpu_account *account,
 {
     uint64_t agent_ns = agent_thread_cpu_time();
     agent_ns = MAX(agent_ns, session->agent_ns);
-    output_usage(session->output, account->process_ns - session->process_ns,
-                 agent_ns - session->agent_ns);
+    output_usage(session->output,
+                 &(struct cpu_usage){.time = now,
+                                     .process_ns = account->process_ns - session->process_ns,
+                                     .agent_ns = agent_ns - session->agent_ns,
+                                     .owed_ns = account->owed_ns});
     session->process_ns = account->process_ns;
     session->agent_owed_ns += agent_ns - session->agent_ns;
     session->agent_ns = agent_ns;
@@ -143,13 +147,11 @@ void session_account(struct session *session, const struct cpu_account *account,
     add_unsampled(session, (uint64_t)unsampled - own, false, now);
 }
 
-/* Or a snapshot's CPU time would end up to a second before its samples. */
-static void account_for_snapshot(struct session *session, uint64_t now)
+/* Or a snapshot would lack up to a second of the CPU time that no sample saw. */
+static void account_for_snapshot(struct session *session)
 {
-    uint64_t due = output_snapshot_due(session->output);
-    if (due > now || due == session->accounted_snapshot || session->state != SESSION_RUNNING)
+    if (session->state != SESSION_RUNNING || output_usage_due(session->output) > clock_now())
         return;
-    session->accounted_snapshot = due;
     struct cpu_account account = cpu_account_read();
     session_account(session, &account, clock_now());
 }
@@ -164,7 +166,7 @@ uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now
     horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
     session->horizon = horizon;
     uint64_t due = session->state == SESSION_RUNNING ? observers_round(session, now) : UINT64_MAX;
-    account_for_snapshot(session, now);
+    account_for_snapshot(session);
     notes_give(session->output, &session->notes_given);
     output_advance(session->output, horizon, now);
     return due;

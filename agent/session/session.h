@@ -79,8 +79,7 @@ struct session {
     uint64_t unsampled_ns; /* that the trace holds so far */
     uint64_t process_ns;   /* as of the last usage event */
     uint64_t agent_ns;
-    uint64_t accounted_snapshot; /* the time of the last one that had an account taken */
-    uint64_t agent_owed_ns;      /* of that, what is not yet among the unsampled time */
+    uint64_t agent_owed_ns; /* of that, what is not yet among the unsampled time */
 };
 
 static inline bool session_is_open(const struct session *session)

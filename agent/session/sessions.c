@@ -193,6 +193,7 @@ static uint64_t next_due(const struct session *session, uint64_t now, uint64_t l
         return soon;
     uint64_t snapshot = output_snapshot_due(session->output);
     snapshot = snapshot == UINT64_MAX ? snapshot : MAX(snapshot + lag, soon);
+    snapshot = MIN(snapshot, output_usage_due(session->output));
     return MIN(MIN(now + round, snapshot), session->stop_at);
 }
 

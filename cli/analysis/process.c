@@ -107,7 +107,6 @@ bool process_take_event(struct process *process, enum event_role role,
         ok = replace_text(&process->end_how, &payload);
         process->end_code = (int32_t)cursor_u32(&payload);
     } else if (role == ROLE_USAGE) {
-        process->has_usage = true;
         add_saturating(&process->usage_cpu_us, cursor_u64(&payload));
         add_saturating(&process->agent_cpu_us, cursor_u64(&payload));
     } else if (role == ROLE_PROCESS_INFO) {

@@ -39,7 +39,7 @@ struct process {
     bool has_thread_time;
     bool has_rundown;
     bool has_labels;
-    bool has_usage;
+    /* Each is 0 where the trace ends before the agent's first reading. */
     uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
     uint64_t agent_cpu_us;
 

@@ -89,7 +89,7 @@ static void put_duration(const struct process *process, struct buf *out)
 
 static void put_cpu(const struct process *process, struct buf *out)
 {
-    if (process->has_usage) {
+    if (process->usage_cpu_us > 0) {
         put_label(out, "CPU time");
         if (cpu_in_samples(process) > 0) {
             text_put_duration(out, cpu_in_samples(process));
@@ -97,8 +97,10 @@ static void put_cpu(const struct process *process, struct buf *out)
         }
         buf_put_text(out, "the kernel counted ");
         text_put_duration(out, process->usage_cpu_us * NS_PER_US);
-        buf_put_text(out, ", of which the agent took ");
-        text_put_duration(out, process->agent_cpu_us * NS_PER_US);
+        if (process->agent_cpu_us > 0) {
+            buf_put_text(out, ", of which the agent took ");
+            text_put_duration(out, process->agent_cpu_us * NS_PER_US);
+        }
         buf_put_u8(out, '\n');
     }
     put_label(out, "Samples");
@@ -280,8 +282,8 @@ static json_t *process_json(const struct process *process)
                                  ? json_real(round(achieved_rate(process) * 10) / 10)
                                  : json_null()},
         {"profile_cpu_us", report_json_microseconds(cpu_in_samples(process))},
-        {"process_cpu_us", number_or_null(process->has_usage, process->usage_cpu_us)},
-        {"agent_cpu_us", number_or_null(process->has_usage, process->agent_cpu_us)},
+        {"process_cpu_us", number_or_null(process->usage_cpu_us > 0, process->usage_cpu_us)},
+        {"agent_cpu_us", number_or_null(process->agent_cpu_us > 0, process->agent_cpu_us)},
         {"end", process->end_how ? json_pack("{so si}", "how", report_json_text(process->end_how),
                                              "code", process->end_code)
                                  : json_null()},

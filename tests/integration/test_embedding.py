@@ -82,6 +82,16 @@ def test_a_snapshot_holds_the_recorders_window_while_the_session_goes_on(box):
     assert box.folded(saved).through("!burn").total > 100_000
 
 
+@pytest.mark.parametrize("window, burn_ms", [("1m", 150), ("500ms", 1400)])
+def test_a_snapshots_cpu_time_is_that_of_its_samples(box, window, burn_ms):
+    """In the first second, and with both ends of the window between two readings."""
+    ini = f"[storage]\nflush_interval = 50ms\n[recorder]\nwindow = {window}"
+    _, texts = calls(box, f"start:{ini}", f"burn:{burn_ms}", "snapshot:")
+    [process] = box.report("summary", trace=texts[2])["processes"]
+    assert process["process_cpu_us"] == pytest.approx(process["profile_cpu_us"], abs=60_000)
+    assert 0 < process["agent_cpu_us"]
+
+
 def test_without_options_the_settings_are_a_preloads_and_exit_closes_the_trace(box):
     calls(box, "start:NULL", "burn:200", env={"SELFTRACE_OUTPUT": box.output})
     assert box.folded().through("!burn").total > 100_000
