@@ -2,15 +2,13 @@
 
 #include "agent/session/sessions.h"
 #include "agent/session/thread_stacks.h"
-#include "agent/trigger/createdump.h"
 
 void action_release(struct action *action)
 {
     thread_stacks_cancel(action);
     errand_release(action->errand);
     ask_release(&action->ask);
-    if (action->child != 0)
-        createdump_stop(action->child);
+    createdump_stop(&action->child);
     if (action->session_id != 0)
         sessions_stop(action->session_id);
     *action = (struct action){0};

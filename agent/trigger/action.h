@@ -3,6 +3,7 @@
 
 #include "agent/runtime/ask.h"
 #include "agent/session/session.h"
+#include "agent/trigger/createdump.h"
 #include "agent/trigger/errand.h"
 
 /* One action on its way. */
@@ -19,7 +20,7 @@ struct action {
     unsigned step; /* each kind counts its own, from 0 */
     struct errand *errand;
     struct ask ask;
-    pid_t child; /* createdump */
+    struct createdump child;
     uint32_t session_id;
     bool has_run;       /* that session */
     struct error error; /* an empty message: none */

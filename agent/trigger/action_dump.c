@@ -2,7 +2,6 @@
 #include "agent/session/ending.h"
 #include "agent/session/sessions.h"
 #include "agent/trigger/action.h"
-#include "agent/trigger/createdump.h"
 #include "lib/base/clock.h"
 #include "lib/nettrace/snapshot_name.h"
 
@@ -26,18 +25,6 @@ static enum action_state check(struct action *action)
     return state;
 }
 
-static enum action_state start_child(struct action *action)
-{
-    struct buf path = {0};
-    action_print_path(action, SNAPSHOT_DUMP, &path);
-    ask_release(&action->ask);
-    ending_extend(clock_now() + LONGEST_DUMP_NS);
-    action->child = createdump_start(buf_text(&path), action->trigger->dump_type, &action->error);
-    buf_release(&path);
-    action->step = STEP_AWAITING_CHILD;
-    return action->child ? ACTION_GOES_ON : check(action);
-}
-
 static enum action_state ask_runtime(struct action *action)
 {
     struct buf path = {0}, message = {0};
@@ -53,14 +40,31 @@ static enum action_state ask_runtime(struct action *action)
     return asked ? ACTION_GOES_ON : ACTION_FAILED;
 }
 
+/* A single-file program has its createdump inside, where only the runtime can start it. */
+static enum action_state start_child(struct action *action)
+{
+    struct buf path = {0};
+    action_print_path(action, SNAPSHOT_DUMP, &path);
+    ending_extend(clock_now() + LONGEST_DUMP_NS);
+    bool started = createdump_start(&action->child, buf_text(&path), action->trigger->dump_type,
+                                    &action->error);
+    buf_release(&path);
+    action->step = STEP_AWAITING_CHILD;
+    if (started || action->process_ends)
+        return started ? ACTION_GOES_ON : check(action);
+    action->error.message[0] = '\0';
+    return ask_runtime(action);
+}
+
 static enum action_state await_runtime(struct action *action)
 {
     struct ipc_reply reply;
     enum ipc_answer answer = ask_poll(&action->ask, &reply, &action->error);
     bool is_unheard = answer == IPC_MALFORMED || action->ask.stream->state == STREAM_WANTED;
     if (action->process_ends && is_unheard) {
-        action->error.message[0] = '\0';
-        return start_child(action);
+        error_set(&action->error, "the runtime ended first");
+        ask_release(&action->ask);
+        return check(action);
     }
     if (answer == IPC_INCOMPLETE)
         return ACTION_GOES_ON;
@@ -89,18 +93,14 @@ enum action_state action_dump(struct action *action)
                                                          .memory_room = action->memory_room});
     case STEP_PREPARING:
         state = action_await_errand(action);
-        if (state != ACTION_DONE)
-            return state;
-        return action->process_ends ? start_child(action) : ask_runtime(action);
+        return state == ACTION_DONE ? start_child(action) : state;
     case STEP_ASKING:
         return await_runtime(action);
     case STEP_AWAITING_CHILD:
-        if (!createdump_has_ended(action->child))
-            return ACTION_GOES_ON;
-        action->child = 0;
-        return check(action);
+        return createdump_has_ended(&action->child, &action->error) ? check(action)
+                                                                    : ACTION_GOES_ON;
     default:
-        /* The runtime's own words say more than the check's. */
+        /* Its own words say more than the check's. */
         if (action->error.message[0])
             return errand_is_done(action->errand) ? ACTION_FAILED : ACTION_GOES_ON;
         return action_await_errand(action);

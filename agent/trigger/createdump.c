@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/output/chunk_file.h"
 #include "lib/base/file.h"
 
 #define RUNTIME_LIBRARY "/libcoreclr.so"
@@ -17,6 +18,7 @@
 
 struct launch {
     const char *arguments[6];
+    int complaints; /* for its stderr, or -1 */
     int failure; /* an errno value, which the child leaves in the memory that it shares */
 };
 
@@ -47,29 +49,41 @@ static int run_child(void *context)
         if (fd != null)
             syscall(SYS_dup3, null, fd, 0);
     }
+    if (launch->complaints >= 0)
+        syscall(SYS_dup3, launch->complaints, STDERR_FILENO, 0);
     if (null >= 0)
         syscall(SYS_execve, launch->arguments[0], launch->arguments, (const char *[]){NULL});
     launch->failure = errno;
     return 1;
 }
 
-static pid_t spawn(struct launch *launch, struct error *error)
+static bool spawn(struct createdump *child, struct launch *launch, struct error *error)
 {
+    /* Nobody reads while it has the process stopped, so it must never wait for room. */
+    int ends[2] = {-1, -1};
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+        ends[0] = chunk_file_move_above_standard(ends[0]);
+        ends[1] = chunk_file_move_above_standard(ends[1]);
+    }
+    launch->complaints = ends[1];
     /* The child borrows this until its exec, and this thread waits for that. */
     _Alignas(16) char stack[8192];
     /* Yama lets a process be traced by the one that it names, and by that one's children. */
     prctl(PR_SET_PTRACER, (unsigned long)getpid(), 0UL, 0UL, 0UL);
-    pid_t child = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
-    if (child > 0 && launch->failure == 0)
-        return child;
-    error_set_system(error, child < 0 ? errno : launch->failure, "cannot start %s",
-                     launch->arguments[0]);
-    if (child > 0)
-        createdump_stop(child);
-    return 0;
+    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
+    int code = pid < 0 ? errno : launch->failure;
+    *child = (struct createdump){MAX(pid, 0), MAX(ends[0], 0)};
+    /* The leave then ends with that child, and the host's others never have it. */
+    prctl(PR_SET_PTRACER, (unsigned long)child->pid, 0UL, 0UL, 0UL);
+    if (ends[1] >= 0)
+        close(ends[1]);
+    if (code == 0)
+        return true;
+    createdump_stop(child);
+    return error_set_system(error, code, "cannot start %s", launch->arguments[0]);
 }
 
-pid_t createdump_start(const char *path, enum dump_type type, struct error *error)
+bool createdump_start(struct createdump *child, const char *path, enum dump_type type, struct error *error)
 {
     static const char *const flags[DUMP_TYPE_COUNT] = {[DUMP_FULL] = "--full",
                                                        [DUMP_HEAP] = "--withheap",
@@ -79,26 +93,45 @@ pid_t createdump_start(const char *path, enum dump_type type, struct error *erro
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
     dump_path_write(&pattern, path);
-    pid_t child = 0;
-    if (find_program(&program, error))
-        child = spawn(&(struct launch){.arguments = {buf_text(&program), flags[type], "--name",
+    bool started = find_program(&program, error) &&
+        spawn(child, &(struct launch){.arguments = {buf_text(&program), flags[type], "--name",
                                                      buf_text(&pattern), pid}},
                       error);
     buf_release(&program);
     buf_release(&pattern);
-    return child;
+    return started;
 }
 
-bool createdump_has_ended(pid_t child)
+static void read_complaint(int fd, struct error *error)
 {
-    /* An error says that the host has reaped it. */
-    return waitpid(child, NULL, WNOHANG) != 0;
-}
-
-void createdump_stop(pid_t child)
-{
-    if (createdump_has_ended(child))
+    static const char label[] = "[createdump] ";
+    char said[256] = "";
+    if (read(fd, said, sizeof said - 1) <= 0)
         return;
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    const char *line = said + (strncmp(said, label, strlen(label)) == 0 ? strlen(label) : 0);
+    error_set(error, "createdump failed: %.*s", (int)strcspn(line, "\n"), line);
+}
+
+bool createdump_has_ended(struct createdump *child, struct error *error)
+{
+    /* An error says that the host has reaped it, and then only the file tells how it went. */
+    int status = 0;
+    if (waitpid(child->pid, &status, WNOHANG) == 0)
+        return false;
+    if (status != 0 && child->complaints != 0)
+        read_complaint(child->complaints, error);
+    child->pid = 0;
+    createdump_stop(child);
+    return true;
+}
+
+void createdump_stop(struct createdump *child)
+{
+    if (child->pid != 0 && waitpid(child->pid, NULL, WNOHANG) == 0) {
+        kill(child->pid, SIGKILL);
+        waitpid(child->pid, NULL, 0);
+    }
+    if (child->complaints != 0)
+        close(child->complaints);
+    *child = (struct createdump){0};
 }

@@ -1,6 +1,6 @@
 /*
- * Starts the runtime's createdump on a process that is ending, whose runtime takes no more
- * commands. A host that goes on must not get a child that it does not know.
+ * Starts the runtime's createdump on this process. The runtime would do so too, but not once it is
+ * ending, and only after a fork and with the host's stdout.
  */
 #pragma once
 
@@ -8,8 +8,16 @@
 
 #include "lib/dump/request.h"
 
-/* The child's id, or 0. It takes no lock of libc, which a crashed thread may hold. */
-pid_t createdump_start(const char *path, enum dump_type type, struct error *error);
-bool createdump_has_ended(pid_t child);
+/* All zeros is none. */
+struct createdump {
+    pid_t pid;
+    int complaints; /* a pipe from its stderr, or 0 */
+};
+
+/* It takes no lock of libc, which a crashed thread may hold. */
+bool createdump_start(struct createdump *child, const char *path, enum dump_type type,
+                      struct error *error);
+/* Once it has, `child` is none, and `error` is set if it failed and said why. */
+bool createdump_has_ended(struct createdump *child, struct error *error);
 /* Ends one that has not. */
-void createdump_stop(pid_t child);
+void createdump_stop(struct createdump *child);

@@ -257,13 +257,14 @@ def test_an_unhandled_out_of_memory_exception_leaves_a_dump(box):
     assert "System.OutOfMemoryException" in shown.stdout
 
 
-def test_a_host_goes_on_after_a_dump(box):
-    host = Host(box, trigger("event Troubles-Till[Jammed]", do="dump", dump_type="mini"))
-    host.do("jam")
+def test_a_caught_out_of_memory_exception_leaves_a_dump_and_the_host_goes_on(box):
+    host = Host(box, trigger("exception OutOfMemoryException", do="dump", dump_type="mini"),
+                env={"DOTNET_GCHeapHardLimit": "0x1000000"})
+    host.do("exhaust-and-catch")
     host.await_log("t has its dump")
     assert (host.folder() / "core.dmp").read_bytes().startswith(b"\x7fELF")
     host.send("pay")
-    assert host.process.wait().stdout.count("ready") == 3
+    assert host.process.wait().stdout == "ready\n" * 3
     assert all(chunk.name.startswith("Scenarios") for chunk in box.chunks())
 
 

@@ -46,6 +46,7 @@ internal static class Troubles
         ["queue"] = () => s_queued = 700,
         ["crash"] = () => throw new JamException("nobody catches this"),
         ["exhaust"] = Exhaust,
+        ["exhaust-and-catch"] = ExhaustAndCatch,
     };
 
     private static void Keep(Action action) => new Thread(() =>
@@ -90,6 +91,18 @@ internal static class Troubles
         while (true)
         {
             Hoard.Add(new byte[1_000_000]);
+        }
+    }
+
+    private static void ExhaustAndCatch()
+    {
+        try
+        {
+            Exhaust();
+        }
+        catch (OutOfMemoryException)
+        {
+            Hoard.RemoveRange(0, 4);
         }
     }
 
