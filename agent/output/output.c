@@ -262,6 +262,11 @@ void output_advance(struct output *output, uint64_t horizon, uint64_t now)
     timeline_sweep(&output->encoder.timeline, MIN(horizon, now));
 }
 
+void output_bequeath(struct output *output)
+{
+    output->encoder.sink->bequeaths = true;
+}
+
 void output_close(struct output *output, const char *how, int code)
 {
     /* A record takes less room encoded than queued, so the backlog may grow by these. */

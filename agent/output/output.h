@@ -32,6 +32,7 @@ struct output_options {
     struct output_outlet *outlet; /* may be NULL; outlives the output */
     /* May be NULL. Set, by any thread, once the output is closed and all of it is written. */
     atomic_bool *written;
+    bool inherits; /* the windows that output_bequeath leaves, if it has one in memory itself */
 };
 
 enum sample_kind {
@@ -115,6 +116,8 @@ void output_usage(struct output *output, const struct cpu_usage *usage);
  * and rotates if that is due. Call it on every round.
  */
 void output_advance(struct output *output, uint64_t horizon, uint64_t now);
+/* Its window in memory is to outlast it, for the snapshots of the output that takes its place. */
+void output_bequeath(struct output *output);
 /* Queues everything, records how the run ended, closes the chunk and frees `output`. */
 void output_close(struct output *output, const char *how, int code);
 

@@ -26,7 +26,7 @@ struct inventory {
     uint64_t own_size;
 };
 
-static int open_child(int parent, const char *name, bool create)
+int shelf_open_child(int parent, const char *name, bool create)
 {
     if (create && mkdirat(parent, name, 0700) != 0 && errno != EEXIST)
         return -1;
@@ -38,7 +38,7 @@ static int open_shelf(const struct folder *output, bool create, struct error *er
     int parent = folder_open(output, create, error);
     if (parent < 0)
         return -1;
-    int fd = open_child(parent, SNAPSHOT_FOLDER, create);
+    int fd = shelf_open_child(parent, SNAPSHOT_FOLDER, create);
     if (fd < 0)
         error_set_system(error, errno, "cannot open the folder %s/" SNAPSHOT_FOLDER, output->path);
     close(parent);
@@ -51,7 +51,7 @@ int shelf_open_snapshot(const struct folder *output, const char *name, bool crea
     int shelf = open_shelf(output, create, error);
     if (shelf < 0)
         return -1;
-    int fd = open_child(shelf, name, create);
+    int fd = shelf_open_child(shelf, name, create);
     if (fd < 0)
         error_set_system(error, errno, "cannot open its folder");
     close(shelf);
@@ -102,6 +102,7 @@ static void visit_snapshot(int shelf, struct found_snapshot *found, bool deletes
     int fd = openat(shelf, found->name, FOLDER_FLAGS);
     if (fd < 0)
         return;
+    visit_files(fd, SNAPSHOT_EARLIER, found, deletes);
     visit_files(fd, SNAPSHOT_HEAP, found, deletes);
     visit_files(fd, SNAPSHOT_PROFILES, found, deletes);
     close(fd);

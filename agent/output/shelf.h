@@ -4,6 +4,8 @@
 #include "agent/output/folder.h"
 #include "lib/nettrace/snapshot_name.h"
 
+/* Follows no link. A descriptor for the caller to close, or -1 with errno. */
+int shelf_open_child(int parent, const char *name, bool create);
 /* The descriptor of the snapshot's folder, for the caller to close, or -1. */
 int shelf_open_snapshot(const struct folder *output, const char *name, bool create,
                         struct error *error);

@@ -29,6 +29,9 @@ static const struct {
     [SINK_OUT_OF_MEMORY] = {"out_of_memory", "give the process more memory or lower max_memory"},
 };
 
+/* The windows of the runs that reloads have ended, which age out of their heir's budget. */
+static struct window inheritance;
+
 const char *sink_failure_cause(enum sink_failure failure)
 {
     return failures[failure].cause;
@@ -68,6 +71,7 @@ bool sink_init(struct sink *sink, const struct output_options *options)
         .window = {.length_ns = settings->window_ns,
                    .size_limit = settings->window_ns ? settings->window_size : settings->max_disk},
     };
+    sink->earlier = sink->in_memory && options->inherits ? &inheritance : NULL;
     CDS_INIT_LIST_HEAD(&sink->followers);
     return sink->folder.path != NULL;
 }
@@ -125,6 +129,12 @@ static void trim_window(struct sink *sink, uint64_t time, uint64_t open_size)
         }
         window_drop_oldest(window);
     }
+    if (!sink->earlier)
+        return;
+    sink->earlier->length_ns = window->length_ns;
+    sink->earlier->size_limit = window->size_limit;
+    while (window_check(sink->earlier, time, window->size + open_size))
+        window_drop_oldest(sink->earlier);
 }
 
 static bool store(struct sink *sink, const struct buf *frame, struct error *error)
@@ -249,6 +259,7 @@ static bool open_file(struct sink *sink, struct compressor *compressor, uint32_t
     name.sequence = sequence;
     sink->encoded_size = 0;
     sink->written = (struct tally){0};
+    sink->open.run = sink->run;
     sink->open.sequence = sequence;
     return sink->in_memory || chunk_file_create(&sink->file, &sink->folder, &name, error);
 }
@@ -288,6 +299,11 @@ void sink_write(struct sink *sink, struct compressor *compressor, const struct s
 void sink_release(struct sink *sink, struct compressor *compressor)
 {
     cut_file_short(sink, compressor);
+    /* One that never had a part is released on the collector, without a compressor. */
+    if (sink->earlier && compressor && sink->bequeaths)
+        window_take_over(sink->earlier, &sink->window);
+    else if (sink->earlier && compressor)
+        window_release(sink->earlier);
     window_release(&sink->window);
     free(sink->folder.path);
     if (sink->released)

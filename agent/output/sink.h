@@ -54,7 +54,9 @@ struct sink {
     struct output_outlet *outlet;
     atomic_bool *released;
     bool in_memory;
+    struct window *earlier; /* what it inherits, or NULL; only the writer thread looks inside */
 
+    atomic_bool bequeaths; /* the collector sets it */
     /* The collector adds and the writer thread subtracts. */
     _Atomic size_t backlog;
     /* The writer thread adds and the collector takes. */

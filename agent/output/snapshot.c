@@ -26,6 +26,7 @@ struct snapshot {
     struct sink_follower follower;
     uint32_t first_sequence; /* of the chunks that the two saves close */
     uint32_t last_sequence;
+    bool has_earlier; /* or has tried to */
     struct buf ending; /* empty where the run itself has ended */
 };
 
@@ -63,6 +64,17 @@ static void announce(struct snapshot *snapshot, enum snapshot_state state)
         bell_ring(snapshot->bell);
 }
 
+/* The snapshot stands without it. */
+static void save_earlier(struct snapshot *snapshot, const struct sink *sink)
+{
+    struct error error;
+    if (snapshot->has_earlier || !sink->earlier || sink->earlier->chunks.count == 0)
+        return;
+    snapshot->has_earlier = true;
+    if (!snapshot_folder_add_earlier(&snapshot->folder, sink->earlier, &error))
+        log_warn("%s lacks the time before the settings changed: %s", snapshot->path, error.message);
+}
+
 static bool save(struct snapshot *snapshot, const struct sink *sink, const struct sink_part *ending,
                  struct compressor *compressor)
 {
@@ -70,8 +82,10 @@ static bool save(struct snapshot *snapshot, const struct sink *sink, const struc
     if (snapshot->state == SNAPSHOT_FAILED)
         return false;
     if (snapshot_folder_catch_up(&snapshot->folder, sink, ending, compressor, error) &&
-        (snapshot->folder.size > 0 || error_set(error, "nothing of the trace could be kept")))
+        (snapshot->folder.size > 0 || error_set(error, "nothing of the trace could be kept"))) {
+        save_earlier(snapshot, sink);
         return true;
+    }
     error_prefix(error, "cannot %s the snapshot %s", snapshot->folder.size ? "finish" : "save",
                  snapshot->path);
     log_warn("%s", error->message);

@@ -170,6 +170,28 @@ bool snapshot_folder_catch_up(struct snapshot_folder *folder, const struct sink 
     return ok;
 }
 
+bool snapshot_folder_add_earlier(struct snapshot_folder *folder, const struct window *window,
+                                 struct error *error)
+{
+    uint64_t needed = 0;
+    VEC_FOREACH (chunk, &window->chunks)
+        needed += folder_size_in_blocks(chunk->size);
+    int parent = snapshot_folder_open(folder, needed, error);
+    if (parent < 0)
+        return false;
+    int fd = shelf_open_child(parent, SNAPSHOT_EARLIER, true);
+    bool ok = fd >= 0 || error_set_system(error, errno, "cannot make " SNAPSHOT_EARLIER);
+    VEC_FOREACH (chunk, &window->chunks) {
+        struct chunk_name name = chunk->run;
+        name.sequence = chunk->sequence;
+        ok = ok && write_chunk(fd, name, (struct contents){.bytes = chunk->bytes, .size = chunk->size}, error);
+    }
+    if (fd >= 0)
+        close(fd);
+    close(parent);
+    return ok;
+}
+
 bool snapshot_folder_write(struct snapshot_folder *folder, const char *name, const struct buf *text,
                            struct error *error)
 {

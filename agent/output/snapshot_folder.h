@@ -28,5 +28,8 @@ void snapshot_folder_remove_if_empty(struct snapshot_folder *folder);
 bool snapshot_folder_catch_up(struct snapshot_folder *folder, const struct sink *sink,
                               const struct sink_part *ending, struct compressor *compressor,
                               struct error *error);
+/* Adds the window's chunks in memory as a trace of their own, if the cap has room for them too. */
+bool snapshot_folder_add_earlier(struct snapshot_folder *folder, const struct window *window,
+                                 struct error *error);
 bool snapshot_folder_write(struct snapshot_folder *folder, const char *name, const struct buf *text,
                            struct error *error);

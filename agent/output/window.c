@@ -42,3 +42,12 @@ void window_drop_oldest(struct window *window)
     free(chunks[0].bytes);
     memmove(chunks, chunks + 1, --window->chunks.count * sizeof *chunks);
 }
+
+void window_take_over(struct window *window, struct window *from)
+{
+    VEC_FOREACH (chunk, &from->chunks) {
+        window_add(window, *chunk);
+        chunk->bytes = NULL;
+    }
+    window_release(from);
+}

@@ -7,8 +7,10 @@
 #include <stdint.h>
 
 #include "lib/base/vec.h"
+#include "lib/nettrace/chunk_name.h"
 
 struct kept_chunk {
+    struct chunk_name run;
     uint32_t sequence;
     uint64_t begin; /* clock_now() times */
     uint64_t end;
@@ -36,3 +38,5 @@ bool window_add(struct window *window, struct kept_chunk chunk);
 /* Whether the oldest chunk must go, at `time` and beside an open chunk of `open_size`. */
 enum window_excess window_check(const struct window *window, uint64_t time, uint64_t open_size);
 void window_drop_oldest(struct window *window);
+/* Appends the chunks of `from`, which is then empty. */
+void window_take_over(struct window *window, struct window *from);

@@ -69,3 +69,20 @@ void observers_end(struct session *session)
     }
     session->observers = (struct observers){0};
 }
+
+void observers_leave(struct session *session, const struct observer *observer)
+{
+    OBSERVERS_FOREACH (end, session, i) {
+        if (table[i] == observer) {
+            observer->end(session->observers.states[i]);
+            session->observers.states[i] = NULL;
+        }
+    }
+}
+
+void observers_rejoin(struct session *session, const struct observer *observer, uint64_t now)
+{
+    for (size_t i = 0; session->observers.begun && i < MAX_OBSERVERS; i++)
+        if (table[i] == observer)
+            session->observers.states[i] = observer->begin(session, now);
+}

@@ -21,3 +21,6 @@ bool observers_event(struct session *session, const struct nettrace_event *event
 void observers_describe(const struct session *session, struct buf *lines);
 void observers_pause(struct session *session);
 void observers_end(struct session *session);
+/* End one observer and begin it again, around a change of the settings that only it reads. */
+void observers_leave(struct session *session, const struct observer *observer);
+void observers_rejoin(struct session *session, const struct observer *observer, uint64_t now);

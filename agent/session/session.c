@@ -42,6 +42,7 @@ bool session_start(struct session *session, const struct host *host, uint64_t no
                                              .memory_limit = budget_output(&session->settings),
                                              .chunk_closed = user_events_chunk_written,
                                              .outlet = session->options.outlet,
+.inherits = session->options.origin == SESSION_OF_SETTINGS,
                                              .written = &session->written},
                     error);
     if (!session->output) {

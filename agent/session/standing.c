@@ -8,8 +8,10 @@
 #include "agent/session/log.h"
 #include "agent/session/sessions.h"
 #include "agent/session/settings_watch.h"
+#include "agent/trigger/triggers.h"
 #include "config/environment.h"
 #include "config/load.h"
+#include "lib/base/clock.h"
 
 #define COLLECT_VARIABLE "SELFTRACE_COLLECT_PID"
 
@@ -82,9 +84,10 @@ bool standing_prepare(const struct loader_services *services)
 }
 
 /* What a session is made of: an edit that leaves this alone need not cost the recorder its past. */
-static char *essence_of(const struct settings *settings)
+static char *essence_of(const struct settings *settings, bool with_triggers)
 {
     struct settings essential = *settings;
+    essential.triggers.count = with_triggers ? essential.triggers.count : 0;
     essential.log = LOG_LEVEL_OFF;
     essential.log_file = essential.processes = (char[]){""};
     struct buf text = {0};
@@ -110,7 +113,7 @@ static void follow_file(const char *named)
     buf_printf(&absolute, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
     free(folder);
     file.path = buf_take_text(&absolute);
-    file.in_force = essence_of(&first);
+    file.in_force = essence_of(&first, true);
     struct stat status;
     file.had_text = stat(path, &status) == 0 && status.st_size > 0;
     settings_watch_init(file.path);
@@ -122,10 +125,14 @@ static bool replace_session(struct settings *settings, struct error *error)
     if (!collect_settings && settings->output && *settings->output)
         control_set_folder(settings->output, settings->output_is_default);
     bool enabled = settings->enabled;
+    bool has_heir = enabled && settings->window_ns != 0 && settings->keep_in == KEEP_IN_MEMORY;
     uint32_t next = enabled ? sessions_add(settings, &(struct session_options){0}, error) : 0;
     settings_release(settings);
     if (enabled && next == 0)
         return false;
+    const struct session *last = sessions_find(session_id);
+    if (has_heir && last && last->output)
+        output_bequeath(last->output);
     sessions_stop(session_id);
     session_id = next;
     sessions_settle();
@@ -163,22 +170,46 @@ static bool read_edit(const struct settings_edit *edit, struct settings *setting
     return ok;
 }
 
+/* The events that triggers turn on are among the other settings. */
+static bool records_the_same(const struct session *session, const struct settings *settings)
+{
+    char *before = essence_of(&session->settings, false);
+    char *after = essence_of(settings, false);
+    bool same = before && after && strcmp(before, after) == 0;
+    free(before);
+    free(after);
+    return same;
+}
+
+static void swap_triggers(struct session *session, struct settings *settings)
+{
+    observers_leave(session, &triggers_observer);
+    __typeof__(settings->triggers) older = session->settings.triggers;
+    session->settings.triggers = settings->triggers;
+    settings->triggers = older;
+    observers_rejoin(session, &triggers_observer, clock_now());
+}
+
 static bool apply(struct settings *settings, struct error *error)
 {
     settings->enabled &= is_selected(settings);
-    char *essence = essence_of(settings);
+    char *essence = essence_of(settings, true);
     if (!essence)
         return error_set(error, "out of memory");
     log_change(settings->log, settings->log_file);
     struct session *session = sessions_find(session_id);
     bool is_new = !file.in_force || strcmp(essence, file.in_force) != 0;
-    if (!is_new && session) {
+    bool goes_on =
+        session && session->state <= SESSION_RUNNING && records_the_same(session, settings);
+    if (goes_on && is_new)
+        swap_triggers(session, settings);
+    if (goes_on) {
         char *older = session->settings.log_file;
         session->settings.log = settings->log;
         session->settings.log_file = settings->log_file;
         settings->log_file = older;
     }
-    bool ok = !is_new || replace_session(settings, error);
+    bool ok = !is_new || goes_on || replace_session(settings, error);
     if (ok && is_new) {
         log_info("reloaded %s", file.path);
         file.reload_count++;

@@ -4,6 +4,7 @@
 
 #include "agent/session/notes.h"
 #include "agent/session/sessions.h"
+#include "agent/trigger/history.h"
 #include "agent/trigger/response.h"
 #include "lib/base/clock.h"
 
@@ -21,6 +22,11 @@ struct triggers {
     struct response *responses[TRIGGER_LIMIT];
 };
 
+static bool has_history(const struct session *session)
+{
+    return session->options.origin == SESSION_OF_SETTINGS;
+}
+
 /* A trigger does not fire while it is still busy with its last firing. */
 static bool fire(void *context, const struct firing *firing)
 {
@@ -28,6 +34,8 @@ static bool fire(void *context, const struct firing *firing)
     struct response **response = &triggers->responses[firing->index];
     if (*response)
         return false;
+    if (has_history(triggers->session))
+        history_add_firing(triggers->judge.watches[firing->index].trigger, firing->time);
     *response = response_start(triggers->session, &triggers->reader, firing);
     return true;
 }
@@ -43,6 +51,8 @@ static void note_idle_triggers(const struct judge *judge)
 static void *begin(struct session *session, uint64_t now)
 {
     const struct settings *settings = &session->settings;
+    if (has_history(session))
+        history_keep(settings->triggers.items, settings->triggers.count);
     if (settings->triggers.count == 0 || session->options.outlet)
         return NULL;
     struct triggers *triggers = calloc(1, sizeof *triggers);
@@ -54,6 +64,8 @@ static void *begin(struct session *session, uint64_t now)
         free(triggers);
         return NULL;
     }
+    for (size_t i = 0; has_history(session) && i < settings->triggers.count; i++)
+        triggers->judge.watches[i].gate = history_recall(&settings->triggers.items[i]);
     triggers->session = session;
     triggers->reader.stand_in = settings->container_cgroup;
     triggers->judge.fire = fire;
@@ -165,7 +177,7 @@ static void end(void *state)
     /* Whoever asks a process to end must not be kept waiting. */
     if (by_signal ? judge_signal_is_crash(session->code) : strcmp(session->how, "exit") == 0)
         finish_responses(triggers);
-    interrupt(triggers, "tracing ended first");
+    interrupt(triggers, "tracing ended first, or its settings changed");
     for (size_t i = 0; i < triggers->judge.count; i++)
         response_free(triggers->responses[i]);
     judge_release(&triggers->judge);

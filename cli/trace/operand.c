@@ -1,6 +1,10 @@
 #include "cli/trace/operand.h"
 
+#include <unistd.h>
+
 #include "cli/installation.h"
+#include "lib/base/file.h"
+#include "lib/nettrace/snapshot_name.h"
 
 /* A recorder that keeps its window in memory leaves nothing but snapshots. */
 static bool fall_back_on_snapshot(struct trace *trace, struct error *error)
@@ -15,6 +19,19 @@ static bool fall_back_on_snapshot(struct trace *trace, struct error *error)
     return ok;
 }
 
+static void mention_earlier(const struct trace *trace)
+{
+    struct buf path = {0};
+    buf_put_text(&path, trace->path);
+    while (path.size > 1 && path.data[path.size - 1] == '/')
+        path.size--;
+    bool is_snapshot = snapshot_name_is_valid(file_base_name(buf_text(&path)));
+    buf_put_text(&path, "/" SNAPSHOT_EARLIER);
+    if (is_snapshot && access(buf_text(&path), F_OK) == 0)
+        command_say("the time before the settings changed is in %s", buf_text(&path));
+    buf_release(&path);
+}
+
 static int open_runs(struct trace *trace, const char *path, const char *process, const char *advice)
 {
     struct error error;
@@ -23,6 +40,7 @@ static int open_runs(struct trace *trace, const char *path, const char *process,
     if (trace->runs.count == 0)
         return command_fail(EXIT_CODE_FAILED, "%s holds no chunks (*" CHUNK_NAME_SUFFIX ")%s", path,
                             advice);
+    mention_earlier(trace);
     /* A plain file's processes are known only once it is read. */
     if (!process || trace->files.items[0].name.sequence == 0)
         return EXIT_CODE_DONE;

@@ -4,9 +4,10 @@
 #include "lib/nettrace/chunk_name.h"
 
 #define SNAPSHOT_FOLDER "snapshots"
-/* What it may hold beside chunks: two files, and two folders of chunks. */
+/* What it may hold beside chunks: two files, and three folders of chunks. */
 #define SNAPSHOT_STACKS "stacks.txt"
 #define SNAPSHOT_DUMP "core.dmp"
+#define SNAPSHOT_EARLIER "earlier"
 #define SNAPSHOT_HEAP "heap"
 #define SNAPSHOT_PROFILES "profiles"
 

@@ -1,5 +1,6 @@
 """A running host follows its settings file."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,33 @@ def test_an_edit_of_the_log_alone_leaves_the_session_running(box):
     status = await_status(box, host,
                           lambda status: "log = debug" in status["sessions"][0]["settings"])
     assert (status["reloads"], status["sessions"][0]["id"]) == (0, 1)
+
+
+def test_a_reload_keeps_the_window_and_the_counts_of_the_triggers_that_it_leaves(box):
+    def ini(rate, *names):
+        return f"[sampler]\nrate = {rate}\n[recorder]\nwindow = 10m\n" + "".join(
+            f"[trigger.{name}]\nwhen = memory > 1K\nmax = 1\n" for name in names)
+
+    def await_firing(name):
+        def is_done(status):
+            return len(status["sessions"]) == 1 and re.search(
+                f"{name} fired 1 of 1 times(?!, saving)", str(status))
+        return await_status(box, host, is_done)["sessions"][0]["id"]
+
+    host, file = start_with(box, ini(99, "first"), "shifting")
+    tell(host, "work")
+    assert await_firing("first") == 1
+    file.write_text(ini(99, "second", "first"))
+    assert await_firing("second") == 1
+    file.write_text(ini(50, "first", "second", "third"))
+    assert await_firing("third") == 2
+
+    box.selftrace("snapshot", "-p", host.pid)
+    saved = {folder.suffix: folder for folder in box.output.glob("snapshots/*")}
+    assert host.wait().stderr.count("fired") == 3
+    assert box.folded(saved[".second"]).through("burn").total > 100_000
+    assert box.folded(saved[".manual"] / "earlier").through("burn").total > 100_000
+    assert "/earlier" in box.selftrace("report", saved[".manual"]).stderr
 
 
 def test_a_runtime_that_was_idle_gets_its_earlier_methods_named(box):
