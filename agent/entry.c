@@ -7,6 +7,7 @@
 #include "agent/runtime/runtime_image.h"
 #include "agent/sampler/registry.h"
 #include "agent/session/collector.h"
+#include "agent/session/crash.h"
 #include "agent/session/ending.h"
 #include "agent/session/log.h"
 #include "agent/session/pause.h"
@@ -55,6 +56,7 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .after_unload = unwind_after_unload,
     .pause = pause_begin,
     .resume = pause_end,
+    .show_crash = crash_show,
     .finish = ending_finish,
     .carry_on = ending_call_off,
 };

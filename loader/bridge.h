@@ -100,6 +100,8 @@ struct agent_api {
     /* Ends the agent's threads, and starts them again. Calls may overlap; they are counted. */
     void (*pause)(void);
     void (*resume)(void);
+    /* Safe. The context of a fatal signal, from the thread that has it; NULL as that goes on. */
+    void (*show_crash)(const void *context);
     /* Safe. Closes every trace, and waits a bounded time for that. */
     void (*finish)(enum ending ending, int code);
     /* Safe. Opens new traces, after an exec that failed or an ENDING_STOPPED that need not last. */

@@ -52,7 +52,9 @@ void ending_on_signal(int number, siginfo_t *info, void *context)
     if (agent) {
         if (atomic_exchange(&dying, true))
             ending_yield();
+        agent->show_crash(context);
         agent->finish(ENDING_SIGNAL, number);
+        agent->show_crash(NULL);
     }
 
     /* It arrives again as this handler returns, so a core dump shows the place and the cause. */

@@ -5,6 +5,7 @@
 #include "agent/runtime/names_feed.h"
 #include "agent/sampler/census.h"
 #include "agent/sampler/registry.h"
+#include "agent/session/crash.h"
 #include "agent/session/sessions.h"
 #include "agent/session/sources.h"
 #include "lib/base/clock.h"
@@ -30,6 +31,7 @@ static enum {
 } phase;
 static uint64_t deadline;
 static bool lacks_names;
+static pid_t signalled; /* the thread that has the signal by which the process ends, or 0 */
 static struct census census;
 
 bool thread_stacks_request(thread_stacks_fn *done, void *context)
@@ -66,6 +68,8 @@ static void put_shortfall(const struct stacks *stacks, struct buf *text)
     size_t silent = 0;
     VEC_FOREACH (thread, &stacks->threads)
         silent += thread->state == SELFTRACE_THREAD_RUNNING && thread->frame_count == 0;
+    if (signalled)
+        buf_printf(text, "The fatal signal came to thread %d. ", signalled);
     if (census.unreadable)
         buf_printf(
             text,
@@ -101,6 +105,7 @@ static void answer(void)
     stacks.shortfall = buf_text(&shortfall);
     census_release(&census);
     phase = IDLE;
+    signalled = 0;
     /* What these calls ask for waits for the next census. */
     __typeof__(requests) answered = requests;
     requests = (__typeof__(requests)){0};
@@ -141,6 +146,7 @@ void thread_stacks_finish(void)
         return;
     if (phase != LOOKING)
         begin_census(clock_now());
+    signalled = crash_offer(&census);
     census_advance(&census, true);
     answer();
 }

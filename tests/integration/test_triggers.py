@@ -208,7 +208,10 @@ def test_a_crash_saves_the_window_and_the_stacks(box):
     assert fired["Value"] == signal.SIGABRT and fired["Detail"].startswith("SIGABRT")
     assert own_events(box, saved, "End") == [{"How": "signal", "Code": signal.SIGABRT}]
     assert box.folded(saved).through("Troubles.WarmUp")
-    assert "libcoreclr.so!" in (saved / "stacks.txt").read_text()
+    stacks = (saved / "stacks.txt").read_text()
+    [crashed] = [each for each in stacks.split("\n\n") if f": {host.process.pid} " in each]
+    assert "abort" in crashed and "Troubles.Run" in crashed, stacks
+    assert f"signal came to thread {host.process.pid}." in stacks
 
 
 @pytest.mark.parametrize("number, count", [(signal.SIGSEGV, 1), (signal.SIGTERM, 0)])

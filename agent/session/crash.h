@@ -1,0 +1,12 @@
+/*
+ * The stack of a thread that has a fatal signal. From outside, that thread is seen only as it waits
+ * in our handler, often on a signal stack.
+ */
+#pragma once
+
+#include "agent/sampler/census.h"
+
+/* On that thread: see struct agent_api. */
+void crash_show(const void *context);
+/* For the collector. Gives the census that stack. Returns the thread's id, or 0 for none. */
+pid_t crash_offer(struct census *census);
