@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/file.h"
+
 #define LIBRARY_STEM "libselftrace"
 
 extern ElfW(Dyn) _DYNAMIC[]; /* our own, which only glibc declares */
@@ -17,12 +19,6 @@ struct search {
     bool linked;
     bool after_libc;
 };
-
-static const char *file_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static const ElfW(Dyn) * dynamic_of(const struct dl_phdr_info *object)
 {
@@ -50,7 +46,7 @@ static int visit(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
-    const char *file = file_of(object->dlpi_name);
+    const char *file = file_base_name(object->dlpi_name);
     if (dynamic_of(object) == _DYNAMIC)
         return 1;
     if (search->visited++ == 0)
@@ -78,7 +74,7 @@ enum arrival arrival_find(void)
 static int has_name(struct dl_phdr_info *object, size_t size, void *file_name)
 {
     (void)size;
-    return strcmp(file_of(object->dlpi_name), file_name) == 0;
+    return strcmp(file_base_name(object->dlpi_name), file_name) == 0;
 }
 
 bool arrival_has_module(const char *file_name)

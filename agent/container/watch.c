@@ -2,23 +2,12 @@
 
 #include <stdlib.h>
 
+#include "agent/container/finder.h"
 #include "lib/base/clock.h"
 
-#define LIMITS_HOLD_NS (10 * NS_PER_S)
-/* A process is seldom moved to another group, and finding one means reading every mount. */
-#define GROUPS_HOLD_NS (120 * NS_PER_S)
-
-static struct container container;
+static struct container_finder finder;
 static struct container_moment moment;
 static char *named_folder;
-static uint64_t found_at, refreshed_at;
-
-static void find_groups(const char *stand_in, uint64_t now)
-{
-    container_release(&container);
-    container_init(&container, 0, stand_in);
-    found_at = refreshed_at = now;
-}
 
 const struct container_moment *container_watch_read(const char *stand_in, uint64_t now,
                                                     uint64_t max_age_ns)
@@ -27,28 +16,23 @@ const struct container_moment *container_watch_read(const char *stand_in, uint64
     if (stand_in && *stand_in && (!named_folder || strcmp(stand_in, named_folder) != 0)) {
         free(named_folder);
         named_folder = strdup(stand_in);
-        found_at = 0;
+        finder.found_at = 0;
     }
-    if (found_at != 0 && now <= moment.time + max_age_ns)
+    if (finder.found_at != 0 && now <= moment.time + max_age_ns)
         return &moment;
-    if (found_at == 0 || now >= found_at + GROUPS_HOLD_NS) {
-        find_groups(named_folder, now);
-    } else if (now >= refreshed_at + LIMITS_HOLD_NS) {
-        container_refresh(&container);
-        refreshed_at = now;
-    }
-    int of_memory = container.groups[CONTAINER_CONTROLLER_MEMORY].version;
+    struct container *container = container_finder_get(&finder, named_folder, now);
+    int of_memory = container->groups[CONTAINER_CONTROLLER_MEMORY].version;
     moment = (struct container_moment){
         .cgroup_version =
-            of_memory ? of_memory : container.groups[CONTAINER_CONTROLLER_CPU].version,
-        .cpu_limit_millicores = container.cpu_limit_millicores,
-        .cpu_period_us = container.cpu_period_us,
-        .memory_limit_bytes = container.memory_limit_bytes,
-        .descriptor_limit = container.descriptor_limit,
+            of_memory ? of_memory : container->groups[CONTAINER_CONTROLLER_CPU].version,
+        .cpu_limit_millicores = container->cpu_limit_millicores,
+        .cpu_period_us = container->cpu_period_us,
+        .memory_limit_bytes = container->memory_limit_bytes,
+        .descriptor_limit = container->descriptor_limit,
         /* Not `now`: a throttled collector can be stopped for long within one round. */
         .time = clock_now(),
         .process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
     };
-    container_read(&container, ~(unsigned)CONTAINER_MACHINE, &moment.reading);
+    container_read(container, ~(unsigned)CONTAINER_MACHINE, &moment.reading);
     return &moment;
 }

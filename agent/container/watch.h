@@ -1,4 +1,4 @@
-/* The one reading of the container that all sessions and triggers share. For the collector only. */
+/* The one reading of the container that all sessions share. For the collector only. */
 #pragma once
 
 #include "lib/container/container.h"

@@ -5,25 +5,14 @@
 #include "agent/output/chunk.h"
 #include "lib/base/clock.h"
 
-#define LIMITS_HOLD_NS (10 * NS_PER_S)
-#define GROUPS_HOLD_NS (120 * NS_PER_S)
-
 void usage_reader_release(struct usage_reader *reader)
 {
-    container_release(&reader->container);
+    container_release(&reader->finder.container);
 }
 
 struct container *usage_reader_container(struct usage_reader *reader, uint64_t now)
 {
-    if (reader->found_at == 0 || now >= reader->found_at + GROUPS_HOLD_NS) {
-        container_release(&reader->container);
-        container_init(&reader->container, 0, reader->stand_in);
-        reader->found_at = reader->refreshed_at = now;
-    } else if (now >= reader->refreshed_at + LIMITS_HOLD_NS) {
-        container_refresh(&reader->container);
-        reader->refreshed_at = now;
-    }
-    return &reader->container;
+    return container_finder_get(&reader->finder, reader->stand_in, now);
 }
 
 static void read_memory(struct container *container, struct usage *usage)

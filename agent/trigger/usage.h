@@ -1,14 +1,12 @@
 /* Reads what the triggers on CPU, memory and throttling need, and no more. For the collector. */
 #pragma once
 
+#include "agent/container/finder.h"
 #include "agent/trigger/judge.h"
-#include "lib/container/container.h"
 
 struct usage_reader {
     const char *stand_in; /* outlives the reader */
-    struct container container;
-    uint64_t found_at; /* 0 until the groups are looked for */
-    uint64_t refreshed_at;
+    struct container_finder finder;
 };
 
 void usage_reader_release(struct usage_reader *reader);
