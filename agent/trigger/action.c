@@ -1,14 +1,19 @@
 #include "agent/trigger/action.h"
 
+#include "agent/session/ending.h"
 #include "agent/session/sessions.h"
 #include "agent/session/thread_stacks.h"
+#include "lib/base/clock.h"
 
 void action_release(struct action *action)
 {
     thread_stacks_cancel(action);
     errand_release(action->errand);
+    bool was_dumping = action->child.pid != 0 || action->ask.stream;
     ask_release(&action->ask);
     createdump_stop(&action->child);
+    if (was_dumping)
+        ending_extend(clock_now());
     if (action->session_id != 0)
         sessions_stop(action->session_id);
     *action = (struct action){0};

@@ -37,7 +37,7 @@ static enum action_state ask_runtime(struct action *action)
     buf_release(&path);
     buf_release(&message);
     action->step = STEP_ASKING;
-    return asked ? ACTION_GOES_ON : ACTION_FAILED;
+    return asked ? ACTION_GOES_ON : check(action);
 }
 
 /* A single-file program has its createdump inside, where only the runtime can start it. */

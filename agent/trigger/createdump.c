@@ -11,15 +11,22 @@
 #include <unistd.h>
 
 #include "agent/output/chunk_file.h"
+#include "agent/session/bell.h"
+#include "config/environment.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 #define RUNTIME_LIBRARY "/libcoreclr.so"
 #define MAPS_LIMIT ((size_t)64 << 20)
+#define LIBRARY_VARIABLE "LD_LIBRARY_PATH"
+#define STOP_TURN_NS (10 * NS_PER_MS)
+#define STOP_TURNS 50
 
 struct launch {
     const char *arguments[6];
+    const char *variables[2];
     int complaints; /* for its stderr, or -1 */
-    int failure; /* an errno value, which the child leaves in the memory that it shares */
+    int failure;    /* an errno value, which the child leaves in the memory that it shares */
 };
 
 static bool find_program(struct buf *program, struct error *error)
@@ -39,7 +46,7 @@ static bool find_program(struct buf *program, struct error *error)
     return ok;
 }
 
-/* Past the loader's hooks, and with an empty environment, so that it is not traced. */
+/* Past the loader's hooks, and without LD_PRELOAD, so that it is not traced. */
 static int run_child(void *context)
 {
     struct launch *launch = context;
@@ -52,7 +59,7 @@ static int run_child(void *context)
     if (launch->complaints >= 0)
         syscall(SYS_dup3, launch->complaints, STDERR_FILENO, 0);
     if (null >= 0)
-        syscall(SYS_execve, launch->arguments[0], launch->arguments, (const char *[]){NULL});
+        syscall(SYS_execve, launch->arguments[0], launch->arguments, launch->variables);
     launch->failure = errno;
     return 1;
 }
@@ -83,33 +90,40 @@ static bool spawn(struct createdump *child, struct launch *launch, struct error 
     return error_set_system(error, code, "cannot start %s", launch->arguments[0]);
 }
 
-bool createdump_start(struct createdump *child, const char *path, enum dump_type type, struct error *error)
+bool createdump_start(struct createdump *child, const char *path, enum dump_type type,
+                      struct error *error)
 {
     static const char *const flags[DUMP_TYPE_COUNT] = {[DUMP_FULL] = "--full",
                                                        [DUMP_HEAP] = "--withheap",
                                                        [DUMP_MINI] = "--normal",
                                                        [DUMP_TRIAGE] = "--triage"};
-    struct buf program = {0}, pattern = {0};
+    struct buf program = {0}, pattern = {0}, variable = {0};
     char pid[16];
     snprintf(pid, sizeof pid, "%d", getpid());
     dump_path_write(&pattern, path);
-    bool started = find_program(&program, error) &&
-        spawn(child, &(struct launch){.arguments = {buf_text(&program), flags[type], "--name",
-                                                     buf_text(&pattern), pid}},
-                      error);
+    /* It needs the same libstdc++ as the runtime. */
+    const char *libraries = environment_get(LIBRARY_VARIABLE);
+    buf_printf(&variable, LIBRARY_VARIABLE "=%s", libraries ? libraries : "");
+    bool started = find_program(&program, error);
+    struct launch launch = {
+        .arguments = {buf_text(&program), flags[type], "--name", buf_text(&pattern), pid},
+        .variables = {libraries ? buf_text(&variable) : NULL}};
+    started = started && spawn(child, &launch, error);
     buf_release(&program);
     buf_release(&pattern);
+    buf_release(&variable);
     return started;
 }
 
 static void read_complaint(int fd, struct error *error)
 {
-    static const char label[] = "[createdump] ";
-    char said[256] = "";
+    char said[512] = "";
     if (read(fd, said, sizeof said - 1) <= 0)
         return;
-    const char *line = said + (strncmp(said, label, strlen(label)) == 0 ? strlen(label) : 0);
-    error_set(error, "createdump failed: %.*s", (int)strcspn(line, "\n"), line);
+    struct buf reason = {0};
+    dump_complaints_read(said, &reason);
+    error_set(error, "createdump failed: %s", buf_text(&reason));
+    buf_release(&reason);
 }
 
 bool createdump_has_ended(struct createdump *child, struct error *error)
@@ -125,9 +139,21 @@ bool createdump_has_ended(struct createdump *child, struct error *error)
     return true;
 }
 
+/* A dump stops this thread too, so turns are counted and not time. */
+static bool ends_soon(pid_t pid)
+{
+    for (unsigned turn = 0; waitpid(pid, NULL, WNOHANG) == 0; turn++) {
+        if (turn == STOP_TURNS)
+            return false;
+        bell_wait(&(struct bell){0}, clock_now() + STOP_TURN_NS);
+    }
+    return true;
+}
+
 void createdump_stop(struct createdump *child)
 {
-    if (child->pid != 0 && waitpid(child->pid, NULL, WNOHANG) == 0) {
+    /* Killed while it attaches to a thread, it would leave the process with a SIGSTOP. */
+    if (child->pid != 0 && !ends_soon(child->pid)) {
         kill(child->pid, SIGKILL);
         waitpid(child->pid, NULL, 0);
     }

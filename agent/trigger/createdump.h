@@ -19,5 +19,5 @@ bool createdump_start(struct createdump *child, const char *path, enum dump_type
                       struct error *error);
 /* Once it has, `child` is none, and `error` is set if it failed and said why. */
 bool createdump_has_ended(struct createdump *child, struct error *error);
-/* Ends one that has not. */
+/* Gives one that has not a moment to end, and then kills it. */
 void createdump_stop(struct createdump *child);

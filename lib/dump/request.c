@@ -41,15 +41,11 @@ void dump_request_write(struct buf *out, const struct dump_request *request)
     buf_release(&pattern);
 }
 
-void dump_refusal_read(struct cursor payload, struct buf *reason)
+void dump_complaints_read(const char *said, struct buf *reason)
 {
     static const char label[] = "[createdump] ", timing[] = "Failure took ";
-    struct buf said = {0};
-    cursor_u32(&payload);
-    struct cursor text = cursor_split(&payload, (size_t)cursor_u32(&payload) * 2);
-    utf16_read(&text, &said);
     const char *separator = "";
-    for (const char *line = buf_text(&said); *line; line += strspn(line, "\n")) {
+    for (const char *line = said; *line; line += strspn(line, "\n")) {
         if (strncmp(line, label, strlen(label)) == 0)
             line += strlen(label);
         size_t size = strcspn(line, "\n");
@@ -59,6 +55,15 @@ void dump_refusal_read(struct cursor payload, struct buf *reason)
         }
         line += size;
     }
+}
+
+void dump_refusal_read(struct cursor payload, struct buf *reason)
+{
+    struct buf said = {0};
+    cursor_u32(&payload);
+    struct cursor text = cursor_split(&payload, (size_t)cursor_u32(&payload) * 2);
+    utf16_read(&text, &said);
+    dump_complaints_read(buf_text(&said), reason);
     buf_release(&said);
 }
 

@@ -33,5 +33,7 @@ void dump_path_write(struct buf *out, const char *path);
 void dump_request_write(struct buf *out, const struct dump_request *request);
 /* Appends, as one line, what createdump said. `payload` is that of a refusal, HRESULT and all. */
 void dump_refusal_read(struct cursor payload, struct buf *reason);
+/* The same from the lines that createdump prints to stderr. */
+void dump_complaints_read(const char *said, struct buf *reason);
 /* Fails, with "incomplete" in the message, unless `path` is a core file with all its segments. */
 bool dump_file_check(const char *path, uint64_t *size, struct error *error);

@@ -271,6 +271,16 @@ def test_a_caught_out_of_memory_exception_leaves_a_dump_and_the_host_goes_on(box
     assert all(chunk.name.startswith("Scenarios") for chunk in box.chunks())
 
 
+def test_a_dump_that_fails_gives_the_reason_in_the_log_alone(box):
+    host = Host(box, trigger("event Troubles-Till[Jammed]", do="dump", dump_type="mini"),
+                box.native("refusing", "ptrace", *box.dotnet("Troubles")))
+    host.do("jam")
+    host.await_log("t took no dump: createdump failed: .*ptrace")
+    result = host.process.wait()
+    assert result.stdout == "ready\n" * 2 and "[createdump]" not in result.stderr
+    assert not snapshots(box)
+
+
 @pytest.mark.parametrize("used, cap, refusals", [
     ((1 << 30) - (1 << 20), "1G", ["profile: .*memory limit", "dump: .*memory limit",
                                    "heap snapshot: .*memory limit"]),
