@@ -112,6 +112,15 @@ static void print_line(const struct setting *setting, const struct settings *set
     buf_put_u8(out, '\n');
 }
 
+void settings_print_trigger(const struct trigger *trigger, struct buf *out)
+{
+    trigger_print(trigger, out);
+    for (size_t i = 0; (trigger->actions & DO_PROFILE) && i < SETTING_COUNT; i++) {
+        if (setting_names_events(&setting_table[i]))
+            print_line(&setting_table[i], trigger->profile, out);
+    }
+}
+
 static void print_all(const struct settings *settings, bool with_paths, struct buf *out)
 {
     for (size_t i = 0; i < SETTING_COUNT; i++) {
@@ -121,13 +130,8 @@ static void print_all(const struct settings *settings, bool with_paths, struct b
         if (setting->kind != SETTING_PATH || with_paths)
             print_line(setting, settings, out);
     }
-    VEC_FOREACH (trigger, &settings->triggers) {
-        trigger_print(trigger, out);
-        for (size_t i = 0; (trigger->actions & DO_PROFILE) && i < SETTING_COUNT; i++) {
-            if (setting_names_events(&setting_table[i]))
-                print_line(&setting_table[i], trigger->profile, out);
-        }
-    }
+    VEC_FOREACH (trigger, &settings->triggers)
+        settings_print_trigger(trigger, out);
 }
 
 void settings_print(const struct settings *settings, struct buf *out)

@@ -121,5 +121,7 @@ bool settings_add_events(struct settings *settings, const struct settings *more,
                          struct error *error);
 /* Appends the normal form: an INI file that loads to the same settings. */
 void settings_print(const struct settings *settings, struct buf *out);
-/* The same for a trace, which holds no environment values: paths are left out. */
+/* One trigger's section of it, with the events of its profile. */
+void settings_print_trigger(const struct trigger *trigger, struct buf *out);
+/* The normal form for a trace, which holds no environment values: paths are left out. */
 void settings_print_shareable(const struct settings *settings, struct buf *out);

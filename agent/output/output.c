@@ -227,10 +227,9 @@ void output_usage(struct output *output, const struct cpu_usage *usage)
 {
     snapshot_queue_see_usage(&output->snapshots, usage->time);
     /* It waits its turn among the samples, so that both land in the same chunk. */
-    struct cpu_usage *copy =
-        writer_has_room(output)
-            ? pending_add(&output->pending, usage->time, RECORD_USAGE, sizeof *copy)
-            : NULL;
+    struct cpu_usage *copy = writer_has_room(output) ? pending_add(&output->pending, usage->time,
+                                                                   RECORD_USAGE, sizeof *copy)
+                                                     : NULL;
     if (copy)
         *copy = *usage;
     else

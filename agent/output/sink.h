@@ -53,8 +53,8 @@ struct sink {
     void (*chunk_closed)(const char *path, uint64_t size);
     struct output_outlet *outlet;
     atomic_bool *released;
-    bool in_memory;
     struct window *earlier; /* what it inherits, or NULL; only the writer thread looks inside */
+    bool in_memory;
 
     atomic_bool bequeaths; /* the collector sets it */
     /* The collector adds and the writer thread subtracts. */

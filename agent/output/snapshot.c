@@ -26,7 +26,7 @@ struct snapshot {
     struct sink_follower follower;
     uint32_t first_sequence; /* of the chunks that the two saves close */
     uint32_t last_sequence;
-    bool has_earlier; /* or has tried to */
+    bool has_earlier;  /* or has tried to */
     struct buf ending; /* empty where the run itself has ended */
 };
 
@@ -72,7 +72,8 @@ static void save_earlier(struct snapshot *snapshot, const struct sink *sink)
         return;
     snapshot->has_earlier = true;
     if (!snapshot_folder_add_earlier(&snapshot->folder, sink->earlier, &error))
-        log_warn("%s lacks the time before the settings changed: %s", snapshot->path, error.message);
+        log_warn("%s lacks the time before the settings changed: %s", snapshot->path,
+                 error.message);
 }
 
 static bool save(struct snapshot *snapshot, const struct sink *sink, const struct sink_part *ending,

@@ -184,7 +184,9 @@ bool snapshot_folder_add_earlier(struct snapshot_folder *folder, const struct wi
     VEC_FOREACH (chunk, &window->chunks) {
         struct chunk_name name = chunk->run;
         name.sequence = chunk->sequence;
-        ok = ok && write_chunk(fd, name, (struct contents){.bytes = chunk->bytes, .size = chunk->size}, error);
+        ok =
+            ok && write_chunk(fd, name,
+                              (struct contents){.bytes = chunk->bytes, .size = chunk->size}, error);
     }
     if (fd >= 0)
         close(fd);

@@ -83,6 +83,6 @@ void observers_leave(struct session *session, const struct observer *observer)
 void observers_rejoin(struct session *session, const struct observer *observer, uint64_t now)
 {
     for (size_t i = 0; session->observers.begun && i < MAX_OBSERVERS; i++)
-        if (table[i] == observer)
+        if (table[i] && table[i] == observer)
             session->observers.states[i] = observer->begin(session, now);
 }

@@ -33,18 +33,18 @@ bool session_start(struct session *session, const struct host *host, uint64_t no
                    struct error *error)
 {
     session->first_account = cpu_account_read();
-    session->output =
-        output_open(&(struct output_options){.settings = &session->settings,
-                                             .program = host->program,
-                                             .flags = host->flags,
-                                             .start_time = now,
-                                             .owed_cpu_ns = session->first_account.owed_ns,
-                                             .memory_limit = budget_output(&session->settings),
-                                             .chunk_closed = user_events_chunk_written,
-                                             .outlet = session->options.outlet,
-.inherits = session->options.origin == SESSION_OF_SETTINGS,
-                                             .written = &session->written},
-                    error);
+    session->output = output_open(
+        &(struct output_options){.settings = &session->settings,
+                                 .program = host->program,
+                                 .flags = host->flags,
+                                 .start_time = now,
+                                 .owed_cpu_ns = session->first_account.owed_ns,
+                                 .memory_limit = budget_output(&session->settings),
+                                 .chunk_closed = user_events_chunk_written,
+                                 .outlet = session->options.outlet,
+                                 .inherits = session->options.origin == SESSION_OF_SETTINGS,
+                                 .written = &session->written},
+        error);
     if (!session->output) {
         log_warn("%s is not traced: %s", host->program, error->message);
         session->state = SESSION_ENDED;

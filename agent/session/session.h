@@ -1,6 +1,6 @@
 /*
- * A session: settings, and the output that what they choose goes to. Of the settings, only the log's
- * and the triggers ever change. For the collector only.
+ * A session: settings, and the output that what they choose goes to. Of the settings, only the
+ * log's and the triggers ever change. For the collector only.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "agent/trigger/history.h"
 
+#include "config/settings.h"
 #include "lib/base/map.h"
 
 static struct map gates; /* from a trigger in its normal form to a struct gate */
@@ -8,10 +9,11 @@ static struct map gates; /* from a trigger in its normal form to a struct gate *
 static struct map_entry *find(struct map *map, const struct trigger *trigger, bool adds)
 {
     struct buf text = {0};
-    trigger_print(trigger, &text);
+    settings_print_trigger(trigger, &text);
     struct map_entry *entry = NULL;
     if (!text.failed)
-        entry = adds ? map_add(map, text.data, text.size, NULL) : map_find(map, text.data, text.size);
+        entry =
+            adds ? map_add(map, text.data, text.size, NULL) : map_find(map, text.data, text.size);
     buf_release(&text);
     return entry;
 }

@@ -112,6 +112,15 @@ def test_a_reload_keeps_the_window_and_the_counts_of_the_triggers_that_it_leaves
     assert "/earlier" in box.selftrace("report", saved[".manual"]).stderr
 
 
+def test_an_edit_of_a_triggers_profile_arms_it_again(box):
+    ini = "[trigger.t]\nwhen = memory > 1K\nmax = 1\ndo = profile\nafter = 10ms\nprofiles = "
+    host, file = start_with(box, ini + "cpu-sampling\n")
+    wait_until(lambda: "fired" in host.result().stderr, "the first firing")
+    file.write_text(ini + "thread-time\n")
+    wait_until(lambda: host.result().stderr.count("fired") == 2, "the second firing")
+    assert status_of(box, host)["sessions"][0]["id"] == 1
+
+
 def test_a_runtime_that_was_idle_gets_its_earlier_methods_named(box):
     file = box.write("live.ini", "[trace]\nenabled = false\n")
     host = start_host(box, box.dotnet("Tangle"), env={"SELFTRACE_CONFIG": file})
