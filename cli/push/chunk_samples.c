@@ -105,7 +105,7 @@ bool chunk_samples_next_period(struct chunk_samples *chunk, struct period *perio
     size_t next = chunk->next_point;
     uint64_t from_ns = period->to_ns;
     uint64_t end_ns = MAX(chunk->model.to_ns, from_ns);
-    bool is_last = end_ns - from_ns < length_ns;
+    bool is_last = end_ns - from_ns < length_ns + SHORTEST_PERIOD;
     if (is_last && !(to_the_end && (end_ns > from_ns || next < chunk->points.count)))
         return false;
     *period = (struct period){period->end_event, period->end_event, from_ns,

@@ -8,6 +8,13 @@
 
 #include "cli/export/pprof.h"
 #include "cli/push/ledger.h"
+#include "lib/base/clock.h"
+
+/*
+ * A shorter rest of a chunk goes with the period before it. On its own it could start in the same
+ * millisecond as the next chunk, and the server would keep only one of the two.
+ */
+#define SHORTEST_PERIOD (50 * NS_PER_MS)
 
 struct placed_sample {
     uint64_t event;

@@ -20,9 +20,9 @@ enum {
     SAMPLE_ID = 2,
 };
 
-/* The server's default limits, less room for our own labels and a program's. */
+/* The server takes 30 labels by default. Five more are ours, and a program may set eight. */
 enum {
-    MOST_LABELS = 20,
+    MOST_LABELS = 17,
     LONGEST_LABEL = 1024,
 };
 
@@ -71,7 +71,9 @@ bool pyroscope_set_label(struct pyroscope *server, struct span name, const char 
         return error_set_system(error, ENOMEM, "cannot keep a label");
     entry->pointer = (char *)value;
     return server->labels.count <= MOST_LABELS ||
-           error_set(error, "over the limit of %d labels", MOST_LABELS);
+           error_set(error,
+                     "over the limit of %d labels, which includes hostname, pod and the like",
+                     MOST_LABELS);
 }
 
 bool pyroscope_set_address(struct pyroscope *server, const char *url, const char *tenant,
@@ -124,15 +126,19 @@ static void put_label(struct buf *series, const char *name, const char *value)
 }
 
 static void put_labels(struct buf *series, const struct map *labels, const char *metric,
-                       const char *program)
+                       const struct chunk_name *source)
 {
-    static const char *const from_program[] = {"service_name", "program"};
+    /* Without it, workers that start in one millisecond are taken for copies of one another. */
+    char pid[16];
+    snprintf(pid, sizeof pid, "%u", source->process_id);
+    const char *const usual[][2] = {
+        {"service_name", source->program}, {"program", source->program}, {"pid", pid}};
     put_label(series, "__name__", metric);
     /* Otherwise the server takes some types for totals since the start, and subtracts. */
     put_label(series, "__delta__", "false");
-    for (size_t i = 0; i < COUNT_OF(from_program); i++) {
-        if (!map_find(labels, from_program[i], strlen(from_program[i])))
-            put_label(series, from_program[i], program);
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (!map_find(labels, usual[i][0], strlen(usual[i][0])))
+            put_label(series, usual[i][0], usual[i][1]);
     }
     MAP_FOREACH (entry, labels) {
         if (*(const char *)entry->pointer)
@@ -152,7 +158,7 @@ static void put_id(struct buf *out, const char *identity)
 }
 
 static void put_request(struct buf *out, const struct map *labels, struct pprof_profile profile,
-                        const char *program, const char *identity)
+                        const struct chunk_name *source, const char *identity)
 {
     struct buf name = {0};
     struct buf series = {0};
@@ -162,7 +168,7 @@ static void put_request(struct buf *out, const struct map *labels, struct pprof_
     const char *metric = kinds[profile.view].metric;
     profile.type = metric ? kinds[profile.view].type : buf_text(&name);
     profile.has_period_type = true;
-    put_labels(&series, labels, metric ? metric : "perf", program);
+    put_labels(&series, labels, metric ? metric : "perf", source);
     pprof_encode(&profile, &bytes);
     protobuf_put_bytes(&sample, SAMPLE_PROFILE, &bytes);
     put_id(&bytes, identity);
@@ -196,11 +202,12 @@ static enum delivery judge(struct http_reply *reply, struct error *error)
 }
 
 enum delivery pyroscope_send(struct pyroscope *server, struct pprof_profile profile,
-                             const char *program, const char *identity, struct error *error)
+                             const struct chunk_name *source, const char *identity,
+                             struct error *error)
 {
     struct buf request = {0};
     struct http_reply reply = {0};
-    put_request(&request, &server->labels, profile, program, identity);
+    put_request(&request, &server->labels, profile, source, identity);
     bool answered = request.failed ? error_set_system(error, ENOMEM, "cannot encode a profile")
                                    : http_client_post(server->client, &request, &reply, error);
     enum delivery delivery = answered ? judge(&reply, error) : DELIVERY_FAILED;

@@ -3,6 +3,7 @@
 
 #include "cli/export/pprof.h"
 #include "cli/push/http.h"
+#include "lib/nettrace/chunk_name.h"
 
 /* Set `http` but for its URL and headers, and zero the rest. */
 struct pyroscope {
@@ -32,5 +33,6 @@ enum delivery {
 
 /* `identity` tells the profile from every other. A repeated one gets the same id. */
 enum delivery pyroscope_send(struct pyroscope *server, struct pprof_profile profile,
-                             const char *program, const char *identity, struct error *error);
+                             const struct chunk_name *source, const char *identity,
+                             struct error *error);
 void pyroscope_release(struct pyroscope *server);

@@ -43,7 +43,7 @@ static bool deliver(const struct job *job, struct pprof_profile profile, uint32_
     snprintf(identity, sizeof identity, "%s %u %" PRIu64 " %" PRIu64 " %u", job->run_id,
              job->bookmark->sequence, period->first_event, period->from_ns, index);
     enum delivery delivery =
-        pyroscope_send(sender->server, profile, job->file->name.program, identity, job->error);
+        pyroscope_send(sender->server, profile, &job->file->name, identity, job->error);
     if (delivery == DELIVERY_FAILED)
         return error_prefix(job->error, "cannot send to %s", buf_text(&sender->server->url));
     if (delivery == DELIVERY_REFUSED) {
@@ -96,7 +96,8 @@ static bool send_periods(const struct job *job, struct chunk_samples *chunk, boo
             return false;
     }
     uint64_t waiting_ns = chunk->model.to_ns - MIN(chunk->model.to_ns, bookmark->period.to_ns);
-    bookmark->due = clock_now() + period_ns - MIN(period_ns, waiting_ns);
+    uint64_t needed_ns = period_ns + SHORTEST_PERIOD;
+    bookmark->due = clock_now() + needed_ns - MIN(needed_ns, waiting_ns);
     bookmark->read_as_of = job->file->written;
     bookmark->read_to_end = to_the_end;
     return true;

@@ -1,7 +1,8 @@
 """A stand-in for Pyroscope, which no package manager has.
 
 It holds each request to push.proto and to the checks in the server's pkg/validation, at their
-default limits. What it takes, the real pprof reads.
+default limits. The server's queries and compaction keep one profile for each series and
+millisecond, so a second one is a fault here. What it takes, the real pprof reads.
 """
 
 import gzip
@@ -58,8 +59,7 @@ def read_profile(body):
     (series,) = map(fields, fields(body)[1])
     pairs = [(label[1][0].decode(), label[2][0].decode()) for label in map(fields, series[1])]
     labels = dict(pairs)
-    assert len(labels) == len(pairs) <= 30 and labels["service_name"]
-    assert all(re.fullmatch(r"[A-Za-z_]\w*", name) and len(value) <= 2048 for name, value in pairs)
+    assert len(labels) == len(pairs) and labels["service_name"]
     (sample,) = map(fields, series[2])
     plain = gzip.decompress(sample[1][0])
     profile = fields(plain)
@@ -68,12 +68,17 @@ def read_profile(body):
     samples = [fields(each) for each in profile[2]]
     assert strings[0] == "" and "-" not in kinds[0]
     assert len(plain) <= 2 << 20 and 0 < len(samples) <= 16000
+    label_sets = {tuple((strings[label[1][0]], strings[label[2][0]])
+                        for label in map(fields, each.get(3, []))) for each in samples}
+    # The server adds a sample's labels to those of its series, and checks them again.
+    for merged in ([*pairs, *more] for more in label_sets):
+        assert len(dict(merged)) <= 30
+        assert all(re.fullmatch(r"[A-Za-z_]\w*", name) and len(value.encode()) <= 2048
+                   for name, value in merged)
     assert -600 < time.time() - profile[9][0] / 1e9 < 3600
     return Profile(str(uuid.UUID(sample[2][0].decode())), labels,
                    ":".join([labels["__name__"], *kinds]), profile[9][0], profile[10][0],
-                   sum(each[2][0] for each in samples),
-                   {(strings[label[1][0]], strings[label[2][0]])
-                    for each in samples for label in map(fields, each.get(3, []))}, sample[1][0])
+                   sum(each[2][0] for each in samples), set().union(*label_sets), sample[1][0])
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -92,6 +97,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             assert self.path == server.prefix + CALL
             assert self.headers["Content-Type"] == "application/proto"
             profile = read_profile(body)
+            place = (profile.type, *sorted(profile.labels.items()), profile.start_ns // 10**6)
+            assert server.ids.setdefault(place, profile.id) == profile.id, place
         except Exception as fault:
             server.faults.append(fault)
             raise
@@ -112,6 +119,7 @@ class Pyroscope(http.server.ThreadingHTTPServer):
     def __init__(self, prefix="", certificate=None, wants_client_certificate=False):
         super().__init__(("127.0.0.1", 0), Handler)
         self.prefix, self.profiles, self.requests, self.faults = prefix, [], [], []
+        self.ids = {}
         self.answer = lambda headers, profile: None
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

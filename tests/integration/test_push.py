@@ -17,7 +17,7 @@ from made_incidents import BLOCKED, METHODS, Incident
 from nettrace_builder import MS, chunk_name, lz4
 from pyroscope import Pyroscope, fields
 
-SMALL_CHUNKS = "[storage]\nflush_interval = 50ms\nchunk_duration = 300ms"
+SMALL_CHUNKS = "[storage]\nflush_interval = 50ms\nchunk_duration = 100ms"
 
 
 @pytest.fixture
@@ -26,20 +26,25 @@ def server():
         yield made
 
 
-@pytest.fixture(scope="module")
-def recorded(module_box):
-    host = module_box.start(module_box.native("heartbeat"), module_box.preload(SMALL_CHUNKS))
-    wait_until(lambda: len(module_box.chunks()) >= 5, "five chunks")
-    host.send(signal.SIGKILL)
-    host.wait(-signal.SIGKILL)
-    return module_box.output
+def write_as_of(box, started, data, **name):
+    """The server takes only what is recent."""
+    date = [started.tm_year, started.tm_mon, 0, *started[2:6], 0]
+    data = data.replace(struct.pack("<8H", 2026, 1, 5, 2, 3, 4, 5, 0), struct.pack("<8H", *date), 1)
+    return box.write(f"traces/{chunk_name(**name)}", lz4(data))
 
 
 @pytest.fixture
-def chunks(box, recorded):
-    """A run that was killed, as box.output."""
+def chunks(box):
+    """A run that was killed in its fifth chunk, as box.output."""
     box.mkdir("traces")
-    return sorted(box.copy(chunk, f"traces/{chunk.name}") for chunk in recorded.glob("heart*"))
+    began = time.time() - 5
+    made = []
+    for sequence in range(1, 6):
+        chunk = Incident(sequence).run(0, 10 * sequence, "Pay")
+        data, suffix = (chunk.whole(), "") if sequence < 5 else (bytes(chunk.data), ".part")
+        made.append(write_as_of(box, time.gmtime(began + sequence), data, sequence=sequence,
+                                suffix=suffix))
+    return made
 
 
 def push(box, url, *flags, **options):
@@ -69,8 +74,8 @@ def assert_all_arrived_once(box, server, name="process_cpu", view="cpu"):
 
 
 def test_each_kind_of_profile_arrives_whole_with_its_labels(box, server):
-    box.traced(box.dotnet("Indiscreet", 20, 20),
-               "[trace]\nprofiles = thread-time, alloc, exceptions")
+    run = box.traced(box.dotnet("Indiscreet", 20, 20),
+                     "[trace]\nprofiles = thread-time, alloc, exceptions\n" + SMALL_CHUNKS)
     push(box, server.url, "--period", "1s", "--service", "checkout", "--label", "zone=eu 1",
          "--tenant", "shop", env={"POD_NAME": "checkout-1", "POD_NAMESPACE": "prod"})
 
@@ -80,7 +85,7 @@ def test_each_kind_of_profile_arrives_whole_with_its_labels(box, server):
     assert server.of_type("wall")[0].labels == {
         "__name__": "wall", "__delta__": "false", "service_name": "checkout", "zone": "eu 1",
         "program": "Scenarios", "hostname": socket.gethostname(), "pod": "checkout-1",
-        "namespace": "prod"}
+        "namespace": "prod", "pid": str(run.pid)}
     assert server.requests[0]["X-Scope-OrgID"] == "shop"
     assert "Authorization" not in server.requests[0]
     for name, view in (("process_cpu", "cpu"), ("wall", "wall"), ("alloc", "alloc"),
@@ -121,22 +126,14 @@ def test_an_open_chunk_is_followed_through_an_outage_and_restarts(box, server):
     assert all(a.start_ns + a.duration_ns <= b.start_ns for a, b in zip(periods, periods[1:]))
 
 
-def write_as_of(box, started, data, suffix=""):
-    """The server takes only what is recent."""
-    date = [started.tm_year, started.tm_mon, 0, *started[2:6], 0]
-    data = data.replace(struct.pack("<8H", 2026, 1, 5, 2, 3, 4, 5, 0), struct.pack("<8H", *date), 1)
-    for old in box.output.glob("app_*"):
-        old.unlink()
-    box.write(f"traces/{chunk_name(suffix=suffix)}", lz4(data))
-
-
 def test_late_samples_long_waits_and_labels_land_in_their_periods(box, server):
     box.mkdir("traces")
     started = time.gmtime()
     chunk = Incident().labels(0, "http.route=/cart\npod=mine").run(0, 10, "Pay")
     chunk.state(500, 2200, BLOCKED, "Pay", thread=2).run(2280, 2300, "Audit")
-    write_as_of(box, started, bytes(chunk.data), ".part")
+    part = write_as_of(box, started, bytes(chunk.data), suffix=".part")
     push(box, server.url, "--period", "1s")
+    part.unlink()
     write_as_of(box, started, chunk.run(60, 100, "Price").run(2420, 2500, "Pay").whole())
     push(box, server.url, "--period", "1s")
 
@@ -148,6 +145,30 @@ def test_late_samples_long_waits_and_labels_land_in_their_periods(box, server):
     assert periods("wall") == [(0, 1000, 10 + 500), (1000, 1000, 1000), (2000, 300, 200 + 20),
                                (2300, 200, 120)]
     assert server.profiles[0].sample_labels == {("http_route", "/cart"), ("tag_pod", "mine")}
+
+
+def test_no_profile_can_be_taken_for_a_copy_of_another(box, server):
+    """Two workers start together, and a chunk of one ends just after a period does."""
+    box.mkdir("traces")
+    now = time.time()
+    chunk = Incident().run(0, 10, "Pay").run(990, 1000, "Pay").mark(1001, "last").whole()
+    for pid in (42, 43):
+        write_as_of(box, time.gmtime(now), chunk, pid=pid)
+    write_as_of(box, time.gmtime(now + 1), Incident(2).run(0, 30, "Pay").whole(), sequence=2)
+    push(box, server.url, "--period", "1s")
+    assert sorted((each.labels["pid"], each.total // MS) for each in server.profiles) == [
+        ("42", 20), ("42", 30), ("43", 20)]
+
+
+def test_the_most_labels_leave_room_for_a_programs_own(box, server):
+    box.mkdir("traces")
+    own = "\n".join(f"own{index}=x" for index in range(8))
+    write_as_of(box, time.gmtime(), Incident().labels(0, own).run(0, 10, "Pay").whole())
+    flags = [f"--label=more{index}=x" for index in range(17)]  # and hostname
+    assert "limit of 17 labels" in push(box, server.url, *flags, status=2).stderr
+    push(box, server.url, *flags[1:])
+    [profile] = server.profiles
+    assert len(profile.labels) + len(profile.sample_labels) == 30
 
 
 def test_a_period_that_is_too_large_for_the_server_goes_in_parts(box, server):
@@ -200,14 +221,14 @@ def test_what_rotation_took_is_told(box, server, chunks):
     chunks[1].unlink()
     chunks[3].unlink()
     said = push(box, server.url, status=1).stderr
-    assert "chunks 1 to 2 of heartbeat_" in said and "chunk 4 of" in said
+    assert "chunks 1 to 2 of app_" in said and "chunk 4 of" in said
     assert "3 chunks lost" in said
     assert_all_arrived_once(box, server)
 
-    for chunk in box.output.glob("heartbeat*"):
+    for chunk in box.output.glob("app_*"):
         chunk.unlink()
     assert "0 chunks lost" in push(box, server.url).stderr
-    assert "heartbeat" not in (box.output / "push.state").read_text()
+    assert "app_" not in (box.output / "push.state").read_text()
 
 
 def test_a_run_that_went_during_an_outage_is_told(box, server, chunks):
@@ -222,7 +243,7 @@ def test_a_run_that_went_during_an_outage_is_told(box, server, chunks):
 
 def test_a_refused_profile_and_a_damaged_chunk_hold_up_nothing(box, server, chunks):
     chunks[1].write_bytes(b"garbage")
-    box.write(f"traces/{chunk_name(suffix='.part')}", "")  # killed before its first flush
+    box.write(f"traces/{chunk_name(pid=43, suffix='.part')}", "")  # killed before its first flush
     server.answer = lambda *_: len(server.requests) == 1 and (400, "invalid_argument")
     said = push(box, server.url, status=1).stderr
     assert "will not take the cpu profile" in said and chunks[1].name in said
