@@ -7,7 +7,8 @@ target_compile_options(st_loader PRIVATE
 
 add_library(selftrace-loader SHARED $<TARGET_OBJECTS:st_loader>)
 set_target_properties(selftrace-loader PROPERTIES OUTPUT_NAME selftrace)
-target_link_libraries(selftrace-loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# The libraries that every target links are no concern of a project that finds this one.
+set_target_properties(selftrace-loader PROPERTIES INTERFACE_LINK_LIBRARIES "")
 target_link_options(selftrace-loader PRIVATE
   LINKER:-z,now,-z,nodelete,-Bsymbolic-functions,--gc-sections,--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -13,12 +13,10 @@
 
 #define RUNTIME_SLEEP_NS (100 * NS_PER_MS)
 #define SHORTEST_SLEEP_NS NS_PER_MS
+
 enum {
-    AGE_PER_SLEEP = 50
-}; /* the wait at exit is at most 2% of the run */
-enum {
-    RUNTIME_CODE_SIZE = 4 << 20,
-    STREAMING_STACK_DEPTH = 512
+    AGE_PER_SLEEP = 50, /* the wait at exit is at most 2% of the run */
+    STREAMING_STACK_DEPTH = 512,
 };
 
 static _Atomic uint64_t watched_since;
