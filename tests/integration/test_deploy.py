@@ -58,9 +58,8 @@ def test_actionlint_takes_the_workflow(box):
     box.run([actionlint, box.copy(DEPLOY / "performance.yml")])
 
 
-@pytest.mark.parametrize("before, after, status", [(1, 0.2, 0), (0.2, 2, 3)])
-def test_the_workflow_fails_only_on_a_regression(box, before, after, status):
-    for side, seconds in (("before", before), ("after", after)):
+def test_the_workflow_fails_only_on_a_regression(box):
+    for side, seconds in (("before", 0.1), ("after", 1)):
         box.run(["mkdir", "-p", f"{side}/out"])
         words = shlex.join(map(str, box.dotnet("Spin", seconds)))
         box.write(f"{side}/out/Bench", f"#!/bin/sh\nexec {words}\n").chmod(0o755)
@@ -68,8 +67,13 @@ def test_the_workflow_fails_only_on_a_regression(box, before, after, status):
     steps = {step.get("name"): step.get("run") for step in workflow["jobs"]["compare"]["steps"]}
     env = {"PATH": f"{box.command.parent}:{box.env['PATH']}"}
     box.run(["bash", "-ec", steps["Trace"]], env)
-    box.run(["bash", "-ec", steps["Compare"]], env, status=status)
+    box.run(["bash", "-ec", steps["Compare"]], env, status=3)
     assert (box.path / "diff.html").exists()
+
+    swapped = box.mkdir("swapped")
+    (box.path / "before.nettrace").rename(swapped / "after.nettrace")
+    (box.path / "after.nettrace").rename(swapped / "before.nettrace")
+    box.run(["bash", "-ec", steps["Compare"]], env, cwd=swapped)
 
 
 def free_port():

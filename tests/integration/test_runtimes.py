@@ -29,6 +29,7 @@ KINDS = {
     "native_aot": (*ALONE, "PublishAot=true", "EventSourceSupport=true"),
 }
 PLAIN_AOT = {"plain_aot": (*ALONE, "PublishAot=true", "StripSymbols=false")}
+OLDEST = Build(6, "shared")
 FULL = os.environ.get("SELFTRACE_MATRIX") == "full"
 if FULL:
     BUILDS = [Build(runtime, kind) for runtime in (8, 9, 10) for kind in KINDS]
@@ -46,13 +47,19 @@ def label(value):
     return f"{value.runtime}-{value.kind}" if isinstance(value, Build) else None
 
 
-def command_of(box, build):
+def published(box, build):
     shared_sources = f"Sources={digest_of(REPO / 'tests/programs/dotnet')}"
-    folder = box.stage.published("tests/programs/builds", f"Builds-{label(build)}", shared_sources,
-                                 f"DotnetMajor={build.runtime}", *(KINDS | PLAIN_AOT)[build.kind])
-    if build.kind == "shared":
-        return [box.stage.dotnet_root(build.runtime) / "dotnet", folder / "Builds.dll"]
-    return [folder / "Builds"]
+    return box.stage.published("tests/programs/builds", f"Builds-{label(build)}", shared_sources,
+                               f"DotnetMajor={build.runtime}", *(KINDS | PLAIN_AOT)[build.kind])
+
+
+def command_of(box, build):
+    if build.kind != "shared":
+        return [published(box, build) / "Builds"]
+    # One assembly, made for the oldest runtime, serves them all.
+    root = box.stage.dotnet_root(build.runtime)
+    version = max(root.glob(f"shared/Microsoft.NETCore.App/{build.runtime}.*")).name
+    return [root / "dotnet", "--fx-version", version, published(box, OLDEST) / "Builds.dll"]
 
 
 def trace_shapes(box, build, *shapes, setting="default"):
@@ -84,7 +91,7 @@ def as_jit_names(stack):
 def test_native_aot_stacks_are_whole_and_named_from_the_symbol_file(box, build):
     shapes = ["TinyLeaves", "TailCalls", "Funclets", "BigFrames", "NativeCalls", "Replacement"]
     assert_share(trace_shapes(box, build, *shapes), is_whole, 0.99)
-    named = box.folded(None, "--symbols", command_of(box, build)[0].parent)
+    named = box.folded(None, "--symbols", published(box, build))
     stacks = Stacks({as_jit_names(stack): weight for stack, weight in named.items()})
     assert set(shapes) <= {short_name(frame) for frame in stacks.frames}
     assert_share(stacks.through("Shapes.Repeat"), is_right, LEAST_RIGHT)
@@ -115,12 +122,11 @@ def test_every_exception_and_collection_is_an_event(box, build):
 
 
 def test_a_runtime_that_we_do_not_know_gives_stacks_and_events(box):
-    build = Build(6, "shared")
-    stacks = trace_shapes(box, build, "TinyLeaves", "Interfaces", "NativeCalls", "JsonAndLinq")
+    stacks = trace_shapes(box, OLDEST, "TinyLeaves", "Interfaces", "NativeCalls", "JsonAndLinq")
     assert_share(stacks, is_whole, 0.9)
     assert stacks.through("Shapes.TinyLeaves").through("Program.Main")
     box.output = box.path / "events"
-    assert_counts_are_the_programs_own(box, build)
+    assert_counts_are_the_programs_own(box, OLDEST)
 
 
 def test_mono_runs_as_untraced_and_is_sampled(box):
