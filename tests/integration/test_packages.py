@@ -1,4 +1,8 @@
-"""Each package, built from a fresh clone of the last commit, works once that clone is gone."""
+"""Each package works outside the checkout, and needs nothing of the folder that built it.
+
+The tarball is built from a fresh clone of the last commit, which is then deleted. The other two are
+made of the suite's own build, or with SELFTRACE_MATRIX=full in the same way.
+"""
 
 import os
 import re
@@ -13,6 +17,7 @@ from bare_root import OLDEST_GLIBC, PROGRAM, BareRoot
 from harness import REPO
 from pyroscope import Pyroscope
 from real_programs import need
+from stage import BUILD
 from system_call_filter import system_service
 
 DEPLOY = REPO / "samples/deploy"
@@ -40,12 +45,13 @@ def installed(module_box):
     """Installed to one prefix and moved to another. The .deb of the same build is beside it."""
     need("dpkg-shlibdeps", "file")
     top = module_box.path
-    source = clone(top / "source")
-    # Less optimisation halves the time, and changes nothing that is tested here.
-    make("cmake", "-B", "build", "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1", cwd=source)
-    make("cmake", "--build", "build", "--parallel", str(os.cpu_count()), cwd=source)
-    make("cmake", "--install", "build", "--prefix", top / "first", cwd=source)
-    make("cpack", "--config", "build/CPackConfig.cmake", cwd=source)
+    source, build = top / "source", BUILD
+    if os.environ.get("SELFTRACE_MATRIX") == "full":
+        build = source / "build"
+        make("cmake", "-S", clone(source), "-B", build)
+        make("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+    make("cmake", "--install", build, "--strip", "--prefix", top / "first")
+    make("cpack", "--config", build / "CPackConfig.cmake", "-B", source)
     shutil.move(next(source.glob("*.deb")), top)
     shutil.rmtree(source)
     return (top / "first").rename(top / "moved")
@@ -141,20 +147,25 @@ def binaries(prefix):
     return [prefix / "bin/selftrace", *prefix.glob("lib/**/*.so*")]
 
 
+def test_nothing_that_runs_or_links_has_a_path_of_its_build(module_box, prefix):
+    for file in [*binaries(prefix), *prefix.glob("lib/pkgconfig/*"), *prefix.glob("lib/cmake/*/*")]:
+        for folder in (BUILD, module_box.path):
+            assert f"{folder}/".encode() not in file.read_bytes(), file
+
+
 def test_the_tarball_needs_no_later_glibc(box, tarball):
     listing = box.run(["readelf", "--version-info", *binaries(tarball)]).stdout
     newest = max(tuple(map(int, found)) for found in re.findall(r"GLIBC_(\d+)\.(\d+)", listing))
     assert newest <= tuple(map(int, OLDEST_GLIBC.split(".")))
 
 
-def test_the_tarball_has_a_licence_for_each_library_and_no_path_of_its_build(module_box, tarball):
+def test_the_tarball_has_a_licence_for_each_library(tarball):
     licenses = tarball / "share/doc/selftrace/licenses"
     index = (licenses / "README").read_text()
     for library in binaries(tarball):
         if ".so." in library.name:
             [package] = re.findall(rf"{library.name.replace('selftrace_', '')}.*?  (\S+)", index)
             assert any((licenses / package).iterdir())
-        assert str(module_box.path).encode() not in library.read_bytes(), library
 
 
 def test_a_hosts_own_libraries_and_the_tarballs_do_not_meet(box, tarball):
