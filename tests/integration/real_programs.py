@@ -1,6 +1,7 @@
 """For tests that run other people's programs."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -20,3 +21,9 @@ def need_namespaces(box):
     probe = box.start(["unshare", "--map-root-user", "--mount", "--pid", "--fork", "true"])
     if (refusal := probe.wait(ANY)).status != 0:
         pytest.skip(f"needs unprivileged namespaces: {refusal.stderr}")
+
+
+def need_ptrace():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and int(scope.read_text()) > 1:
+        pytest.skip("needs a kernel.yama.ptrace_scope of 0 or 1")

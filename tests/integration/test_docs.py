@@ -19,6 +19,7 @@ from attaching import Namespace
 from controlling import await_socket
 from harness import ANY, REPO, wait_until
 from pages import PAGES, name_of
+from real_programs import need_ptrace
 
 DOCS = REPO / "docs"
 STORED = sorted((REPO / "tests/data/format-1-shop").iterdir())
@@ -148,6 +149,8 @@ def test_each_command_line_runs_and_gives_a_result(box, api, plain_trace, line):
     for pattern, stand_in in STAND_INS:
         line = re.sub(pattern, stand_in, line)
     assert re.search(r"selftrace|\$LIBRARY", line), "NOT_RUN must say why this line is not run"
+    if " dump collect" in line:
+        need_ptrace()
     put_inputs(box, line, api, plain_trace)
     before = files_in(box)
     variables = {"PATH": f"{box.command.parent}:{box.env['PATH']}", "SELFTRACE_OUTPUT": box.output,

@@ -4,12 +4,12 @@ import json
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 
 from harness import ANY
 from hoard import Hoard, memory_limit
+from real_programs import need_ptrace
 
 
 def dump(box, host, *flags, **options):
@@ -33,9 +33,7 @@ def in_own_mounts(box, setup):
 
 @pytest.fixture(scope="module", autouse=True)
 def ptrace_is_allowed():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if scope.exists() and int(scope.read_text()) > 1:
-        pytest.skip("needs a kernel.yama.ptrace_scope of 0 or 1")
+    need_ptrace()
 
 
 @pytest.fixture(scope="module")
