@@ -1,10 +1,13 @@
-"""A seccomp filter as systemd makes it of `SystemCallFilter=@system-service`."""
+"""Seccomp filters that kill the process. Each is a `preexec_fn`."""
 
 import ctypes
+import socket
+import struct
 
 from real_programs import need
 
 ALLOW, KILL_PROCESS = 0x7fff0000, 0x80000000
+NOT_EQUAL = 1
 
 
 def calls_of(box, group):
@@ -16,17 +19,29 @@ def calls_of(box, group):
     return calls
 
 
-def system_service(box):
-    """A `preexec_fn`, after which any other call kills the process."""
+def make_filter(usual, action, calls, *conditions):
+    """A condition is an argument's index, a comparison and a value."""
     need("systemd-analyze")
     seccomp = ctypes.CDLL("libseccomp.so.2")  # which systemd needs too
     seccomp.seccomp_init.restype = ctypes.c_void_p
-    rules = ctypes.c_void_p(seccomp.seccomp_init(ctypes.c_uint32(KILL_PROCESS)))
-    for name in calls_of(box, "@system-service"):
+    rules = ctypes.c_void_p(seccomp.seccomp_init(ctypes.c_uint32(usual)))
+    packed = b"".join(struct.pack("IIQQ", *condition, 0) for condition in conditions)
+    for name in calls:
         number = seccomp.seccomp_syscall_resolve_name(name.encode())
-        seccomp.seccomp_rule_add(rules, ALLOW, number, 0)
+        seccomp.seccomp_rule_add_array(rules, ctypes.c_uint32(action), number, len(conditions),
+                                       packed)
 
     def load():
         assert seccomp.seccomp_load(rules) == 0
 
     return load
+
+
+def system_service(box):
+    """As systemd makes it of `SystemCallFilter=@system-service`."""
+    need("systemd-analyze")
+    return make_filter(KILL_PROCESS, ALLOW, calls_of(box, "@system-service"))
+
+
+def only_unix_sockets():
+    return make_filter(ALLOW, KILL_PROCESS, ["socket"], (0, NOT_EQUAL, socket.AF_UNIX))

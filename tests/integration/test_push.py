@@ -16,6 +16,7 @@ from harness import wait_until
 from made_incidents import BLOCKED, METHODS, Incident
 from nettrace_builder import MS, chunk_name, lz4
 from pyroscope import Pyroscope, fields
+from system_call_filter import only_unix_sockets
 
 SMALL_CHUNKS = "[storage]\nflush_interval = 50ms\nchunk_duration = 100ms"
 
@@ -283,6 +284,14 @@ def test_tls_checks_both_sides_and_secrets_come_from_files_or_variables(box, chu
         wait_until(lambda: server.profiles, "the new token to be used")
         assert "stale" not in stop(process).stderr
         assert_all_arrived_once(box, server)
+
+
+def test_a_traced_process_opens_no_network_socket(box, server):
+    box.run(["/usr/bin/python3", "-c", "import socket; socket.socket()"], status=-signal.SIGSYS,
+            preexec_fn=only_unix_sockets())
+    box.traced(box.dotnet("Spin", 0.2), env={"SELFTRACE_PUSH_SERVER": server.url},
+               preexec_fn=only_unix_sockets())
+    assert box.folded().through("Spin.Burn") and not server.requests
 
 
 def test_only_push_to_a_server_loads_libcurl(box):
