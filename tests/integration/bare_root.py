@@ -32,12 +32,13 @@ class BareRoot:
         for name in ("libstdc++.so.6", "libgcc_s.so.1"):  # the runtime's
             shutil.copy(old / "lib" / name, self.libraries)
 
-    def command(self, words, env, read_only=(), writable=()):
+    def command(self, words, env, read_only=(), writable=(), user=1654):
         """The mounts are pairs of a folder and its place in the root."""
         read_only = [(self.libraries, "/lib64"), (self.libraries, "/lib"), (self.app, "/app"),
                      (self.box.stage.sdk, "/dotnet"), *read_only]
         return ["bwrap", "--unshare-user", "--unshare-pid", "--as-pid-1", "--die-with-parent",
-                "--clearenv", "--chdir", "/", "--proc", "/proc", "--dev", "/dev",
+                "--uid", user, "--gid", user, "--clearenv", "--chdir", "/",
+                "--proc", "/proc", "--dev", "/dev",
                 *(word for mount in read_only for word in ("--ro-bind", *mount)),
                 *(word for mount in writable for word in ("--bind", *mount)),
                 *(word for variable in env.items() for word in ("--setenv", *variable)),

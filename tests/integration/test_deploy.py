@@ -48,6 +48,9 @@ def test_the_drop_ins_variables_trace_a_service_whose_calls_are_filtered(box, mo
     text = (DEPLOY / "selftrace.conf").read_text().replace("%C", str(box.tmp)).replace("%N", "api")
     env = dict(re.findall(r"^Environment=(\w+)=(.*)$", text, re.MULTILINE))
     env["LD_PRELOAD"] = env["LD_PRELOAD"].replace("/opt/selftrace", str(box.library.parents[1]))
+    # Under DynamicUser, the cache folder is a link.
+    box.run(["sh", "-ec", "mkdir -p selftrace private/selftrace/api;"
+             "ln -s ../private/selftrace/api selftrace"], cwd=box.tmp)
     run = box.run(box.dotnet("Spin", 1.5), {**env, **more}, preexec_fn=system_service(box))
     assert run.stderr == ""
     assert box.folded(box.tmp / "selftrace/api").through("Spin.Burn")

@@ -213,12 +213,24 @@ def test_the_dockerfiles_two_lines_work_in_a_bare_root(box, tarball):
     assert box.folded(box.tmp / "run.nettrace").through("Spin.Burn")
 
 
+def make_volume(box, volume, config_map):
+    """As the kubelet does: it is open to all and not the pod's own, and its files are links."""
+    folder = box.path / f"volume-{volume['name']}"
+    folder.mkdir()
+    folder.chmod(0o777)
+    if "configMap" in volume:
+        (folder / "..version").mkdir()
+        (folder / "..data").symlink_to("..version")
+        for name, text in config_map["data"].items():
+            (folder / "..data" / name).write_text(text)
+            (folder / name).symlink_to(f"..data/{name}")
+    return folder
+
+
 def test_the_pods_containers_work_in_bare_roots(box, tarball):
     settings, pod = yaml.safe_load_all((DEPLOY / "pod.yaml").read_text())
-    volumes = {volume["name"]: box.mkdir(f"volume-{volume['name']}")
+    volumes = {volume["name"]: make_volume(box, volume, settings)
                for volume in pod["spec"]["volumes"]}
-    for name, text in settings["data"].items():
-        box.write(f"volume-settings/{name}", text)
     (install, sidecar), [service] = pod["spec"]["initContainers"], pod["spec"]["containers"]
     need("openssl")
     root = BareRoot(box)
@@ -229,7 +241,8 @@ def test_the_pods_containers_work_in_bare_roots(box, tarball):
             mounts[mount.get("readOnly", False)].append((volumes[mount["name"]],
                                                          mount["mountPath"]))
         env = {item["name"]: item["value"] for item in container.get("env", []) if "value" in item}
-        return root.command(words, {**env, **more}, mounts[True], mounts[False])
+        return root.command(words, {**env, **more}, mounts[True], mounts[False],
+                            pod["spec"]["securityContext"]["runAsUser"])
 
     # The image of the tools has cp, and the bare root does not.
     [mount] = install["volumeMounts"]
