@@ -14,6 +14,7 @@
 /* The runtime's own results. */
 #define RUNTIME_SUSPENDED UINT32_C(0x8013135b)
 #define RUNTIME_STARTING UINT32_C(0x80131371)
+#define RUNTIME_NOT_WAITING UINT32_C(0x80070057) /* for a profiler at its start */
 #define PROFILER_ALREADY_ACTIVE UINT32_C(0x8013136a)
 #define LIBRARY_NOT_FOUND UINT32_C(0x8007007e)
 
@@ -63,6 +64,8 @@ static bool ask(struct runtime *runtime, const char *library, bool at_start, str
     bool loaded = runtime_ask(runtime, &message, LOAD_TIMEOUT_MS, &reply, NULL, error);
     buf_release(&message);
     buf_release(&reply.payload);
+    if (at_start && reply.refusal == RUNTIME_NOT_WAITING)
+        return explain(RUNTIME_STARTING, library, error);
     return loaded || reply.refusal == ATTACH_DONE ||
            (reply.refusal != 0 && explain(reply.refusal, library, error));
 }

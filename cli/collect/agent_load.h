@@ -10,7 +10,10 @@
  * agent cannot be had.
  */
 bool agent_load(struct runtime *runtime, struct error *error);
-/* The same for a runtime that has not started: it will then wait a moment for a session. */
+/*
+ * The same for a runtime that has not started: it will then wait a moment for a session. Fails with
+ * EINPROGRESS where it has not begun to wait at its start yet, or has been resumed.
+ */
 bool agent_load_at_start(struct runtime *runtime, struct library_copy *copy, struct error *error);
 /* Whether nothing is known to stand in the way. It does not touch the process. */
 bool agent_may_load(const struct target *target, struct error *error);

@@ -130,16 +130,26 @@ static bool await_agent(struct source *source, const struct source_request *requ
                      source->runtime.target.pid);
 }
 
+/* A runtime answers before it begins to wait, and takes no library then or just after the wait. */
 static bool load_at_start(struct source *source, const struct source_request *request,
                           struct error *error)
 {
     struct library_copy copy = {0};
-    bool asked = agent_load_at_start(&source->runtime, &copy, error);
-    if (asked && request->resumes)
+    uint64_t deadline = clock_now() + STARTING_NS;
+    while (!agent_load_at_start(&source->runtime, &copy, error)) {
+        library_copy_release(&copy);
+        if (error->code != EINPROGRESS || clock_now() > deadline ||
+            !interruption_sleep(request->interruption, clock_now() + LOOK_NS))
+            return false;
+        bool loaded = load_and_connect(source, error);
+        if (loaded || error->code != EINPROGRESS)
+            return loaded;
+    }
+    if (request->resumes)
         source_resume(source);
-    else if (asked)
+    else
         command_say("waiting for another tool to resume process %d", source->runtime.target.pid);
-    bool connected = asked && await_agent(source, request, error);
+    bool connected = await_agent(source, request, error);
     library_copy_release(&copy);
     return connected;
 }

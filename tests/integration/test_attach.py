@@ -176,13 +176,22 @@ def test_a_runtime_that_comes_to_the_port_is_traced_from_its_start(box, env):
     # A child inherits the variable, and must not wait at the port.
     assert host.do("burn 0.4", f"run dotnet {box.stage.scenarios()} Spin 0") == "ready done "
     host.end()
-    assert "Scenarios has ended" in collect.wait().stderr
+    said = collect.wait().stderr
+    assert "Scenarios has ended" in said and ("by EventPipe alone" in said) == bool(env)
     assert not port.exists()
     loaded = box.selftrace("report", "run.nettrace", "events", "--list", "--event",
                            "Loader/AssemblyLoad").stdout
     assert "System.Private.CoreLib," in loaded and "Scenarios," in loaded
     if not env:
         assert_mixed_stacks(box)
+
+
+def test_a_runtime_that_comes_to_the_port_before_it_has_begun_to_wait_gets_the_agent(box):
+    port = box.path / "diag.sock"
+    collect = box.start([box.command, "collect", "--diagnostic-port", port, "-o", "run.nettrace"])
+    await_message(collect, f"DOTNET_DiagnosticPorts={port}")
+    Host(box, {"DOTNET_DiagnosticPorts": port, "LD_PRELOAD": box.program("libdawdle.so")}).end()
+    assert "warning" not in collect.wait().stderr
 
 
 def test_a_runtime_that_listens_is_connected_to_and_resumed_only_if_wanted(box):
