@@ -21,6 +21,7 @@ struct capture {
     struct runtime *runtime;
     const struct heap_capture_options *options;
     uint32_t buffer_mb;
+    bool streams_walk; /* or else it waits whole in the runtime's buffer */
     uint64_t deadline;
     struct runtime_stream stream;
 
@@ -119,60 +120,83 @@ static void drain(int socket, uint64_t deadline)
         continue;
 }
 
+static void end_session(struct capture *capture, struct runtime_stream *stream, bool waits)
+{
+    struct error gone; /* which the next command finds out */
+    if (stream->socket >= 0 && runtime_stop_stream(capture->runtime, stream, &gone) && waits)
+        drain(stream->socket, capture->deadline);
+    runtime_stream_release(stream);
+}
+
+/* Starts a session that causes the walk, and returns once that is over. */
+static bool start_walk(struct capture *capture, const struct ipc_tracing *tracing,
+                       struct runtime_stream *stream, struct error *error)
+{
+    struct runtime_reply reply = {0};
+    struct buf message = {0};
+    uint64_t began = clock_now();
+    int timeout_ms = (int)((capture->deadline - MIN(began, capture->deadline)) / NS_PER_MS);
+    bool ok = ipc_write_start_tracing(&message, tracing, error) &&
+              runtime_ask(capture->runtime, &message, timeout_ms, &reply, &stream->socket, error);
+    if (ok)
+        command_say("it runs again, after a pause of at most %.2f s",
+                    (double)(clock_now() - began) / NS_PER_S + 0.005);
+    struct cursor payload = cursor_over(reply.payload.data, reply.payload.size);
+    stream->session_id = cursor_u64(&payload);
+    buf_release(&reply.payload);
+    buf_release(&message);
+    return ok;
+}
+
 /* Returns once the walk is over and the session that started it has ended. */
 static bool cause_walk(struct capture *capture, struct error *error)
 {
     struct ipc_provider provider = provider_with(HEAP_WALK_START_KEYWORDS);
     struct ipc_tracing tracing = {.buffer_mb = 1, .providers = &provider, .provider_count = 1};
     struct runtime_stream starter = {.socket = -1, .stopping = -1};
-    struct runtime_reply reply = {0};
-    struct buf message = {0};
-    uint64_t began = clock_now();
-    int timeout_ms = (int)((capture->deadline - MIN(began, capture->deadline)) / NS_PER_MS);
-    bool ok = ipc_write_start_tracing(&message, &tracing, error) &&
-              runtime_ask(capture->runtime, &message, timeout_ms, &reply, &starter.socket, error);
-    if (ok) {
-        command_say("it runs again, after a pause of at most %.2f s",
-                    (double)(clock_now() - began) / NS_PER_S + 0.005);
-        struct cursor payload = cursor_over(reply.payload.data, reply.payload.size);
-        starter.session_id = cursor_u64(&payload);
-        ok = runtime_stop_stream(capture->runtime, &starter, error);
-    }
-    if (ok)
-        drain(starter.socket, capture->deadline);
-    runtime_stream_release(&starter);
-    buf_release(&reply.payload);
-    buf_release(&message);
+    bool ok = start_walk(capture, &tracing, &starter, error);
+    end_session(capture, &starter, true);
     return ok;
+}
+
+static bool explain_failure(const struct capture *capture, struct error *error)
+{
+    if (capture->timed_out || error->code == ETIMEDOUT)
+        return error_set(error,
+                         "the snapshot is incomplete: it took longer than --timeout %u; the "
+                         "process stays paused until its walk is over",
+                         capture->options->timeout_s);
+    return error_prefix(error, "the snapshot is incomplete");
 }
 
 static bool record(struct capture *capture, struct error *error)
 {
-    struct ipc_provider provider = provider_with(HEAP_WALK_LISTEN_KEYWORDS);
+    struct ipc_provider provider = provider_with(
+        HEAP_WALK_LISTEN_KEYWORDS | (capture->streams_walk ? 0 : HEAP_WALK_START_KEYWORDS));
     /* The rundown names the modules. */
     struct ipc_tracing tracing = {.buffer_mb = capture->buffer_mb,
                                   .rundown = true,
                                   .providers = &provider,
                                   .provider_count = 1};
-    if (!runtime_start_stream(capture->runtime, &tracing, &capture->stream, error))
+    if (!capture->streams_walk && !start_walk(capture, &tracing, &capture->stream, error))
+        return explain_failure(capture, error);
+    if (capture->streams_walk &&
+        !runtime_start_stream(capture->runtime, &tracing, &capture->stream, error))
         return false;
     pthread_t thread;
     int code = pthread_create(&thread, NULL, read_stream, capture);
     if (code != 0)
         return error_set_system(error, code, "cannot start a thread");
-    bool ok = cause_walk(capture, error) &&
+    bool ok = (!capture->streams_walk || cause_walk(capture, error)) &&
               runtime_stop_stream(capture->runtime, &capture->stream, error);
     if (!ok)
         shutdown(capture->stream.socket, SHUT_RDWR);
     pthread_join(thread, NULL);
-    if (capture->timed_out || (!ok && error->code == ETIMEDOUT))
-        return error_set(error,
-                         "the snapshot is incomplete: it took longer than --timeout %u; the "
-                         "process stays paused until its walk is over",
-                         capture->options->timeout_s);
-    if (ok && capture->damaged)
+    if (capture->timed_out || !ok)
+        return explain_failure(capture, error);
+    if (capture->damaged)
         *error = capture->damage;
-    return ok ? !capture->damaged : error_prefix(error, "the snapshot is incomplete");
+    return !capture->damaged;
 }
 
 static bool finish(struct capture *capture, struct warnings *warnings, struct error *error)
@@ -194,19 +218,30 @@ static bool finish(struct capture *capture, struct warnings *warnings, struct er
     return false;
 }
 
-/* This session stays until the end, since stopping it first would cost a tenth of a second. */
+/* This session stays until the end where it may, since stopping it costs a tenth of a second. */
 static bool record_with_names(struct capture *capture, struct error *error)
 {
     struct ipc_provider provider = provider_with(HEAP_WALK_RESET_KEYWORDS);
     struct ipc_tracing tracing = {.buffer_mb = 1, .providers = &provider, .provider_count = 1};
     struct runtime_stream resetter;
-    struct error ignored;
     if (!runtime_start_stream(capture->runtime, &tracing, &resetter, error))
         return false;
+    if (!capture->streams_walk)
+        end_session(capture, &resetter, true);
     bool ok = record(capture, error);
-    runtime_stop_stream(capture->runtime, &resetter, &ignored);
-    runtime_stream_release(&resetter);
+    end_session(capture, &resetter, false);
     return ok;
+}
+
+static bool choose_method(struct capture *capture, struct error *error)
+{
+    struct buf version = {0};
+    bool known = runtime_version(capture->runtime, RUNTIME_TIMEOUT_MS, &version, error);
+    capture->streams_walk =
+        strtoul(buf_text(&version), NULL, 10) >= HEAP_WALK_FIRST_RUNTIME_TO_STREAM;
+    buf_release(&version);
+    /* A runtime that refuses the question is only old. */
+    return known || error->code == 0;
 }
 
 static void announce(const struct capture *capture)
@@ -214,6 +249,8 @@ static void announce(const struct capture *capture)
     command_say("pausing %s for a full collection and a walk of its heap, which takes a second "
                 "for every few million objects",
                 capture->runtime->target.program);
+    if (!capture->streams_walk)
+        command_say("before .NET 10, the runtime pauses a second time at the end");
     if (capture->options->verbose)
         command_say("the runtime may buffer up to %u MB of events", capture->buffer_mb);
 }
@@ -233,7 +270,7 @@ bool heap_capture(struct heap_graph *graph, struct runtime *runtime,
     capture->reader = nettrace_reader_new(&heap_walk_callbacks, &capture->walk);
     bool ok = (capture->reader || error_set_system(error, ENOMEM, "cannot take a snapshot")) &&
               (runtime->listener < 0 || runtime_resume(runtime, error)) &&
-              plan_memory(capture, error);
+              choose_method(capture, error) && plan_memory(capture, error);
     if (ok)
         announce(capture);
     ok = ok && record_with_names(capture, error);

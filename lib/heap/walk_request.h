@@ -5,6 +5,9 @@
  * A session streams only after its start was answered. So that the walk need not wait whole in the
  * host's memory, listen with one session and start the walk with a second one, which is stopped
  * first: while it lasts, any session that starts or stops causes another walk.
+ *
+ * Before .NET 10 its own stop causes one too, unless no other session is left. There, one session
+ * must both listen and start the walk.
  */
 #pragma once
 
@@ -14,6 +17,7 @@
 
 #define HEAP_WALK_PROVIDER "Microsoft-Windows-DotNETRuntime"
 #define HEAP_WALK_LEVEL 4
+#define HEAP_WALK_FIRST_RUNTIME_TO_STREAM 10
 /* GC, Type, GCHeapDump, GCHeapAndTypeNames */
 #define HEAP_WALK_LISTEN_KEYWORDS UINT64_C(0x1180001)
 /* GCHeapCollect; and GC, since the runtime ends an abandoned session when it next writes to it. */

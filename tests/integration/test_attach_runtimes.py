@@ -30,6 +30,16 @@ def test_the_agent_loads_and_names_earlier_methods(box, build):
     assert stacks.share("Program.Main") > 0.8 and stacks.share("__libc_start_main") > 0.8
 
 
+def test_a_heap_snapshot_walks_an_older_runtimes_heap_once(box):
+    host = box.start([*command_of(box, Build(8, "shared")), 600, "TinyLeaves"])
+    host.read_line()
+    for _ in range(2):
+        heap = box.selftrace("gcdump", "report", "-p", host.pid, "--timeout", 100, "--format",
+                             "json").json()
+        assert heap["warnings"] == []
+        assert "System.String" in [row["name"] for row in heap["types"]]
+
+
 def test_native_aot_takes_no_library_and_is_traced_by_eventpipe(box):
     said = trace_for_a_while(box, Build(10, "native_aot"), "dotnet-common", lambda: True)
     assert "by EventPipe alone" in said

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import ANY
+from harness import ANY, DOTNET_MAJOR
 from hoard import Hoard, memory_limit
 from real_programs import need_ptrace
 
@@ -120,7 +120,7 @@ def test_a_createdump_that_is_missing_or_broken_is_named(box, script, said):
     root = box.mkdir("dotnet")
     shutil.copy(box.stage.sdk / "dotnet", root)
     (root / "host").symlink_to(box.stage.sdk / "host")
-    for version in (box.stage.sdk / "shared/Microsoft.NETCore.App").glob("10.*"):
+    for version in (box.stage.sdk / "shared/Microsoft.NETCore.App").glob(f"{DOTNET_MAJOR}.*"):
         copy = shutil.copytree(version, root / version.relative_to(box.stage.sdk),
                                ignore=shutil.ignore_patterns("createdump"))
         if script is not None:

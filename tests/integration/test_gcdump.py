@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from harness import DOTNET_MAJOR
 from hoard import Hoard, memory_limit
+from nettrace_builder import text, u32
 
 PERFVIEWS = Path("/work/shared/traces/test1.gcdump")
 MANY = int(os.environ.get("SELFTRACE_TEST_OBJECTS", 1_000_000))
@@ -101,16 +103,16 @@ def test_the_path_from_the_root_is_shown(taken):
 
 
 def test_the_text_report_and_its_flags(taken):
-    def text(*flags):
+    def shown(*flags):
         return taken.selftrace("gcdump", "report", "before.gcdump", *flags)
 
-    strings = text("--type", "System.String", "-t", "HeapStat").stdout
+    strings = shown("--type", "System.String", "-t", "HeapStat").stdout
     assert re.search(r"\d+  System.String +System.Private.CoreLib", strings)
     assert re.search(r"What keeps .* of System.String alive\n +root  \[", strings)
-    assert "Invoice[]" in text("--type", "Invoic", "--paths", 0).stdout
-    top = text("--sort", "count", "--number", 2, "--paths", 0).stdout.splitlines()
+    assert "Invoice[]" in shown("--type", "Invoic", "--paths", 0).stdout
+    top = shown("--sort", "count", "--number", 2, "--paths", 0).stdout.splitlines()
     assert [line.split()[-2] for line in top[4:]] == ["System.Byte[]", "Invoice"]
-    assert "no object's type has 'Absent'" in text("--type", "Absent").stderr
+    assert "no object's type has 'Absent'" in shown("--type", "Absent").stderr
 
 
 def test_diff_names_the_leaks_and_their_holders(taken):
@@ -197,9 +199,9 @@ def test_a_traced_process_is_reported_on_directly(box):
         assert (counts(result)["Invoice"], result["warnings"]) == (123, [])
     assert re.search(rf"^ *{host.pid}\b", box.selftrace("gcdump", "ps").stdout, re.M)
     host.process.wait()
-    # Its own trace went on, and saw one collection for each snapshot.
+    # Its own trace went on, and saw one collection for each snapshot, or two before .NET 10.
     assert [event["count"] for event in box.report("events")["events"]
-            if event["name"] == "GC/Start"] == [2]
+            if event["name"] == "GC/Start"] == [2 if DOTNET_MAJOR >= 10 else 4]
 
 
 def test_a_trace_with_a_heap_walk_is_a_snapshot(box):
@@ -215,8 +217,11 @@ def test_a_trace_with_a_heap_walk_is_a_snapshot(box):
             counts(direct), direct["bytes"])
 
 
-def test_a_walk_that_takes_too_long_times_out(box):
+@pytest.mark.parametrize("version, keywords", [("10.0.0", 0x800001), ("8.0.0", 0x1980001)])
+def test_a_walk_that_takes_too_long_times_out(box, version, keywords):
     """In place of a runtime, a socket that answers all but the command that starts the walk."""
+    texts = b"".join(u32(len(word) + 1) + text(word) for word in [*"abcd", version])
+    answer = struct.pack("<HHHQ16x", 44 + len(texts), 0xFF, 0, 1) + texts
     with socket.socket(socket.AF_UNIX) as port:
         port.bind(str(path := box.path / "port"))
         path.chmod(0o666)
@@ -225,7 +230,7 @@ def test_a_walk_that_takes_too_long_times_out(box):
         run = box.start([box.command, "gcdump", "collect", "--dport", f"{path},connect", "-t", 1])
         with contextlib.ExitStack() as peers:
             while not (command := (peer := peers.enter_context(port.accept()[0])).recv(4096)) \
-                    or struct.pack("<Q", 0x800001) not in command:
+                    or struct.pack("<Q", keywords) not in command:
                 if command:
-                    peer.sendall(b"DOTNET_IPC_V1\0" + struct.pack("<HHHQ", 28, 0xFF, 0, 1))
+                    peer.sendall(b"DOTNET_IPC_V1\0" + answer)
             assert "incomplete: it took longer than --timeout 1" in run.wait(status=1).stderr
