@@ -111,8 +111,11 @@ static bool on_event(void *context, const struct nettrace_event *event, struct e
     if (news == COUNTER_VALUE && !counter_is_meter(reading.kind) && feed->filter.list)
         notice_interval(feed, &reading);
     bool names_one = news == COUNTER_VALUE || news == COUNTER_INSTRUMENT;
-    if (!names_one || !feed->filter.list || counter_filter_passes(&feed->filter, &reading))
-        feed->consumer.take(feed->consumer.context, news, &reading, unix_time_of(feed, event));
+    if (names_one && feed->filter.list && !counter_filter_passes(&feed->filter, &reading))
+        return true;
+    feed->has_values |= news == COUNTER_VALUE;
+    feed->has_rounds |= news == COUNTER_ROUND_ENDED;
+    feed->consumer.take(feed->consumer.context, news, &reading, unix_time_of(feed, event));
     return true;
 }
 
@@ -252,7 +255,16 @@ void counter_feed_check_matches(struct counter_feed *feed)
         notice(feed,
                "nothing has matched %.300s so far; `selftrace counters list -p PID` has names",
                buf_text(&unmatched));
+    else if (feed->has_rounds && !feed->has_values)
+        notice(feed, "those instruments exist, but have measured nothing since this command began");
     buf_release(&unmatched);
+}
+
+void counter_feed_check_length(struct counter_feed *feed)
+{
+    if (!feed->has_values && !feed->has_rounds)
+        notice(feed, "no reading came before the end; there is one every %u s",
+               MAX(feed->request.interval_s, 1));
 }
 
 void counter_feed_release(struct counter_feed *feed)

@@ -33,6 +33,7 @@ struct counter_feed {
     char client_id[48];
     bool must_rejoin;
     bool rejoined;
+    bool has_values, has_rounds;
 };
 
 /* Without a list, it names each instrument and reads none. Release it either way. */
@@ -43,6 +44,8 @@ bool counter_feed_start(struct counter_feed *feed, struct runtime *runtime,
 bool counter_feed_read(struct counter_feed *feed, struct error *error);
 /* Gives notice of the choices that nothing has matched so far. */
 void counter_feed_check_matches(struct counter_feed *feed);
+/* At the end, gives notice if that came too soon for any reading. */
+void counter_feed_check_length(struct counter_feed *feed);
 /* Ends the session and takes what was still on its way. */
 bool counter_feed_stop(struct counter_feed *feed, struct error *error);
 void counter_feed_release(struct counter_feed *feed);

@@ -152,6 +152,7 @@ static bool follow(struct watch *watch, uint64_t end)
         return false;
     if (check != NEVER && clock_now() > first_round)
         counter_feed_check_matches(feed);
+    counter_feed_check_length(feed);
     return true;
 }
 

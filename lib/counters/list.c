@@ -23,7 +23,7 @@ static bool starts_alike(const char *text, const char *start, size_t size)
     return true;
 }
 
-static bool same_source(const char *a, const char *b)
+static bool same_name(const char *a, const char *b)
 {
     return starts_alike(a, b, strlen(b) + 1);
 }
@@ -71,7 +71,7 @@ static bool add_choice(struct counter_list *list, struct cursor source, struct c
                                     event_counters};
     bool whole = choice.source && (choice.name || name.left == 0);
     /* The runtime wants an EventSource's name exactly. */
-    if (whole && same_source(choice.source, COUNTERS_RUNTIME_SOURCE))
+    if (whole && same_name(choice.source, COUNTERS_RUNTIME_SOURCE))
         memcpy(choice.source, COUNTERS_RUNTIME_SOURCE, sizeof COUNTERS_RUNTIME_SOURCE);
     bool known = whole && is_known(list, &choice);
     if (whole && !known && VEC_PUSH(&list->choices, choice))
@@ -166,11 +166,11 @@ bool counter_choice_matches(const struct counter_choice *choice, const char *sou
                             const char *name, bool is_meter)
 {
     if ((is_meter && choice->event_counters) ||
-        (name && choice->name && strcmp(choice->name, name) != 0))
+        (name && choice->name && !same_name(choice->name, name)))
         return false;
     return is_pattern(choice)
                ? is_meter && starts_alike(source, choice->source, strlen(choice->source) - 1)
-               : same_source(source, choice->source);
+               : same_name(source, choice->source);
 }
 
 const struct counter_choice *counter_list_find(const struct counter_list *list, const char *source,
@@ -187,7 +187,7 @@ const struct counter_choice *counter_list_find(const struct counter_list *list, 
 
 static bool is_runtime_instrument(const char *name)
 {
-    return strncmp(name, RUNTIME_INSTRUMENT_PREFIX, strlen(RUNTIME_INSTRUMENT_PREFIX)) == 0;
+    return starts_alike(name, RUNTIME_INSTRUMENT_PREFIX, strlen(RUNTIME_INSTRUMENT_PREFIX));
 }
 
 /*

@@ -128,13 +128,21 @@ def test_json_has_the_members_of_the_real_tool(box, host):
 
 @needs_runtime_meter
 def test_old_names_work_beside_new_ones(box, host):
-    flag = "System.Runtime[cpu-usage,gc-heap-size,dotnet.assembly.count],Shop[shop.level],Nope"
+    flag = "System.Runtime[CPU-usage,gc-heap-size,dotnet.assembly.count],Shop[shop.level],Nope"
     process = counters(box, "monitor", "-p", host.pid, "--counters", flag)
     result = stop_after(process, lambda: process.result().stdout + process.result().stderr,
                         "CPU Usage", "GC Heap Size", "dotnet.assembly.count", "shop.level", "Nope")
     assert {line.split("\t")[2] for line in result.stdout.splitlines()} == {
         "CPU Usage (%)", "GC Heap Size (MB)", "dotnet.assembly.count ({assembly})",
         "shop.level (%)[region=eu]"}
+
+
+def test_a_lack_of_values_is_explained(box, host):
+    said = box.selftrace("counters", "collect", "-p", host.pid, "--counters", "Shop-Legacy",
+                         "--refresh-interval", 3600, "--duration", "0.1").stderr
+    assert "no reading came before the end; there is one every 3600 s" in said
+    idle = counters(box, "monitor", "-p", start_host(box).pid, "--counters", "Shop[shop.starts]")
+    assert stop_after(idle, lambda: idle.result().stderr, "have measured nothing").stdout == ""
 
 
 def test_a_name_that_is_a_formula_stays_text(box, host):
