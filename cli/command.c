@@ -64,8 +64,7 @@ static const struct command *find_subcommand(const struct command *command, cons
         suggestion_offer(&suggestion, command_word(*each));
     }
     suggestion_offer(&suggestion, "--help");
-    if (!*command->name)
-        suggestion_offer(&suggestion, "--version");
+    suggestion_offer(&suggestion, "--version");
     struct error error;
     error_set(&error, "unknown %s '%.80s'", word[0] == '-' ? "flag" : "command", word);
     suggestion_append(&suggestion, "see --help", &error);
@@ -77,6 +76,10 @@ int command_run(const struct command *command, char **words)
 {
     bool help = false;
     for (; command && command->subcommands && *words; words++) {
+        if (strcmp(*words, "--version") == 0) {
+            puts("selftrace " SELFTRACE_VERSION);
+            return EXIT_CODE_DONE;
+        }
         if (strcmp(*words, "help") == 0 || options_is_help(*words))
             help = true;
         else

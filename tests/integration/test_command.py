@@ -10,7 +10,8 @@ COMMANDS = ["collect", "report", "convert", "diff", "config", "list-profiles"]
 
 
 def test_the_version_is_printed(box):
-    assert re.fullmatch(r"selftrace \d+\.\d+\.\d+\n", box.selftrace("--version").stdout)
+    for tool in [], ["counters"], ["gcdump"], ["dump"]:
+        assert re.fullmatch(r"selftrace \d+\.\d+\.\d+\n", box.selftrace(*tool, "--version").stdout)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
