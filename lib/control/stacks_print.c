@@ -5,6 +5,8 @@
 #include "lib/control/stacks_summary.h"
 #include "lib/nettrace/selftrace_events.h"
 
+#define RUNTIME_MODULE "libcoreclr.so"
+
 enum {
     LINE_WIDTH = 80,
     SHOWN_REPEATS = 3
@@ -95,6 +97,18 @@ static void put_heading(const struct stacks *stacks, const struct stacks_set *gr
     buf_put_u8(out, '\n');
 }
 
+/* The runtime ships without symbols, and its addresses would crowd out the program's frames. */
+static uint32_t count_nameless_runtime_frames(const struct stacks *stacks, const uint32_t *frames,
+                                              uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const struct stacks_function *function = &stacks->functions.items[frames[i]];
+        if (*function->name || strcmp(file_base_name(function->module), RUNTIME_MODULE) != 0)
+            return i;
+    }
+    return count;
+}
+
 static void put_frames(const struct stacks *stacks, const struct stacks_thread *thread,
                        stacks_name_fn *name, struct buf *out)
 {
@@ -103,6 +117,11 @@ static void put_frames(const struct stacks *stacks, const struct stacks_thread *
         buf_put_text(out, "    [no stack]\n");
     for (uint32_t i = 0, repeats; i < thread->frame_count; i += repeats) {
         const uint32_t *frame = &stacks->frames.items[thread->first_frame + i];
+        repeats = count_nameless_runtime_frames(stacks, frame, thread->frame_count - i);
+        if (repeats > 1) {
+            buf_printf(out, "    " RUNTIME_MODULE "![%" PRIu32 " frames without names]\n", repeats);
+            continue;
+        }
         for (repeats = 1; i + repeats < thread->frame_count && frame[repeats] == *frame;)
             repeats++;
         buf_clear(&text);

@@ -1,5 +1,7 @@
 """`selftrace stacks`."""
 
+import re
+
 import pytest
 
 from controlling import ask, start_host, status_of
@@ -66,5 +68,8 @@ def test_managed_deadlocks_on_monitors_and_on_locks_are_named(box, preloaded):
     assert "Scenarios!Scenarios.Tangle.CrossMonitors" in frames and frames[0].startswith("libc")
     assert "Scenarios!Scenarios.Tangle.CrossLocks" in frames_of(stacks, "lock-b")
     assert group_of(stacks, "dozer")["lock_holder"] is None
+    text = box.selftrace("stacks", "-p", host.pid).stdout
+    assert re.search(r"libcoreclr.so!\[\d+ frames without names]\n", text)
+    assert not re.search(r"(    libcoreclr.so!0x.*\n){2}", text)
     assert status_of(box, host)["state"] == ("tracing" if preloaded else "idle")
     assert host.wait().stderr == ""
