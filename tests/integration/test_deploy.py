@@ -1,7 +1,6 @@
 """The deployment samples pass their own tools' checks. test_packages.py runs two of them."""
 
 import json
-import os
 import re
 import shlex
 import socket
@@ -79,20 +78,23 @@ def test_the_workflow_fails_only_on_a_regression(box):
     box.run(["bash", "-ec", steps["Compare"]], env, cwd=swapped)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+@pytest.fixture
+def ports():
+    """Two that stay bound, so that no other test gets them. A server in Go can still listen."""
+    with socket.socket() as first, socket.socket() as second:
+        for holder in (first, second):
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind(("127.0.0.1", 0))
+        yield first.getsockname()[1], second.getsockname()[1]
 
 
 @pytest.fixture
-def kubernetes(box):
+def kubernetes(box, ports):
     """Posts to a real API server on the loopback address. There is no node, so nothing runs."""
-    if not os.environ.get("SELFTRACE_KUBERNETES"):
-        pytest.skip("downloads a Kubernetes API server: set SELFTRACE_KUBERNETES=1")
     need("openssl")
-    programs = conda.install("kubernetes", "kubernetes-server", "etcd") / "bin"
-    store, peers, port = f"http://127.0.0.1:{free_port()}", "unix://peers:0", free_port()
-    box.start([box.copy(programs / "etcd"), f"--listen-client-urls={store}",
+    programs = conda.install("kubernetes", "kubernetes-server=1.34", "etcd=3.4") / "bin"
+    store, peers, port = f"http://127.0.0.1:{ports[0]}", "unix://peers:0", ports[1]
+    box.start([box.copy(programs / "etcd"), "--unsafe-no-fsync", f"--listen-client-urls={store}",
                f"--advertise-client-urls={store}", f"--listen-peer-urls={peers}",
                f"--initial-advertise-peer-urls={peers}", f"--initial-cluster=default={peers}"])
     box.run(["openssl", "genrsa", "-out", "accounts.key"])

@@ -97,7 +97,6 @@ def test_native_aot_stacks_are_whole_and_named_from_the_symbol_file(box, build):
     assert_share(stacks.through("Shapes.Repeat"), is_right, LEAST_RIGHT)
 
 
-@pytest.mark.skipif(not FULL, reason="compiles for long: set SELFTRACE_MATRIX=full")
 def test_native_aot_without_events_is_sampled_and_named_from_its_own_symbols(box):
     stacks = trace_shapes(box, Build(10, "plain_aot"), "TinyLeaves")
     assert stacks.through("Program__Main").through("Shapes__TinyLeaves")
