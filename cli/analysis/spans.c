@@ -36,13 +36,24 @@ static bool end_wait(struct span_log *log, struct open_wait *wait, int64_t time_
     return span_log_add(log, wait->span) && (twin.key == 0 || span_log_add(log, twin));
 }
 
-static uint64_t holder_in(const struct model_event *event)
+static void read_lock(const struct model_event *event, struct span_of_time *span)
 {
     struct cursor payload = clr_payload(event);
     cursor_take(&payload, sizeof(uint8_t) + CLR_INSTANCE_ID_SIZE);
+    span->lock = clr_pointer(&payload, event);
     clr_pointer(&payload, event);
-    clr_pointer(&payload, event);
-    return cursor_u64(&payload);
+    span->holder = cursor_u64(&payload);
+}
+
+static bool add_handover(struct span_log *log, const struct open_wait *wait, int64_t time_ns)
+{
+    uint64_t key = SPAN_KEY_OF_LOCK(wait->span.lock);
+    return !wait->is_open || key == SPAN_OF_PROCESS ||
+           span_log_add(log, (struct span_of_time){.key = key,
+                                                   .start_ns = time_ns,
+                                                   .end_ns = time_ns,
+                                                   .thread_id = wait->span.thread_id,
+                                                   .cause = CAUSE_UNEXPLAINED});
 }
 
 static bool take_wait(struct span_log *log, const struct model_event *event, enum cause cause,
@@ -61,17 +72,18 @@ static bool take_wait(struct span_log *log, const struct model_event *event, enu
     struct open_wait *wait = &log->waits.items[map_index(&log->waiting, entry)];
     log->has_waits |= cause == CAUSE_BLOCKED;
     if (!starts)
-        return end_wait(log, wait, event->time_ns);
+        return add_handover(log, wait, event->time_ns) && end_wait(log, wait, event->time_ns);
     *wait = (struct open_wait){
         .span = {.key = SPAN_KEY_OF_THREAD(thread_id),
                  .start_ns = event->time_ns,
                  .thread_id = thread_id,
-                 .holder = cause == CAUSE_LOCK ? holder_in(event) : 0,
                  .stack = event->stack,
                  .cause = cause},
         .activity = span_key_of_activity(event->raw->activity_id),
         .is_open = true,
     };
+    if (cause == CAUSE_LOCK)
+        read_lock(event, &wait->span);
     return true;
 }
 

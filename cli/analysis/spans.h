@@ -22,12 +22,14 @@ enum cause {
 #define SPAN_OF_PROCESS 0
 #define SPAN_KEY_OF_THREAD(id) ((id) << 2 | 1)
 #define SPAN_KEY_OF_TURNS(id) ((id) << 2 | 2) /* moments at which the thread took up other work */
+#define SPAN_KEY_OF_LOCK(id) ((id) << 2)      /* moments at which a wait for it ended */
 
 struct span_of_time {
     uint64_t key;
     int64_t start_ns, end_ns;
     int64_t reach_ns; /* the latest end so far under its key */
     uint64_t thread_id;
+    uint64_t lock;   /* its id, or 0 */
     uint64_t holder; /* of a lock, or 0 */
     uint32_t stack;  /* or STACK_NONE */
     enum cause cause;

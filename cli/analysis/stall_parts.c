@@ -232,6 +232,34 @@ static void find_holder(struct explanation *self, const struct span_of_time *wai
     }
 }
 
+/*
+ * In a convoy a wait often begins while the lock passes from one thread to the next, and the
+ * runtime then names nobody. The next is the one whose own wait ends first.
+ */
+static void find_next_holder(struct explanation *self, const struct span_of_time *wait)
+{
+    const struct span_log *log = &self->process->spans;
+    struct window held = {wait->start_ns, wait->end_ns};
+    uint64_t key = SPAN_KEY_OF_LOCK(wait->lock);
+    const struct span_of_time *got =
+        key == SPAN_OF_PROCESS ? NULL : span_log_next(log, key, held, NULL);
+    if (!got)
+        return;
+    const struct span_of_time *passed_on = span_log_next(log, key, held, got);
+    held = (struct window){got->start_ns, passed_on ? passed_on->start_ns : wait->end_ns};
+    self->stall->holder = got->thread_id;
+    /* Not the first that it was seen in, which may still be its wait. */
+    struct breakdown stacks = {0};
+    for (const struct span_of_time *span = NULL;
+         (span = span_log_next(log, SPAN_KEY_OF_THREAD(got->thread_id), held, span));) {
+        if (span->cause != CAUSE_LOCK)
+            self->failed |=
+                !breakdown_add(&stacks, span->stack, "", "", window_length(overlap(held, span)));
+    }
+    self->stall->holder_method = heaviest_method(self, &stacks);
+    breakdown_release(&stacks);
+}
+
 bool stall_explain(struct stall *stall, const struct model *model,
                    const struct process_analysis *process)
 {
@@ -241,6 +269,8 @@ bool stall_explain(struct stall *stall, const struct model *model,
     stall->parts[CAUSE_UNEXPLAINED].ns = rest - find_throttling(&self, rest);
     if (self.longest_lock && self.longest_lock->holder != 0)
         find_holder(&self, self.longest_lock);
+    else if (self.longest_lock)
+        find_next_holder(&self, self.longest_lock);
     if (!stall->request && stall->cause == CAUSE_POOL)
         stall->parts[CAUSE_POOL].method = heaviest_method(&self, &process->pool.blocked);
     VEC_RELEASE(&self.taken);

@@ -59,8 +59,8 @@ class Incident(Stream):
         self.runtime(start, 9, u32(1, 0), thread=9).runtime(start, 1, u32(start, 0, 0, 0), thread=9)
         return self.runtime(end, 2, u32(start, 0), thread=9).runtime(end, 3, thread=9)
 
-    def lock(self, start, end, holder=0, **where):
-        self.runtime(start, 81, bytes(3) + u64(1, 2, holder), **where)
+    def lock(self, start, end, holder=0, lock=1, **where):
+        self.runtime(start, 81, bytes(3) + u64(lock, 2, holder), **where)
         return self.runtime(end, 91, bytes(3), **where)
 
     def run(self, start, end, *frames, thread=1):

@@ -40,6 +40,16 @@ def test_each_moment_of_a_request_goes_to_one_cause(box):
     assert set(found["not_recorded"]) == {"jit", "starved_pool", "throttled"}
 
 
+def test_a_lock_that_was_changing_hands_is_held_by_the_next_to_get_it(box):
+    incident = Incident().request(1000, 1500, "/pay", 1).lock(1000, 1500)
+    incident.lock(900, 1001, lock=5, thread=4).lock(800, 1002, thread=2).lock(850, 1200, thread=3)
+    incident.state(800, 1020, BLOCKED, "Pay", thread=2).run(1020, 1200, "Audit", thread=2)
+    incident.run(1200, 1500, "Price", thread=2).request(2000, 2100, "/alone", 2).lock(2000, 2100)
+    assert [(each["lock_holder"], each["lock_holder_method"])
+            for each in stalls(box, incident)["requests"]] == [
+        (2, "Shop!Shop.Cart.Audit"), (None, None)]
+
+
 def test_a_request_that_awaits_is_not_charged_with_its_threads_other_work(box):
     incident = Incident().request(0, 1000, "/await", 1, stop_thread=2).request(300, 700, "/next", 2)
     incident.run(0, 50, "Host", "Pay").run(100, 250, "Audit").run(300, 700, "Host", "Price")
