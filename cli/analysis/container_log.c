@@ -3,6 +3,8 @@
 #include "cli/analysis/clr.h"
 
 #define PERCENT_IN_A_SPELL 10
+/* The agent rests between two measurements of a large heap. */
+#define SPLIT_HOLDS_NS (10 * NS_PER_S)
 
 bool container_log_take(struct container_log *log, const struct model_event *event)
 {
@@ -142,6 +144,19 @@ static double throttled_share(const struct gauges *reading)
     double in_periods = (double)periods * (double)reading->of[SELFTRACE_GAUGE_CPU_PERIOD_US];
     double share = MIN((double)us, in_periods) / length_us;
     return MIN(share, 1);
+}
+
+const struct gauges *container_log_split_before(const struct container_log *log,
+                                                const struct gauges *reading)
+{
+    for (size_t count = (size_t)(reading - log->readings.items) + 1; count > 0; count--) {
+        const struct gauges *split = &log->readings.items[count - 1];
+        if (time_between(split->time_ns, reading->time_ns) > SPLIT_HOLDS_NS)
+            break;
+        if (gauge_is_known(gauges_native_bytes(split)))
+            return split;
+    }
+    return NULL;
 }
 
 uint64_t container_log_throttled_ns(const struct container_log *log, struct window window)

@@ -49,6 +49,9 @@ uint64_t container_log_rise(const struct container_log *log, enum selftrace_gaug
 /* The reading in which `gauge` came nearest to `limit`, or NULL where there is no limit. */
 const struct gauges *container_log_fullest(const struct container_log *log,
                                            enum selftrace_gauge gauge, enum selftrace_gauge limit);
+/* `reading`, or the last one shortly before it, that tells managed from native memory; or NULL. */
+const struct gauges *container_log_split_before(const struct container_log *log,
+                                                const struct gauges *reading);
 /* At most how much of the window the group stood throttled. */
 uint64_t container_log_throttled_ns(const struct container_log *log, struct window window);
 

@@ -255,19 +255,25 @@ static bool memory_near_limit(const struct model *model, const struct process_an
     if (!fullest)
         return false;
     double limit = (double)fullest->of[SELFTRACE_GAUGE_MEMORY_LIMIT_BYTES];
-    double used = (double)fullest->of[SELFTRACE_GAUGE_WORKING_SET_BYTES];
-    double managed = (double)fullest->of[SELFTRACE_GAUGE_MANAGED_BYTES];
-    double native = (double)gauges_native_bytes(fullest);
-    bool is_split = gauge_is_known(gauges_native_bytes(fullest));
-    measure->value = 100 * used / limit;
+    measure->value = 100 * (double)fullest->of[SELFTRACE_GAUGE_WORKING_SET_BYTES] / limit;
     measure->severe = process_was_cut_short(process->process);
-    /* Allocations are suspects only where the managed heap is what fills the container. */
-    measure->blames_none = !is_split || 2 * managed < used;
-    if (!measure->blames_none)
-        blame_heaviest(model, &process->allocations, measure);
-    if (!is_split)
+    const struct gauges *split = container_log_split_before(&process->container, fullest);
+    measure->blames_none = true;
+    if (!split)
         return SAY(measure, "Memory reached %.0f%% of its %.0f MB limit.", measure->value,
                    limit / MB);
+    double managed = (double)split->of[SELFTRACE_GAUGE_MANAGED_BYTES];
+    double native = (double)gauges_native_bytes(split);
+    /* Allocations are suspects only where the managed heap is what fills the container. */
+    measure->blames_none = 2 * managed < (double)split->of[SELFTRACE_GAUGE_WORKING_SET_BYTES];
+    if (!measure->blames_none)
+        blame_heaviest(model, &process->allocations, measure);
+    if (split != fullest)
+        return SAY(measure,
+                   "Memory reached %.0f%% of its %.0f MB limit: %.0f MB managed, %.0f native, "
+                   "%.1f s earlier.",
+                   measure->value, limit / MB, managed / MB, native / MB,
+                   (double)time_between(split->time_ns, fullest->time_ns) / NS_PER_S);
     return SAY(measure, "Memory reached %.0f%% of its %.0f MB limit: %.0f MB managed, %.0f native.",
                measure->value, limit / MB, managed / MB, native / MB);
 }
