@@ -147,8 +147,9 @@ bool process_is(const struct process *process, const char *text)
 
 bool process_was_cut_short(const struct process *process)
 {
+    /* A kill between one chunk's end and the next one's first flush leaves no open file. */
     if (!process->end_how)
-        return process->from_agent && !process->whole;
+        return process->from_agent && (!process->whole || process->in_folder);
     return strcmp(process->end_how, "signal") == 0 &&
            (process->end_code == SIGKILL || process->end_code == SIGABRT);
 }

@@ -25,6 +25,7 @@ struct process {
     uint32_t id_in_file;  /* its PID, unless a merged file had to give it another */
     bool from_agent;
     bool whole; /* no file is open, cut, damaged or missing */
+    bool in_folder;
     size_t file_count;
     char *command_line; /* NULL if the trace does not hold it */
     int64_t start_ns;   /* on the model's clock */

@@ -260,7 +260,7 @@ static const char *reason_to_read_again(const struct subject *subject)
     return NULL;
 }
 
-static bool select_processes(struct loader *loader, bool whole)
+static bool select_processes(struct loader *loader, const struct trace_run *run, bool whole)
 {
     /* The agent's gaps only mirror its Loss events. A version 6 file's belong to no one process. */
     uint64_t gaps = loader->sequence_gaps;
@@ -268,6 +268,7 @@ static bool select_processes(struct loader *loader, bool whole)
         struct subject *subject = *each;
         const char *wanted = loader->reading.options->selection.process;
         subject->own.whole = whole;
+        subject->own.in_folder = run->in_folder;
         subject->own.file_count = loader->files_begun;
         if (!subject->own.from_agent && (!wanted || process_is(&subject->own, wanted))) {
             if (!process_add_loss(&subject->own, "sequence_gap", "events", gaps))
@@ -290,7 +291,7 @@ static bool finish(struct loader *loader, const struct trace_run *run, bool whol
 {
     struct model *model = loader->reading.model;
     size_t earlier = model->processes.count;
-    if (!select_processes(loader, whole))
+    if (!select_processes(loader, run, whole))
         return fail(loader, error);
     if (model->processes.count == earlier)
         return true;

@@ -120,7 +120,7 @@ static void put_cpu(const struct process *process, struct buf *out)
 static void put_ending(const struct process *process, struct buf *out)
 {
     const char *how = process->end_how;
-    if (!how && process->whole)
+    if (!how && process->whole && !process_was_cut_short(process))
         buf_put_text(out, process->from_agent ? "not recorded: the run's last chunk is not here"
                                               : "not recorded; the trace is complete");
     else if (!how)

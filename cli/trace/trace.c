@@ -99,7 +99,9 @@ static bool group_runs(struct trace *trace)
     VEC_FOREACH (file, &trace->files) {
         if (trace->runs.count > 0 && compare_runs(&file[-1].name, &file->name) == 0)
             trace->runs.items[trace->runs.count - 1].file_count++;
-        else if (!VEC_PUSH(&trace->runs, (struct trace_run){.files = file, .file_count = 1}))
+        else if (!VEC_PUSH(&trace->runs, (struct trace_run){.files = file,
+                                                            .file_count = 1,
+                                                            .in_folder = trace->is_folder}))
             return false;
     }
     return true;

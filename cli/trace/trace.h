@@ -18,7 +18,8 @@ struct trace_file {
 struct trace_run {
     const struct trace_file *files;
     size_t file_count;
-    bool redacted; /* its events are made safe to share as they are read */
+    bool in_folder; /* so these are all the chunks that it has left */
+    bool redacted;  /* its events are made safe to share as they are read */
 };
 
 struct trace {

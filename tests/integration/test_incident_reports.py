@@ -75,6 +75,27 @@ def test_after_a_kill_the_summary_says_what_grew_and_what_was_allocated_last(
     assert "did not end cleanly" in text and "96.0% of the memory limit" in text
 
 
+def test_a_kill_between_two_chunks_is_told_from_one_chunk_that_is_read_alone(box):
+    box.mkdir("traces")
+    incident = Incident().gauges(1000, limit=1000 * MB, used=950 * MB)
+    chunk = box.write(f"traces/{chunk_name()}", lz4(incident.whole()))
+    assert box.report("summary")["processes"][0]["cut_short"]["memory_percent"] == 95
+    assert "did not end cleanly" in said(box, trace="traces")
+    assert "last chunk is not here" in said(box, trace=chunk)
+
+
+@pytest.mark.parametrize("split_at, ending, blamed", [
+    (58_000, ": 800 MB managed, 50 native, 2.0 s earlier.", "Shop!Shop.Cart.Pay"),
+    (1000, "limit.", None)])
+def test_a_fullest_reading_without_the_split_takes_a_recent_one(box, split_at, ending, blamed):
+    incident = Incident().allocate(500, 800 * MB, "Session", "Pay")
+    incident.gauges(split_at, limit=1000 * MB, used=850 * MB, managed=800 * MB, anonymous=850 * MB)
+    incident.gauges(60_000, limit=1000 * MB, used=950 * MB, anonymous=950 * MB)
+    summary = box.report("summary", trace=box.write("t.nettrace", incident.end(60_001).whole()))
+    [near] = [each for each in summary["findings"] if each["id"] == "memory_near_limit"]
+    assert near["text"].endswith(ending) and near["method"] == blamed
+
+
 def test_the_summary_tells_the_trigger_its_value_and_what_ran_before_it(box):
     incident = Incident().run(0, 5000, "Audit").run(8000, 9900, "Price").run(9900, 10_000, "Pay")
     incident.trigger(10_000, "hot", "cpu > 80%", 97, "percent", held_ms=2000).mark(500, HOSTILE)
