@@ -4,7 +4,11 @@
 #include "agent/session/collector.h"
 #include "agent/session/collector_thread.h"
 #include "agent/session/sessions.h"
+#include "agent/trigger/judge.h"
 #include "lib/base/clock.h"
+
+/* The disk's share, where it has a trigger's snapshot to take. */
+#define SNAPSHOT_NS (5 * NS_PER_S)
 
 static const struct ending_limits limits_of[] = {
     [ENDING_EXIT] = {"exit", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
@@ -12,6 +16,10 @@ static const struct ending_limits limits_of[] = {
     [ENDING_EXEC] = {"exec", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
     [ENDING_STOPPED] = {"stopped", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
 };
+
+/* The event that fires a trigger may be the runtime's last, and a crash often meets a busy CPU. */
+static const struct ending_limits crash_with_triggers = {"signal", 1500 * NS_PER_MS,
+                                                         600 * NS_PER_MS, 4 * NS_PER_S};
 
 enum phase {
     PHASE_TRACING,
@@ -26,10 +34,23 @@ static enum ending ending_wanted;
 static int ending_code;
 static struct bell finished;
 static _Atomic uint64_t extended_until; /* written by the collector */
+static atomic_bool has_had_triggers;
+static bool awaits_snapshot; /* the collector's */
 
 const struct ending_limits *ending_limits(enum ending ending)
 {
     return &limits_of[ending];
+}
+
+static const struct ending_limits *limits_for(enum ending ending, int code)
+{
+    bool is_crash = ending == ENDING_SIGNAL && judge_signal_is_crash(code);
+    return is_crash && has_had_triggers ? &crash_with_triggers : &limits_of[ending];
+}
+
+void ending_expect_triggers(void)
+{
+    has_had_triggers = true;
 }
 
 bool ending_has_begun(void)
@@ -47,13 +68,21 @@ void ending_extend(uint64_t deadline)
     extended_until = deadline + limits_of[ending_wanted].total_ns;
 }
 
+void ending_await_snapshot(void)
+{
+    awaits_snapshot = true;
+    ending_extend(clock_now() + SNAPSHOT_NS);
+}
+
 void ending_close_traces(void)
 {
-    const struct ending_limits *limits = &limits_of[ending_wanted];
+    const struct ending_limits *limits = limits_for(ending_wanted, ending_code);
     collector.loader->hurry_runtime(true);
     sessions_finish(limits->how, ending_code, clock_now() + limits->runtime_ns);
     collector.loader->hurry_runtime(false);
-    uint64_t deadline = clock_now() + limits->disk_ns;
+    uint64_t deadline = clock_now() + (awaits_snapshot ? SNAPSHOT_NS : limits->disk_ns);
+    if (awaits_snapshot)
+        ending_extend(deadline);
     output_writer_stop(deadline);
     sessions_reap();
     control_close(deadline);
@@ -64,7 +93,7 @@ void ending_close_traces(void)
 
 void ending_finish(enum ending ending, int code)
 {
-    uint64_t deadline = clock_now() + limits_of[ending].total_ns;
+    uint64_t deadline = clock_now() + limits_for(ending, code)->total_ns;
     if (ending == ENDING_SIGNAL)
         collector_host_is_dying = true;
     if (atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_TRACING}, PHASE_CLAIMED)) {

@@ -26,3 +26,7 @@ bool ending_is_wanted(void);
 void ending_close_traces(void);
 /* Has the host wait for work that the user asked for and that may take until `deadline`. */
 void ending_extend(uint64_t deadline);
+/* From now on a crash waits long enough for a trigger to fire. */
+void ending_expect_triggers(void);
+/* Has a host that crashes or exits wait longer for the disk. */
+void ending_await_snapshot(void);

@@ -6,6 +6,7 @@
 #include "agent/sampler/registry.h"
 #include "agent/sampler/thread_names.h"
 #include "agent/sampler/thread_time.h"
+#include "agent/session/ending.h"
 #include "agent/session/notes.h"
 #include "agent/session/reclaim.h"
 #include "agent/session/sources.h"
@@ -72,6 +73,8 @@ uint32_t sessions_add(struct settings *settings, const struct session_options *o
         return error_set(error, "the process has %d sessions already, which is the limit",
                          MAX_SESSIONS);
     }
+    if (settings->triggers.count > 0)
+        ending_expect_triggers();
     session_init(session, ++last_id, settings, clock_now());
     session->options = *options;
     *end = session;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/control/control.h"
+#include "agent/session/ending.h"
 #include "agent/session/log.h"
 #include "agent/session/sessions.h"
 #include "agent/session/settings_watch.h"
@@ -183,6 +184,7 @@ static bool records_the_same(const struct session *session, const struct setting
 
 static void swap_triggers(struct session *session, struct settings *settings)
 {
+    ending_expect_triggers();
     observers_leave(session, &triggers_observer);
     __typeof__(settings->triggers) older = session->settings.triggers;
     session->settings.triggers = settings->triggers;

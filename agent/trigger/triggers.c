@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "agent/session/ending.h"
 #include "agent/session/notes.h"
 #include "agent/session/sessions.h"
 #include "agent/trigger/history.h"
@@ -161,8 +162,10 @@ static void finish_responses(struct triggers *triggers)
     for (unsigned pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < triggers->judge.count; i++) {
             struct response *response = triggers->responses[i];
-            if (response && (pass == 1 || response_has_turn(response)))
-                response_finish(response);
+            if (!response || (pass == 0 && !response_has_turn(response)))
+                continue;
+            response_finish(response);
+            ending_await_snapshot();
         }
     }
 }

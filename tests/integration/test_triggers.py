@@ -222,6 +222,18 @@ def test_only_a_fault_is_a_crash(box, number, count):
     assert len(snapshots(box)) == count
 
 
+def test_a_crash_waits_for_a_slow_disk_to_take_its_snapshot(box):
+    gate = box.write("gate", "")
+    host = Host(box, RECORDER + trigger("crash"), box.native("spin", 600),
+                {"LD_PRELOAD": f"{box.library} {box.program('libdisk_gate.so')}"})
+    host.process.send(signal.SIGSEGV)
+    folder = host.folder()
+    time.sleep(1)  # longer than a crash without triggers waits
+    gate.unlink()
+    host.process.wait(-signal.SIGSEGV)
+    assert own_events(box, folder, "End") == [{"How": "signal", "Code": signal.SIGSEGV}]
+
+
 def test_a_heavier_profile_is_a_trace_of_its_own_that_ends(box):
     ini = trigger("event Troubles-Till[Jammed]", do="profile", after="2s",
                   profiles="thread-time")
