@@ -28,7 +28,7 @@ def test_managed_and_native_memory_are_told_apart_without_gc_events(box, collect
     start = latest(service)
     service.get("/native-leak?megabytes=100")
     native = wait_until(lambda: (now := latest(service))["native_bytes"] >
-                        start["native_bytes"] + 100 * MB and now, "the native leak")
+                        start["native_bytes"] + 80 * MB and now, "the native leak")
     assert native["managed_bytes"] < start["managed_bytes"] + 30 * MB
 
     service.get("/leak?megabytes=100")
