@@ -208,6 +208,9 @@ bool counter_feed_stop(struct counter_feed *feed, struct error *error)
     if (!feed->ended && runtime_stop_stream(feed->runtime, &feed->stream, &gone)) {
         while (ok && !feed->ended && socket_await(feed->stream.socket, POLLIN, deadline))
             ok = read_once(feed, error);
+        if (ok && !feed->ended)
+            notice(feed,
+                   "the process does not answer, and may be frozen; its last readings are missing");
     }
     runtime_stream_release(&feed->stream);
     feed->ended = true;

@@ -145,6 +145,15 @@ def test_a_lack_of_values_is_explained(box, host):
     assert stop_after(idle, lambda: idle.result().stderr, "have measured nothing").stdout == ""
 
 
+def test_a_process_that_freezes_is_named_as_such(box, host):
+    process = counters(box, "monitor", "-p", host.pid, "--counters", "Shop")
+    wait_until(lambda: process.result().stdout, "a value")
+    host.send(signal.SIGSTOP)
+    os.waitid(os.P_PID, host.pid, os.WSTOPPED | os.WNOWAIT)
+    process.send(signal.SIGINT)
+    assert "may be frozen" in process.wait().stderr
+
+
 def test_a_name_that_is_a_formula_stays_text(box, host):
     text = collect(box, host, "odd.csv", "--counters", "=Odd", until=["Metric"])[1]
     assert list(csv.reader(text.splitlines()))[1][1:] == [
