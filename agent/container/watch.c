@@ -21,14 +21,6 @@ const struct container_moment *container_watch_read(const char *stand_in, uint64
     if (finder.found_at != 0 && now <= moment.time + max_age_ns)
         return &moment;
     struct container *container = container_finder_get(&finder, named_folder, now);
-    struct container_reading reading;
-    uint64_t time = clock_now(); /* not `now`: a throttled collector can stop within a round */
-    uint64_t process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    container_read(container, ~(unsigned)CONTAINER_MACHINE, &reading);
-    /* Periods count only under a quota, so one has been set since the limits were read. */
-    if (container->cpu_limit_millicores == 0 && moment.time != 0 &&
-        reading.periods != moment.reading.periods)
-        container_refresh(container);
     int of_memory = container->groups[CONTAINER_CONTROLLER_MEMORY].version;
     moment = (struct container_moment){
         .cgroup_version =
@@ -37,9 +29,10 @@ const struct container_moment *container_watch_read(const char *stand_in, uint64
         .cpu_period_us = container->cpu_period_us,
         .memory_limit_bytes = container->memory_limit_bytes,
         .descriptor_limit = container->descriptor_limit,
-        .time = time,
-        .process_cpu_ns = process_cpu_ns,
-        .reading = reading,
+        /* Not `now`: a throttled collector can be stopped for long within one round. */
+        .time = clock_now(),
+        .process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID),
     };
+    container_read(container, ~(unsigned)CONTAINER_MACHINE, &moment.reading);
     return &moment;
 }

@@ -59,21 +59,6 @@ def test_the_limits_of_either_version_reach_the_summary(box, version, files):
     assert "memory_near_limit" in [finding["id"] for finding in summary["findings"]]
 
 
-def test_a_new_quota_is_known_with_its_first_periods(box):
-    def readings():
-        listed = box.report("events", "--list", "--event", "Selftrace/Container")["events"]
-        return {(each["fields"]["Periods"], each["fields"]["CpuLimitMillicores"])
-                for each in listed}
-
-    env = stand_in(box, cpu_max="max 100000", cpu_stat="nr_periods 0")
-    box.start(box.native("spin", 100), box.preload(FAST, env))
-    wait_until(lambda: box.chunks(suffix=".part") and box.report("summary")["processes"][0][
-        "container"], "a reading")
-    stand_in(box, cpu_max="50000 100000", cpu_stat="nr_periods 9")
-    wait_until(lambda: (9, 500) in readings(), "the quota")
-    assert (9, 0) not in readings()
-
-
 def test_readings_can_be_turned_off(box):
     box.traced(box.native("spin", 0.4), env={"SELFTRACE_CONTAINER_RECORD": "false"})
     assert "no readings" in box.selftrace("report", box.output, "container", status=1).stderr
