@@ -184,6 +184,15 @@ static void take_agent_event(struct process_metrics *metrics, uint32_t id, struc
     metrics->ended |= id == SELFTRACE_EVENT_END;
 }
 
+/* Time that no sample saw comes as the same event. */
+static bool is_cpu_sample(const struct nettrace_event *event)
+{
+    uint64_t root = event->frame_count > 0 ? event->frames[event->frame_count - 1] : 0;
+    return strcmp(event->type->name, "cpu") == 0 &&
+           strcmp(event->type->provider, "Universal.Events") == 0 &&
+           root != SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED);
+}
+
 void process_metrics_take(struct process_metrics *metrics, const struct nettrace_event *event)
 {
     const struct nettrace_type *type = event->type;
@@ -195,8 +204,7 @@ void process_metrics_take(struct process_metrics *metrics, const struct nettrace
         take_reading(metrics, &reading);
     else if (strcmp(type->provider, SELFTRACE_PROVIDER) == 0)
         take_agent_event(metrics, type->event_id, cursor_over(event->payload, event->payload_size));
-    else if (strcmp(type->name, "cpu") == 0 && strcmp(type->provider, "Universal.Events") == 0 &&
-             event->thread_id != SELFTRACE_NO_THREAD)
+    else if (is_cpu_sample(event))
         health(metrics, METRIC_COUNTER, "selftrace_samples_total", "CPU samples.")->value++;
 }
 

@@ -1,5 +1,6 @@
 """The endpoint of `selftrace push --prometheus`, scraped by a real Prometheus."""
 
+import fcntl
 import json
 import re
 import signal
@@ -10,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from harness import ANY, DOTNET_MAJOR, wait_until
+from harness import ANY, DOTNET_MAJOR, REPO, wait_until
 from pyroscope import Pyroscope
 
 INI = """
@@ -87,6 +88,22 @@ def test_prometheus_gets_counters_and_health(box):
         wait_until(lambda: "shop_" not in get(address, "/metrics"), "the process to be dropped")
         process.send(signal.SIGTERM)
         process.wait()
+
+
+def test_the_totals_are_those_of_the_report(box):
+    """Both leave out the entries for time that no sample saw."""
+    box.mkdir("traces")
+    stored = min((REPO / "tests/data/format-1-shop").iterdir())
+    with open(box.copy(stored, f"traces/{stored.name}.part")) as chunk:
+        fcntl.flock(chunk, fcntl.LOCK_EX)  # as its writer would
+        _, address = serve(box)
+        metrics = dict(re.findall(r"^selftrace_(\w+)_total\S* (\S+)$", get(address, "/metrics"),
+                                  re.MULTILINE))
+    [process] = box.report("summary")["processes"]
+    assert box.folded().through("[unsampled]")
+    assert int(metrics["samples"]) == process["samples"] > 0
+    for name in ("process_cpu", "agent_cpu"):
+        assert round(float(metrics[f"{name}_seconds"]) * 1e6) == process[f"{name}_us"] > 0
 
 
 def test_a_killed_process_is_dropped(box):
