@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "agent/sampler/census.h"
 
 /* On that thread: see struct agent_api. */
