@@ -59,13 +59,22 @@ static void withhold_warnings(struct warnings *warnings)
                      count, count == 1 ? "" : "s");
 }
 
+static enum view choose_view(const struct model *model, const struct export_request *request)
+{
+    if (request->view_given)
+        return request->view;
+    if (request->prefers_wall && model_has_view(model, VIEW_WALL))
+        return VIEW_WALL;
+    return model_default_view(model);
+}
+
 bool export_trace(const struct trace *trace, const struct export_request *request, const char *path,
                   struct error *error)
 {
     struct recording recording = {0};
     struct model *model = &recording.model;
     bool ok = load(&recording, trace, request, error);
-    enum view view = request->view_given ? request->view : model_default_view(model);
+    enum view view = choose_view(model, request);
     ok = ok && (model_check_view(model, view, error) || error_prefix(error, "%s", trace->path));
     if (ok && model_total(model, view) == 0)
         warnings_add(&model->warnings, "%s has no samples, so the %s is empty", trace->path,
@@ -91,12 +100,12 @@ bool export_beside(const char *nettrace_path, enum format format, struct error *
 {
     if (format == FORMAT_NETTRACE)
         return true;
+    struct export_request request = {.format = format, .prefers_wall = true};
     struct trace trace;
     struct buf path = {0};
-    bool ok =
-        trace_open(&trace, nettrace_path, error) &&
-        output_name_choose(&path, &trace, true, NULL, format_extensions[format], error) &&
-        export_trace(&trace, &(struct export_request){.format = format}, buf_text(&path), error);
+    bool ok = trace_open(&trace, nettrace_path, error) &&
+              output_name_choose(&path, &trace, true, NULL, format_extensions[format], error) &&
+              export_trace(&trace, &request, buf_text(&path), error);
     buf_release(&path);
     trace_release(&trace);
     return ok;

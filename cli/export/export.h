@@ -22,11 +22,12 @@ struct export_request {
     enum format format;
     bool view_given;
     enum view view;
+    bool prefers_wall;            /* with no view given, if the trace has that one */
     struct model_options loading; /* without an observer */
 };
 
 /* `path` is as for output_file_open. Says on stderr what it wrote, and the warnings. */
 bool export_trace(const struct trace *trace, const struct export_request *request, const char *path,
                   struct error *error);
-/* The default view of a nettrace file, beside it. Does nothing for FORMAT_NETTRACE. */
+/* Beside a nettrace file, its wall time if that was recorded. Does nothing for FORMAT_NETTRACE. */
 bool export_beside(const char *nettrace_path, enum format format, struct error *error);

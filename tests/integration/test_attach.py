@@ -66,8 +66,9 @@ def test_a_name_a_duration_a_format_and_the_default_file(box):
     box.copy(box.stage.scenarios().with_suffix(".runtimeconfig.json"), f"{name}.runtimeconfig.json")
     host = box.start(["dotnet", program, "Sandwich", "wait"])
     host.read_line()
-    box.selftrace("collect", "--name", name, "--format", "Speedscope", "--duration", "00:00:00:02",
-                  "--profile", "dotnet-common,dotnet-sampled-thread-time")
+    run = box.selftrace("collect", "--name", name, "--format", "Speedscope", "--duration",
+                        "00:00:00:02", "--profile", "dotnet-common,dotnet-sampled-thread-time")
+    assert "wrote the wall view" in run.stderr
     (trace,) = box.path.glob(f"{name}_????????_??????.nettrace")
     assert trace.with_suffix(".speedscope.json").exists()
     assert box.folded(trace, "--view", "wall", "--idle").through("Sandwich.Run")
