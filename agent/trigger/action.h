@@ -21,6 +21,7 @@ struct action {
     struct errand *errand;
     struct ask ask;
     struct createdump child;
+    enum dump_type dump_type;
     uint32_t session_id;
     bool has_run;       /* that session */
     struct error error; /* an empty message: none */

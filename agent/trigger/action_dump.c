@@ -29,8 +29,8 @@ static enum action_state ask_runtime(struct action *action)
 {
     struct buf path = {0}, message = {0};
     action_print_path(action, SNAPSHOT_DUMP, &path);
-    dump_request_write(&message, &(struct dump_request){.path = buf_text(&path),
-                                                        .type = action->trigger->dump_type});
+    dump_request_write(&message,
+                       &(struct dump_request){.path = buf_text(&path), .type = action->dump_type});
     message.failed |= path.failed;
     ending_extend(clock_now() + LONGEST_DUMP_NS);
     bool asked = ask_start(&action->ask, &message, &action->error);
@@ -40,14 +40,13 @@ static enum action_state ask_runtime(struct action *action)
     return asked ? ACTION_GOES_ON : check(action);
 }
 
-/* A single-file program has its createdump inside, where only the runtime can start it. */
 static enum action_state start_child(struct action *action)
 {
     struct buf path = {0};
     action_print_path(action, SNAPSHOT_DUMP, &path);
     ending_extend(clock_now() + LONGEST_DUMP_NS);
-    bool started = createdump_start(&action->child, buf_text(&path), action->trigger->dump_type,
-                                    &action->error);
+    bool started =
+        createdump_start(&action->child, buf_text(&path), action->dump_type, &action->error);
     buf_release(&path);
     action->step = STEP_AWAITING_CHILD;
     if (started || action->process_ends)
@@ -79,18 +78,32 @@ static enum action_state await_runtime(struct action *action)
     return check(action);
 }
 
+static enum action_state prepare(struct action *action)
+{
+    bool is_single_file = createdump_is_linked_in();
+    enum dump_type wanted = action->trigger->dump_type;
+    /* The smaller types may have been chosen for what they leave out. */
+    action->dump_type = is_single_file && wanted == DUMP_HEAP ? DUMP_FULL : wanted;
+    if (!sessions_host()->has_runtime)
+        error_set(&action->error, "that needs a .NET process with diagnostics turned on");
+    else if (is_single_file && action->process_ends)
+        error_set(&action->error, "a single-file program gives none once it is ending; "
+                                  "DOTNET_DbgEnableMiniDump=1 covers its crashes");
+    else if (is_single_file && action->dump_type != DUMP_FULL)
+        error_set(&action->error, "a single-file program gives only dump_type = full");
+    else
+        return action_send(action, (struct errand_order){.kind = ERRAND_PREPARE_DUMP,
+                                                         .dump_type = action->dump_type,
+                                                         .memory_room = action->memory_room});
+    return ACTION_FAILED;
+}
+
 enum action_state action_dump(struct action *action)
 {
     enum action_state state;
     switch (action->step) {
     case STEP_BEGIN:
-        if (!sessions_host()->has_runtime) {
-            error_set(&action->error, "that needs a .NET process with diagnostics turned on");
-            return ACTION_FAILED;
-        }
-        return action_send(action, (struct errand_order){.kind = ERRAND_PREPARE_DUMP,
-                                                         .dump_type = action->trigger->dump_type,
-                                                         .memory_room = action->memory_room});
+        return prepare(action);
     case STEP_PREPARING:
         state = action_await_errand(action);
         return state == ACTION_DONE ? start_child(action) : state;

@@ -34,7 +34,7 @@ static bool find_program(struct buf *program, struct error *error)
     struct buf maps = {0};
     bool ok = file_read("/proc/thread-self/maps", MAPS_LIMIT, &maps, error);
     const char *text = buf_text(&maps);
-    const char *end = strstr(text, RUNTIME_LIBRARY "\n");
+    const char *end = strstr(text, RUNTIME_LIBRARY); /* which " (deleted)" may follow */
     if (ok && end) {
         const char *line = memrchr(text, '\n', (size_t)(end - text));
         const char *folder = strchr(line ? line : text, '/');
@@ -44,6 +44,15 @@ static bool find_program(struct buf *program, struct error *error)
     }
     buf_release(&maps);
     return ok;
+}
+
+bool createdump_is_linked_in(void)
+{
+    struct buf program = {0};
+    struct error error = {0};
+    bool is_absent = !find_program(&program, &error) && error.code == 0;
+    buf_release(&program);
+    return is_absent;
 }
 
 /* Past the loader's hooks, and without LD_PRELOAD, so that it is not traced. */

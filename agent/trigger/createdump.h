@@ -14,6 +14,8 @@ struct createdump {
     int complaints; /* a pipe from its stderr, or 0 */
 };
 
+/* As in a single-file program, where only the runtime can start it, and only for a full dump. */
+bool createdump_is_linked_in(void);
 /* It takes no lock of libc, which a crashed thread may hold. */
 bool createdump_start(struct createdump *child, const char *path, enum dump_type type,
                       struct error *error);

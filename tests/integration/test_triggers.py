@@ -8,6 +8,7 @@ import urllib.request
 import pytest
 
 from harness import REPO, wait_until
+from test_runtimes import Build, command_of
 
 RECORDER = "[storage]\nflush_interval = 100ms\n[recorder]\nwindow = 10m\n"
 # Low enough for a host that gets little of a busy machine, and above an idle one.
@@ -281,6 +282,15 @@ def test_a_caught_out_of_memory_exception_leaves_a_dump_and_the_host_goes_on(box
     host.send("pay")
     assert host.process.wait().stdout == "ready\n" * 3
     assert all(chunk.name.startswith("Scenarios") for chunk in box.chunks())
+
+
+def test_a_single_file_program_gives_a_full_dump_for_the_default_type(box):
+    when = "event Microsoft-Windows-DotNETRuntime[Method/JittingStarted]"
+    ini = trigger(when, do="dump") + trigger(when, "small", do="dump", dump_type="mini")
+    host = Host(box, ini, [*command_of(box, Build(9, "single_file")), 600, "TinyLeaves"])
+    host.await_log("small took no dump: .*dump_type = full")
+    host.await_log("t has its dump")
+    assert (host.folder() / "core.dmp").stat().st_size > 1 << 20
 
 
 def test_a_dump_that_fails_gives_the_reason_in_the_log_alone(box):
