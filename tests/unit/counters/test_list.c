@@ -49,7 +49,8 @@ TEST(a_choice_with_the_name_is_found_before_a_whole_source)
     struct error error;
     assert_true(counter_list_add(&list, text, strlen(text), &error));
     assert_string_equal(counter_list_find(&list, "SHOP", "orders", true)->name, "orders");
-    assert_null(counter_list_find(&list, "Shop", "Orders", true)->name);
+    assert_string_equal(counter_list_find(&list, "Shop", "Orders", true)->name, "orders");
+    assert_null(counter_list_find(&list, "Shop", "orders2", true)->name);
     assert_null(counter_list_find(&list, "Shop2", "orders", true));
     assert_null(counter_list_find(&list, "Old", "a", true));
     assert_non_null(counter_list_find(&list, "Old", "a", false));
