@@ -114,9 +114,10 @@ static void take_record(struct cursor bytes)
     else if (kind == PERF_LOST)
         count_lost(record.lost);
     else if (kind == PERF_THROTTLED)
-        notes_add(LOG_LEVEL_WARN, "perf_throttled",
-                  "the kernel has skipped perf samples, which are not counted; give the event a "
-                  "longer /period=N/ or raise kernel.perf_event_max_sample_rate");
+        notes_add_about(
+            NOTE_OF_PERF, LOG_LEVEL_WARN, "perf_throttled",
+            "the kernel has skipped perf samples, which are not counted; give the event a "
+            "longer /period=N/ or raise kernel.perf_event_max_sample_rate");
 }
 
 /* The first event on a CPU makes its ring, as large as the limit on locked memory allows. */
@@ -194,8 +195,8 @@ static void open_threads(void)
         closedir(tasks);
     } else {
         open_thread(&known, getpid());
-        notes_add(
-            LOG_LEVEL_INFO, "perf_threads",
+        notes_add_about(
+            NOTE_OF_PERF, LOG_LEVEL_INFO, "perf_threads",
             "perf events cover the main thread and those that it starts; mount /proc for all");
     }
     map_release(&known);
@@ -218,7 +219,7 @@ void perf_start(const struct perf_event_setting *const *settings, size_t count, 
     long configured = sysconf(_SC_NPROCESSORS_CONF);
     size_t cpus = (size_t)MAX(configured, 1);
     if (!VEC_RESERVE(&sources, count) || !VEC_RESERVE(&rings, cpus)) {
-        notes_add(LOG_LEVEL_WARN, "perf", "perf events are off: out of memory");
+        notes_add_about(NOTE_OF_PERF, LOG_LEVEL_WARN, "perf", "perf events are off: out of memory");
         return;
     }
     for (size_t i = 0; i < count; i++)

@@ -43,7 +43,8 @@ void perf_source_note(const char *name, const char *what, const char *why)
     snprintf(topic, sizeof topic, "perf_%s", name);
     for (char *at = topic; *at; at++)
         *at = isalnum((unsigned char)*at) ? *at : '_';
-    notes_add(LOG_LEVEL_WARN, topic, "the perf event %s %s: %s", name, what, why);
+    notes_add_about((struct note_subject){.perf = true, .perf_event = name}, LOG_LEVEL_WARN, topic,
+                    "the perf event %s %s: %s", name, what, why);
 }
 
 const char *perf_source_remedy(int code)
@@ -144,8 +145,8 @@ static bool settle_for_user_mode(struct perf_source *source)
         perf_source_note(source->name, "has no stacks",
                          "they need " KERNEL_PRIVILEGE "; the profile thread-time needs neither");
     else
-        notes_add(
-            LOG_LEVEL_INFO, "perf_kernel",
+        notes_add_about(
+            NOTE_OF_PERF, LOG_LEVEL_INFO, "perf_kernel",
             "perf events leave out what happens in the kernel, which needs " KERNEL_PRIVILEGE);
     return code == 0;
 }
@@ -183,8 +184,8 @@ bool perf_source_init(struct perf_source *source, const struct perf_event_settin
         perf_source_note(source->name, "is off", perf_source_remedy(code));
     } else if (!kernel_symbols_visible()) {
         source->attributes.exclude_callchain_kernel = 1;
-        notes_add(
-            LOG_LEVEL_WARN, "kernel_names",
+        notes_add_about(
+            NOTE_OF_PERF, LOG_LEVEL_WARN, "kernel_names",
             "perf events have no kernel frames: /proc/kallsyms shows no addresses; that needs "
             "`sysctl kernel.kptr_restrict=0` or CAP_SYSLOG");
     }

@@ -66,8 +66,9 @@ static void note_failure(const char *topic, const char *missing, const char *fil
     if (code != ENOENT && prctl(PR_GET_DUMPABLE) != 1)
         remedy = "the process is not dumpable, as after a change of user or with file "
                  "capabilities; prctl(PR_SET_DUMPABLE, 1) allows it";
-    notes_add(LOG_LEVEL_WARN, topic, "%s: cannot read /proc/self/task/TID/%s: %s; %s", missing,
-              file, error_text(code), remedy);
+    notes_add_about(NOTE_OF_THREAD_TIME, LOG_LEVEL_WARN, topic,
+                    "%s: cannot read /proc/self/task/TID/%s: %s; %s", missing, file,
+                    error_text(code), remedy);
 }
 
 static void read_schedule(pid_t tid, struct reading *reading)
@@ -214,7 +215,8 @@ static void poll_threads(uint64_t now)
     while (threads.count < slot_count && VEC_PUSH(&threads, (struct watched){0}))
         continue;
     if (threads.count < slot_count)
-        notes_add(LOG_LEVEL_WARN, "thread_time", "some threads have no states: out of memory");
+        notes_add_about(NOTE_OF_THREAD_TIME, LOG_LEVEL_WARN, "thread_time",
+                        "some threads have no states: out of memory");
     uint64_t sleepers = 0;
     for (uint32_t i = 0; i < threads.count; i++) {
         poll_slot(&threads.items[i], thread_slot(i), now);

@@ -46,7 +46,8 @@ bool session_start(struct session *session, const struct host *host, uint64_t no
                                  .written = &session->written},
         error);
     if (!session->output) {
-        log_warn("%s is not traced: %s", host->program, error->message);
+        if (!session->options.lacks)
+            log_warn("%s is not traced: %s", host->program, error->message);
         session->state = SESSION_ENDED;
         return false;
     }

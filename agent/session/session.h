@@ -9,6 +9,7 @@
 #include "agent/runtime/tap.h"
 #include "agent/sampler/account.h"
 #include "agent/session/observers.h"
+#include "lib/base/map.h"
 
 enum session_state {
     SESSION_WAITING,
@@ -61,6 +62,7 @@ struct session {
     uint64_t horizon;    /* all that is older has arrived */
     struct observers observers;
     size_t notes_given;
+    struct map told_topics; /* of the notes that `lacks` has had its turn at */
     struct feed events;
     struct tap tap;        /* open for mixed stacks; `events` then only holds the session open */
     struct feed published; /* the runtime's session that writes to the kernel's user_events */

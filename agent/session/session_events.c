@@ -175,7 +175,10 @@ static void keep_publishing(struct session *session)
     if (!choose_device(settings, &error) || !user_events_open(&error)) {
         /* Most kernels have none, which is news only to a user who asked for more. */
         bool asked = settings->publish == PUBLISH_ALL || *settings->user_events_device;
-        notes_add(asked ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "user_events", "%s", error.message);
+        if (asked && session->options.lacks)
+            tell_lack(session, "user_events", "nothing is published", error);
+        else
+            notes_add(asked ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "user_events", "%s", error.message);
         session->device_refused = true;
     } else if (!session->announced) {
         session->announced = true;

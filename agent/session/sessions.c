@@ -166,6 +166,7 @@ void sessions_reap(void)
         if (session->options.ended)
             session->options.ended(session->options.context, session->how);
         settings_release(&session->settings);
+        map_release(&session->told_topics);
         free(session);
     }
 }

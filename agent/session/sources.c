@@ -91,9 +91,10 @@ static void start_perf(bool own_descriptors)
     if (events.count > 0 && own_descriptors)
         perf_start(events.items, events.count, memory);
     else if (events.count > 0)
-        notes_add(LOG_LEVEL_WARN, "perf",
-                  "perf events are off: they need descriptors that the host cannot close; allow "
-                  "close_range in the seccomp profile");
+        notes_add_about(
+            NOTE_OF_PERF, LOG_LEVEL_WARN, "perf",
+            "perf events are off: they need descriptors that the host cannot close; allow "
+            "close_range in the seccomp profile");
     map_release(&names);
     VEC_RELEASE(&events);
 }
@@ -131,6 +132,10 @@ void sources_tune(void)
             wants_names = settings;
     }
     timers_wanted = rate != 0;
+    if (timers_wanted && timers_forbidden)
+        notes_add(LOG_LEVEL_WARN, "signal",
+                  "no samples are taken while the host has a handler of its own for SIGURG; "
+                  "preload the agent to share the signal");
     registry_configure(rate && !timers_forbidden ? NS_PER_S / rate : 0, depth);
     if (wants_names && sessions_host()->has_runtime)
         names_feed_start(budget_names_mb(wants_names), budget_queue(wants_names));
@@ -148,10 +153,6 @@ void sources_allow_timers(bool allowed)
     if (timers_forbidden == !allowed)
         return;
     timers_forbidden = !allowed;
-    if (!allowed)
-        notes_add(LOG_LEVEL_WARN, "signal",
-                  "no samples are taken while the host has a handler of its own for SIGURG; "
-                  "preload the agent to share the signal");
     sources_tune();
 }
 

@@ -2,7 +2,9 @@
 
 import signal
 
-from attaching import Host, Namespace, attach, child_of, interrupt
+import pytest
+
+from attaching import Host, Namespace, attach, await_message, child_of, interrupt
 from controlling import ask, await_socket, sockets_in, start_host, status_of
 from harness import wait_until
 from test_attach import assert_mixed_stacks, counts
@@ -34,6 +36,22 @@ def test_what_an_attach_lacks_is_told_to_its_command_and_not_to_the_host(box):
     host.end()
     assert lack in box.selftrace("report", "run.nettrace").stdout
     assert lack not in box.selftrace("report", box.output).stdout
+
+
+@pytest.mark.parametrize("preloaded", [False, True], ids=["unprepared", "preloaded"])
+def test_a_refused_perf_event_is_told_to_each_command_that_asks_for_it(box, preloaded):
+    lack = "the perf event none:such is off"
+    host = Host(box, box.preload() if preloaded else {})
+    bystander = attach(box, "-p", host.pid, "-o", "other.nettrace")
+    for _ in range(2):
+        collect = attach(box, "-p", host.pid, "--perf-events", "none:such")
+        await_message(collect, lack)
+        assert interrupt(collect).stderr.count(lack) == 1
+        assert "none:such" in box.selftrace("report", "run.nettrace").stdout
+    assert "warning" not in interrupt(bystander).stderr
+    host.end()
+    for trace in "other.nettrace", *[box.output] * preloaded:
+        assert "none:such" not in box.selftrace("report", trace).stdout
 
 
 def test_processes_that_have_ended_take_up_no_room_in_a_trace_of_all(box):

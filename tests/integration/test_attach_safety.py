@@ -78,13 +78,14 @@ def test_a_later_handler_of_the_signal_ends_the_samples(box):
     host = Host(box)
     collect = attach(box, "-p", host.pid, "--profile", "cpu-sampling")
     host.do("handle")
-    await_message(host.process, "SIGURG")
+    await_message(collect, "SIGURG")
     wait_until(lambda: host.do("signals") == host.do("burn 0.2", "signals"), "samples to stop")
     seen = host.do("signals")
     host.process.send(signal.SIGURG)
     wait_until(lambda: host.do("signals") != seen, "the host's own signal")
     interrupt(collect)
-    host.process.wait()
+    assert "SIGURG" in interrupt(attach(box, "-p", host.pid, "-o", "again.nettrace")).stderr
+    host.end()
     assert "SIGURG" in box.selftrace("report", "run.nettrace").stdout
 
 
