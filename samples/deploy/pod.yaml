@@ -18,6 +18,10 @@ data:
     max_disk = 256M
     ; This counts towards the service's memory limit.
     max_memory = 32M
+
+    [counters]
+    ; What the sidecar serves to Prometheus, beside the agent's health.
+    list = System.Runtime
 ---
 apiVersion: v1
 kind: Pod
