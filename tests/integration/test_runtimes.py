@@ -18,7 +18,7 @@ from test_managed_stacks import (CALLERS, FASTEST, assert_share, is_right, is_wh
 Build = namedtuple("Build", "runtime kind")
 ALONE = ("SelfContained=true", "UseCurrentRuntimeIdentifier=true")
 KINDS = {
-    "shared": ("UseAppHost=false",),
+    "shared": ("UseAppHost=false", "Configuration=Release"),  # for .NET 6, the default is Debug
     "self_contained": ALONE,
     "single_file": (*ALONE, "PublishSingleFile=true"),
     "ready_to_run": (*ALONE, "PublishReadyToRun=true"),
