@@ -15,7 +15,9 @@ from harness import ANY, UID, wait_until
 
 KIB = 1024
 FAST = "[sampler]\nrate = 250\n[storage]\nflush_interval = 50ms\n"
-ORDERS = "[trace]\nproviders = Test-Orders\n[storage]\nflush_interval = 100ms\n"
+# Without the container's readings, of which one more would be lost in each second.
+ORDERS = ("[trace]\nproviders = Test-Orders\n[container]\nrecord = false\n"
+          "[storage]\nflush_interval = 100ms\n")
 
 
 class Orders:
