@@ -8,12 +8,14 @@ enum lock_kind {
     LOCK_NONE,
     LOCK_MUTEX,
     LOCK_MONITOR,
+    LOCK_MAYBE_MONITOR, /* before .NET 10, no managed frame tells of the wait */
     LOCK_OBJECT
 };
 
 enum {
     MUTEX_FRAMES = 3,     /* from the leaf, among which the mutex's own function is */
     SEARCHED_WORDS = 512, /* of the stack: more than the runtime's frames of a wait take */
+    LEAST_MENTIONS = 3,   /* a wait that is under way has about seven */
     LOCKED = 1,
     MONITOR_WAITERS_SHIFT = 6,
     OBJECT_WAITERS_SHIFT = 7,
@@ -31,10 +33,14 @@ struct glibc_mutex {
 struct monitor {
     uint32_t state;
     uint32_t recursion;
-    uint32_t managed_holder;
+    union {
+        uint32_t managed_holder;
+        uint64_t holding_thread; /* before .NET 10 */
+    };
     uint64_t holder;
     uint32_t waits_under_way;
     uint32_t sync_index;
+    uint64_t event;
 };
 
 struct lock_object {
@@ -48,6 +54,7 @@ struct lock_object {
 /* By the frames down to the first that is neither native nor the runtime's own way of waiting. */
 static enum lock_kind kind_of(const struct stacks *stacks, const struct stacks_thread *thread)
 {
+    bool has_managed = false;
     for (uint32_t i = 0; i < thread->frame_count; i++) {
         const struct stacks_function *function =
             &stacks->functions.items[stacks->frames.items[thread->first_frame + i]];
@@ -61,22 +68,38 @@ static enum lock_kind kind_of(const struct stacks *stacks, const struct stacks_t
             return LOCK_OBJECT;
         } else if (strcmp(type, "System.Threading.WaitHandle") != 0 &&
                    strcmp(type, "dynamicClass") != 0) {
-            break;
+            bool is_other_wait = has_managed || strstr(type, "System.Threading.") == type;
+            return is_other_wait ? LOCK_NONE : LOCK_MAYBE_MONITOR;
+        } else {
+            has_managed = true;
         }
     }
     return LOCK_NONE;
 }
 
+/* A wait for the older layout needs more proof: that the frames point to its event as well. */
+static bool is_awaited(enum lock_kind kind, const struct monitor *monitor, uint64_t address,
+                       const uint64_t *words, size_t count)
+{
+    if (kind == LOCK_MONITOR && monitor->managed_holder - 1 < LARGEST_MANAGED_ID)
+        return true;
+    size_t mentions = 0;
+    for (size_t i = 0; i < count; i++)
+        mentions += words[i] == address + offsetof(struct monitor, event);
+    return monitor->holding_thread > UINT32_MAX && mentions >= LEAST_MENTIONS;
+}
+
 /* 0 unless a lock of this kind is at `address`, held and waited for. */
-static uint64_t holder_at(enum lock_kind kind, uint64_t address)
+static uint64_t holder_at(enum lock_kind kind, uint64_t address, const uint64_t *words,
+                          size_t count)
 {
     struct monitor monitor;
     struct lock_object object;
     if (address % sizeof address != 0 || address <= UINT32_MAX)
         return 0;
-    if (kind == LOCK_MONITOR && safe_read(address, &monitor, sizeof monitor) &&
+    if (kind != LOCK_OBJECT && safe_read(address, &monitor, sizeof monitor) &&
         (monitor.state & LOCKED) && monitor.state >> MONITOR_WAITERS_SHIFT &&
-        monitor.recursion > 0 && monitor.managed_holder - 1 < LARGEST_MANAGED_ID &&
+        monitor.recursion > 0 && is_awaited(kind, &monitor, address, words, count) &&
         monitor.waits_under_way > 0 && (monitor.sync_index & SYNC_BLOCK_IS_PRECIOUS))
         return monitor.holder;
     if (kind == LOCK_OBJECT && safe_read(address, &object, sizeof object) &&
@@ -101,7 +124,8 @@ static uint32_t search_stack(enum lock_kind kind, uint32_t waiter, uint64_t sp, 
         return 0;
     uint64_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t holder = words[i] >= sp && words[i] < high ? 0 : holder_at(kind, words[i]);
+        uint64_t holder =
+            words[i] >= sp && words[i] < high ? 0 : holder_at(kind, words[i], words, count);
         if (holder == waiter || !map_find_u64(thread_ids, holder))
             continue;
         if (found && found != holder)

@@ -1,6 +1,6 @@
 /*
  * Which thread holds the lock that a blocked one waits for, from the lock's own memory: a mutex of
- * glibc, and a monitor or a System.Threading.Lock of .NET 10. For the collector only.
+ * glibc, and a monitor or a System.Threading.Lock of .NET. For the collector only.
  */
 #pragma once
 

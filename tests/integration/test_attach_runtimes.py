@@ -5,6 +5,7 @@ import pytest
 from attaching import await_message, interrupt
 from harness import ANY, wait_until
 from test_runtimes import Build, command_of, label
+from test_thread_stacks import await_tangle, group_of, id_of
 
 
 def trace_for_a_while(box, build, profiles, is_enough):
@@ -38,6 +39,15 @@ def test_a_heap_snapshot_walks_an_older_runtimes_heap_once(box):
                              "json").json()
         assert heap["warnings"] == []
         assert "System.String" in [row["name"] for row in heap["types"]]
+
+
+@pytest.mark.parametrize("runtime", [8, 9])
+def test_a_deadlock_on_an_older_runtimes_monitors_is_named(box, runtime):
+    host = box.start([*command_of(box, Build(runtime, "shared")), "Tangle"])
+    host.read_line()
+    stacks = await_tangle(box, host, deadlocks=1, dozers=3)
+    assert group_of(stacks, "monitor-a")["lock_holder"] == id_of(stacks, "monitor-b")
+    assert group_of(stacks, "dozer")["lock_holder"] is None
 
 
 def test_native_aot_takes_no_library_and_is_traced_by_eventpipe(box):

@@ -3,7 +3,7 @@ using System.Runtime;
 namespace Scenarios;
 
 /// <summary>
-/// Runs Shapes with its arguments, or SelfCounted without any, for test_runtimes.py. It is small
+/// Runs Tangle by name, Shapes with other arguments, or SelfCounted without any. It is small
 /// and calls them without reflection, so that every kind of build can be made of it, and quickly.
 /// </summary>
 internal static class Program
@@ -11,6 +11,10 @@ internal static class Program
     private static int Main(string[] args)
     {
         Console.WriteLine($"{Environment.Version.Major} {GCSettings.IsServerGC}");
+        if (args is ["Tangle"])
+        {
+            return Tangle.Run([]);
+        }
         return args.Length > 0 ? Shapes.Run(args) : SelfCounted.Run(args);
     }
 }
