@@ -6,15 +6,14 @@ import re
 import socket
 import struct
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from harness import DOTNET_MAJOR
+from harness import DOTNET_MAJOR, REPO
 from hoard import Hoard, memory_limit
 from nettrace_builder import text, u32
 
-PERFVIEWS = Path("/work/shared/traces/test1.gcdump")
+PERFVIEWS = REPO.parent / "shared" / "traces" / "test1.gcdump"
 MANY = int(os.environ.get("SELFTRACE_TEST_OBJECTS", 1_000_000))
 HELD = {"invoices": 3000, "links": 2000, "shared": 700, "stickers": 500, "visitors": 10}
 
