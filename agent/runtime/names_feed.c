@@ -11,9 +11,11 @@
 #define RUNDOWN_INTERVAL_NS (30 * NS_PER_S)
 
 static struct feed live;
+static struct feed replaced; /* until it has sent its rest */
 static struct feed rundown;
 static bool wanted;
 static bool names_missing;
+static bool move_wanted;
 static uint64_t next_rundown;
 static uint32_t stream_buffer_mb;
 static size_t stream_queue_limit;
@@ -76,14 +78,33 @@ void names_feed_start(uint32_t buffer_mb, size_t queue_limit)
     start(&live, METHOD_NAMES_KEYWORDS);
 }
 
+static void move_if_wanted(void)
+{
+    if (!move_wanted || replaced.stream)
+        return;
+    move_wanted = false;
+    if (!wanted || !live.stream)
+        return;
+    replaced = live;
+    start(&live, METHOD_NAMES_KEYWORDS);
+    feed_stop(&replaced);
+}
+
+void names_feed_move_last(void)
+{
+    move_wanted = true;
+    move_if_wanted();
+}
+
 bool names_feed_pump(void)
 {
     enum {
         LOADER_KEYWORD = 0x8
     };
     struct error error;
-    if (!feed_pump(&live, &error) || !feed_pump(&rundown, &error))
+    if (!feed_pump(&replaced, &error) || !feed_pump(&live, &error) || !feed_pump(&rundown, &error))
         failed(&error);
+    move_if_wanted();
     if (names_missing && wanted && live.stream && !rundown.stream && !rundown.failed &&
         clock_now() >= next_rundown) {
         names_missing = false;
@@ -91,7 +112,7 @@ bool names_feed_pump(void)
         start(&rundown, LOADER_KEYWORD);
         feed_stop(&rundown);
     }
-    return live.stream || rundown.stream;
+    return live.stream || replaced.stream || rundown.stream;
 }
 
 bool names_feed_is_behind(void)
@@ -109,5 +130,6 @@ void names_feed_abandon(void)
 {
     wanted = false;
     feed_abandon(&live);
+    feed_abandon(&replaced);
     feed_abandon(&rundown);
 }

@@ -7,6 +7,12 @@
 
 /* Does nothing where it runs already. What an earlier one missed is asked for in a rundown. */
 void names_feed_start(uint32_t buffer_mb, size_t queue_limit);
+/*
+ * Starts it again, after the streams that exist. An exiting runtime ends its sessions in the order
+ * of their slots, and with the first frees all EventSources. .NET 8 then crashes on their events in
+ * a later session's buffer.
+ */
+void names_feed_move_last(void);
 /* Returns whether more may come. */
 bool names_feed_pump(void);
 /* Whether the names of earlier methods are still on their way. */

@@ -1,8 +1,10 @@
 #include "agent/session/session_events.h"
 
 #include "agent/kernel/user_events.h"
+#include "agent/runtime/names_feed.h"
 #include "agent/session/budget.h"
 #include "agent/session/notes.h"
+#include "config/providers.h"
 #include "config/words.h"
 
 #define PUBLISHED_PREFIX "selftrace_dotnet_"
@@ -125,6 +127,14 @@ static void open_tap(struct session *session)
         stacks_stay_managed(session, &error);
 }
 
+static bool has_event_sources(const struct settings *settings)
+{
+    VEC_FOREACH (provider, &settings->runtime_providers)
+        if (strcasecmp(provider->name, RUNTIME_PROVIDER) != 0)
+            return true;
+    return false;
+}
+
 static void start_recording(struct session *session)
 {
     struct error error;
@@ -138,6 +148,8 @@ static void start_recording(struct session *session)
             (struct stream_options){.open_device = tap_device_open, .may_stream_instead = true};
     if (!start_feed(session, &session->events, options, &error))
         events_failed(session, &error);
+    else if (has_event_sources(&session->settings))
+        names_feed_move_last();
 }
 
 static bool choose_device(const struct settings *settings, struct error *error)

@@ -134,3 +134,16 @@ def test_mono_runs_as_untraced_and_is_sampled(box):
     run = box.traced(["mono", "Workers.exe"], EVERY_PROCESS)
     assert (run.stdout, run.stderr) == ("done\n", "")
     assert sampled(box).through("mono_jit_exec").through("[unknown code]")
+
+
+@pytest.mark.parametrize("delay", ["0", "200ms"])
+def test_an_exit_frees_no_event_source_whose_events_still_wait(box, delay):
+    """With freed memory overwritten, .NET 8 would crash in about every other run."""
+    for run in range(3):
+        output = box.path / f"run{run}"
+        box.traced([*command_of(box, Build(8, "shared")), "LastWords", 1000],
+                   f"[trace]\nproviders = Last-Words\ndelay = {delay}\noutput = {output}",
+                   {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"})
+        counts = {event["name"]: event["count"]
+                  for event in box.report("events", trace=output)["events"]}
+        assert (counts["Chatter"], counts["Farewell"]) == (96_000, 1)

@@ -3,8 +3,8 @@ using System.Runtime;
 namespace Scenarios;
 
 /// <summary>
-/// Runs Tangle by name, Shapes with other arguments, or SelfCounted without any. It is small
-/// and calls them without reflection, so that every kind of build can be made of it, and quickly.
+/// Runs Tangle or LastWords by name, Shapes with other arguments, or SelfCounted without any. It is
+/// small and uses no reflection, so that every kind of build can be made of it, and quickly.
 /// </summary>
 internal static class Program
 {
@@ -14,6 +14,10 @@ internal static class Program
         if (args is ["Tangle"])
         {
             return Tangle.Run([]);
+        }
+        if (args is ["LastWords", string pause])
+        {
+            return LastWords.Run([pause]);
         }
         return args.Length > 0 ? Shapes.Run(args) : SelfCounted.Run(args);
     }
