@@ -131,7 +131,7 @@ def test_pprof_keeps_the_order_of_calls_and_whole_names(box):
 def test_collect_keeps_the_nettrace_and_adds_the_format(module_box, trace, box):
     written = json.loads((module_box.path / "run.speedscope.json").read_text())
     assert written["profiles"][0]["endValue"] / 1000 == pytest.approx(
-        module_box.folded(trace).total, rel=1e-3)
+        module_box.folded(trace, "--view", "wall").total, rel=1e-3)
     box.selftrace("collect", "--format", "Chromium", "-o", "spin.nettrace", "--",
                   *box.native("spin", 0.2, 7), status=7)
     (track,) = [track for track in devtools_tracks(box.path / "spin.chromium.json").values()

@@ -7,6 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness import DOTNET_MAJOR
+
+needs_wait_events = pytest.mark.skipif(DOTNET_MAJOR < 9, reason="needs WaitHandleWait, of .NET 9")
 EVERYTHING = "dotnet-common,startup,alloc,contention,threadpool,net,database"
 SMALL_GEN0 = {"DOTNET_GCgen0size": "400000"}
 RECORDINGS = {
@@ -74,7 +77,7 @@ def assert_same_collections(ours, theirs):
     ("Leak", "heap_growth", "RememberResponse"),
     ("Exceptions", "exception_rate", "ReadQuantity"),
     ("Contention", "lock_contention", "PostEntry"),
-    ("Starvation", "threadpool_starvation", "GetPrice"),
+    pytest.param("Starvation", "threadpool_starvation", "GetPrice", marks=needs_wait_events),
     ("SlowStart", "slow_start", "TaxTables.Compute"),
 ])
 def test_the_summary_names_the_planted_method(module_box, recorded, fault, finding, method):
@@ -144,6 +147,7 @@ def test_contention_names_the_lock_and_its_holders(recorded):
     assert any(row["thread"] for row in waits["holders"])
 
 
+@needs_wait_events
 def test_a_starved_pool_shows_its_queue_and_its_growth(recorded):
     pool = recorded("Starvation").report("threadpool")
     assert pool["queue_max"] > 10

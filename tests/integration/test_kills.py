@@ -12,20 +12,23 @@ from real_programs import need
 from stage import BUILD
 
 
-def soak(*words, build=BUILD):
-    return subprocess.run(["env", f"SELFTRACE_BUILD={build}", REPO / "tests/soak", *words],
+def soak(*words, build=BUILD, stage=None):
+    """With a stage, on the runtime that it has chosen."""
+    path = [f"PATH={stage.env['PATH']}"] if stage else []
+    return subprocess.run(["env", f"SELFTRACE_BUILD={build}", *path, REPO / "tests/soak", *words],
                           capture_output=True, text=True)
 
 
 def test_random_kills_leave_traces_with_names_and_all_but_two_seconds(stage):
-    run = soak("--kills", "12", "--jobs", "12", "--built", stage.scenarios())
+    run = soak("--kills", "12", "--jobs", "12", "--built", stage.scenarios(), stage=stage)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "12 of 12 traces are readable" in run.stdout
 
 
 def test_a_service_with_thread_churn_and_rotation_stays_flat(stage):
     need("wrk")
-    run = soak("12s", "--built", stage.scenarios(), "--built", stage.project("samples/service"))
+    run = soak("12s", "--built", stage.scenarios(), "--built", stage.project("samples/service"),
+               stage=stage)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "threads churned" in run.stdout
 

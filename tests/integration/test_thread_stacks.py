@@ -5,7 +5,7 @@ import re
 import pytest
 
 from controlling import ask, start_host, status_of
-from harness import wait_until
+from harness import DOTNET_MAJOR, wait_until
 
 
 def group_of(stacks, name):
@@ -56,6 +56,7 @@ def test_native_threads_are_grouped_and_a_deadlock_is_named(box, ini):
     assert host.wait().stdout.endswith("0 interruptions\n")
 
 
+@pytest.mark.skipif(DOTNET_MAJOR < 9, reason="needs System.Threading.Lock, of .NET 9")
 @pytest.mark.parametrize("preloaded", [True, False], ids=["preloaded", "unprepared"])
 def test_managed_deadlocks_on_monitors_and_on_locks_are_named(box, preloaded):
     host = box.start(box.dotnet("Tangle"), box.preload() if preloaded else None)
