@@ -40,6 +40,9 @@ CALLERS = {
                "Growing", "Probed"},
     "Triple": {"TailCalls", "Middle", "Funclets", "Compare"},
 }
+# Leaves of two or three instructions behind an indirect call. A timer's interrupt can miss them for
+# a whole run, perf's too, so only the test that steps through every instruction asks for them.
+TOO_BRIEF = {"Negate", "Next"}
 
 
 def short_name(frame):
@@ -98,7 +101,7 @@ def test_every_frame_is_named_and_has_its_true_caller(shapes):
 
 
 def test_every_shape_was_sampled(shapes):
-    assert set(CALLERS) <= {short_name(frame) for frame in shapes.frames}
+    assert set(CALLERS) - TOO_BRIEF - {short_name(frame) for frame in shapes.frames} == set()
     assert shapes.through("Shapes.Interfaces").ending_in(STUB)
 
 
