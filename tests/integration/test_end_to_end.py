@@ -197,7 +197,7 @@ def test_the_service_sample_shows_each_endpoint(box):
         pass
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     for endpoint in ("json", "linq", "alloc", "exception"):
-        for _ in range(1000 if endpoint == "alloc" else 400):
+        for _ in range(3000 if endpoint == "alloc" else 1200):
             with client.open(f"{line.split()[-1]}/{endpoint}", timeout=60) as response:
                 assert response.read()
     service.send(signal.SIGTERM)
@@ -205,4 +205,4 @@ def test_the_service_sample_shows_each_endpoint(box):
     stacks = box.folded()
     for method in ("CopyRecentOrders", "BestCustomers", "PrintInvoice", "CountRejectedOrders"):
         assert stacks.through(f"Shop.{method}")
-    assert runtime_event_counts(box)[EXCEPTION_THROWN] >= 400 * 10
+    assert runtime_event_counts(box)[EXCEPTION_THROWN] >= 1200 * 10

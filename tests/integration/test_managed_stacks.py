@@ -88,7 +88,7 @@ def assert_share(stacks, predicate, least):
 @pytest.fixture(scope="module", params=RUNTIMES)
 def shapes(request, module_box):
     module_box.output = module_box.path / request.param
-    module_box.traced(module_box.dotnet("Shapes", 0.9), ini=FASTEST, env=RUNTIMES[request.param])
+    module_box.traced(module_box.dotnet("Shapes", 1.8), ini=FASTEST, env=RUNTIMES[request.param])
     return sampled(module_box)
 
 

@@ -102,7 +102,7 @@ def test_cpp_exceptions_on_two_threads(box):
 
 
 def test_the_runtimes_handling_of_a_fault_is_shown_above_the_method_that_faulted(box):
-    _, stacks = sampled(box, box.dotnet("NullFaults", 1))
+    _, stacks = sampled(box, box.dotnet("NullFaults", 3))
     assert stacks.share("[broken]") < 0.02
     handling = stacks.through("NullFaults.Length")
     assert handling.total > 0.3 * stacks.total

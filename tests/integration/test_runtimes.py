@@ -62,8 +62,8 @@ def command_of(box, build):
     return [root / "dotnet", "--fx-version", version, published(box, OLDEST) / "Builds.dll"]
 
 
-def trace_shapes(box, build, *shapes, setting="default"):
-    run = box.traced([*command_of(box, build), SECONDS, *shapes], FASTEST, SETTINGS[setting])
+def trace_shapes(box, build, *shapes, setting="default", seconds=SECONDS):
+    run = box.traced([*command_of(box, build), seconds, *shapes], FASTEST, SETTINGS[setting])
     server = setting == "server_gc" and len(os.sched_getaffinity(0)) > 1
     assert (run.stdout, run.stderr) == (f"{build.runtime} {server}\n", "")
     return sampled(box)
@@ -90,7 +90,7 @@ def as_jit_names(stack):
 @pytest.mark.parametrize("build", [b for b in BUILDS if b.kind == "native_aot"], ids=label)
 def test_native_aot_stacks_are_whole_and_named_from_the_symbol_file(box, build):
     shapes = ["TinyLeaves", "TailCalls", "Funclets", "BigFrames", "NativeCalls", "Replacement"]
-    assert_share(trace_shapes(box, build, *shapes), is_whole, 0.99)
+    assert_share(trace_shapes(box, build, *shapes, seconds=0.4), is_whole, 0.99)
     named = box.folded(None, "--symbols", published(box, build))
     stacks = Stacks({as_jit_names(stack): weight for stack, weight in named.items()})
     assert set(shapes) <= {short_name(frame) for frame in stacks.frames}

@@ -28,6 +28,7 @@ func main() {
 	_, err := user.LookupId("0") // through libc, where cgo is on
 	fmt.Println(err, fault(nil), exec.Command("sh", "-c", "exit 4").Run())
 	go spin()
+	time.Sleep(500 * time.Millisecond) // the loop below leaves spin little time to be sampled in
 	runtime.GC()
 	var statistics runtime.MemStats
 	// Go ends with a bare system call, so only what was flushed by then is in the trace.
