@@ -1,5 +1,6 @@
 """Stacks through .NET code are whole, named and have the right callers."""
 
+import platform
 import re
 from collections import Counter, namedtuple
 
@@ -126,6 +127,7 @@ def test_code_at_a_reused_address_gets_its_own_name(box):
 Finding = namedtuple("Finding", "verdict code kind module name")
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="steps by the trap flag of x86-64")
 @pytest.mark.parametrize("runtime, kinds", [
     ("default", {"jit", "precompiled", "replacement", "stub"}),
     ("server_gc", {"jit", "precompiled", "replacement", "stub"}),
