@@ -1,7 +1,7 @@
 /*
- * A fatal signal can stop a thread inside malloc, whose lock it then holds for good. From then on
- * the agent frees nothing, and takes fresh memory from the kernel. The linker leads the agent's own
- * calls here, which also count the memory that it holds.
+ * A fatal signal, or a handler that calls _exit, can stop a thread inside malloc, whose lock it
+ * then holds for good. From then on the agent frees nothing, and takes fresh memory from the
+ * kernel. The linker leads the agent's own calls here, which also count the memory that it holds.
  */
 #include <malloc.h>
 #include <stdint.h>

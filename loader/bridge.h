@@ -38,6 +38,7 @@ struct loader_services {
 
 enum ending {
     ENDING_EXIT,
+    ENDING_QUICK_EXIT, /* by a call that a signal handler may make */
     ENDING_SIGNAL,
     ENDING_EXEC,
     ENDING_STOPPED

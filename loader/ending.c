@@ -67,18 +67,23 @@ void ending_on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-void ending_on_exit(int status)
+static void finish(enum ending ending, int status)
 {
     const struct agent_api *agent = loader_any_agent();
     if (!agent)
         return;
     ending_yield();
-    agent->finish(ENDING_EXIT, status & 0xff);
+    agent->finish(ending, status & 0xff);
+}
+
+void ending_on_exit(int status)
+{
+    finish(ENDING_EXIT, status);
 }
 
 static void finish_quickly(void)
 {
-    ending_on_exit(quick_status);
+    finish(ENDING_QUICK_EXIT, quick_status);
 }
 
 bool ending_prepare(void)
@@ -89,7 +94,7 @@ bool ending_prepare(void)
 
 HOOK void _exit(int status)
 {
-    ending_on_exit(status);
+    finish(ENDING_QUICK_EXIT, status);
     for (;;)
         REAL(_exit)(status);
 }

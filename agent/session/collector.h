@@ -6,7 +6,7 @@
 #include "lib/base/error.h"
 #include "loader/bridge.h"
 
-/* Set for good when a signal is ending the process. */
+/* Set for good when the process ends in a way that may leave malloc locked. */
 extern atomic_bool collector_host_is_dying;
 
 /* After standing_prepare: starts the standing session, if there is to be one, and the thread. */

@@ -12,6 +12,7 @@
 
 static const struct ending_limits limits_of[] = {
     [ENDING_EXIT] = {"exit", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
+    [ENDING_QUICK_EXIT] = {"exit", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
     [ENDING_SIGNAL] = {"signal", 450 * NS_PER_MS, 600 * NS_PER_MS, 900 * NS_PER_MS},
     [ENDING_EXEC] = {"exec", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
     [ENDING_STOPPED] = {"stopped", 500 * NS_PER_MS, 600 * NS_PER_MS, 3 * NS_PER_S},
@@ -94,7 +95,7 @@ void ending_close_traces(void)
 void ending_finish(enum ending ending, int code)
 {
     uint64_t deadline = clock_now() + limits_for(ending, code)->total_ns;
-    if (ending == ENDING_SIGNAL)
+    if (ending == ENDING_SIGNAL || ending == ENDING_QUICK_EXIT)
         collector_host_is_dying = true;
     if (atomic_compare_exchange_strong(&phase, &(enum phase){PHASE_TRACING}, PHASE_CLAIMED)) {
         ending_wanted = ending;

@@ -60,10 +60,11 @@ def test_a_managed_host_is_traced_on_after_a_call_that_stops_the_agent(box, call
     assert count_of(box, "Exception/Start") == 70
 
 
-def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box):
-    host = box.start(box.native("dies_in_malloc"), box.preload(env={"MALLOC_ARENA_MAX": 1}))
+@pytest.mark.parametrize("args, status", [([], -signal.SIGABRT), (["handled"], 3)])
+def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box, args, status):
+    host = box.start(box.native("dies_in_malloc", *args), box.preload(env={"MALLOC_ARENA_MAX": 1}))
     wait_until(lambda: box.chunks(suffix=".part"), "the first flush")
-    host.wait(-signal.SIGABRT)
+    host.wait(status)
     assert len(box.chunks()) == 1 and box.folded().through("burn")
 
 

@@ -1,12 +1,24 @@
 // Works until a line of input comes, and then aborts inside free, holding malloc's lock.
+// With an argument, a handler turns the abort into _exit(3).
 // flags: -fno-builtin
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/programs/native/burn.h"
 
-int main(void)
+static void leave(int number)
 {
+    (void)number;
+    _exit(3);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
+    if (argc > 1)
+        signal(SIGABRT, leave);
     while (poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0)
         burn(0.05);
     // Too large for the caches that need no lock. The second keeps the first off the heap's top.
