@@ -1,6 +1,5 @@
 #include "agent/output/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "lib/base/buf.h"
 #include "lib/base/clock.h"
+#include "lib/base/listing.h"
 #include "lib/base/vec.h"
 #include "lib/nettrace/chunk_name.h"
 
@@ -93,14 +93,14 @@ uint64_t folder_modified(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-static void take_stock(struct inventory *inventory, DIR *listing)
+static void take_stock(struct inventory *inventory, struct listing *listing)
 {
     uid_t user = geteuid();
-    for (const struct dirent *entry; (entry = readdir(listing));) {
+    for (const char *entry; (entry = listing_next(listing));) {
         struct chunk_name name;
         struct stat status;
-        if (!chunk_name_parse(&name, entry->d_name) ||
-            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (!chunk_name_parse(&name, entry) ||
+            fstatat(listing->fd, entry, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode) || status.st_uid != user)
             continue;
         struct found_chunk chunk = {
@@ -114,7 +114,7 @@ static void take_stock(struct inventory *inventory, DIR *listing)
         /* Its writer may be about to lock an empty one. */
         if (chunk.size == 0)
             continue;
-        buf_put(&inventory->names, entry->d_name, strlen(entry->d_name) + 1);
+        buf_put(&inventory->names, entry, strlen(entry) + 1);
         if (inventory->names.failed || !VEC_PUSH(&inventory->chunks, chunk))
             return;
     }
@@ -160,17 +160,12 @@ static void delete_oldest(struct inventory *inventory, int folder_fd, uint64_t t
 
 bool folder_make_room(const struct folder *folder, int fd, uint64_t needed)
 {
-    int listing_fd = openat(fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (listing_fd < 0)
+    struct listing listing;
+    if (!listing_open(&listing, fd, ".", 0))
         return false;
-    DIR *listing = fdopendir(listing_fd);
-    if (!listing) {
-        close(listing_fd);
-        return false;
-    }
     struct inventory inventory = {0};
-    take_stock(&inventory, listing);
-    closedir(listing);
+    take_stock(&inventory, &listing);
+    listing_close(&listing);
 
     uint64_t target = folder->cap - MIN(needed, folder->cap);
     delete_oldest(&inventory, fd, target);

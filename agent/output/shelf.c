@@ -1,6 +1,5 @@
 #include "agent/output/shelf.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "lib/base/listing.h"
 #include "lib/base/vec.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -58,15 +58,6 @@ int shelf_open_snapshot(const struct folder *output, const char *name, bool crea
     return fd;
 }
 
-static DIR *list(int parent, const char *name)
-{
-    int fd = openat(parent, name, FOLDER_FLAGS);
-    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    if (fd >= 0 && !listing)
-        close(fd);
-    return listing;
-}
-
 static bool is_our_file(const char *name)
 {
     struct chunk_name chunk;
@@ -77,22 +68,21 @@ static bool is_our_file(const char *name)
 /* Adds up, or deletes, what the agent put in one folder. Whatever else is there stays. */
 static void visit_files(int parent, const char *name, struct found_snapshot *sum, bool deletes)
 {
-    DIR *listing = list(parent, name);
-    if (!listing)
+    struct listing listing;
+    if (!listing_open(&listing, parent, name, O_NOFOLLOW))
         return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
+    for (const char *entry; (entry = listing_next(&listing));) {
         struct stat status;
-        if (!is_our_file(entry->d_name) ||
-            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        if (!is_our_file(entry) || fstatat(listing.fd, entry, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode) || status.st_uid != geteuid())
             continue;
         uint64_t modified = folder_modified(&status);
         sum->modified = MAX(sum->modified, modified);
         sum->size += folder_size_in_blocks((uint64_t)status.st_size);
         if (deletes)
-            unlinkat(dirfd(listing), entry->d_name, 0);
+            unlinkat(listing.fd, entry, 0);
     }
-    closedir(listing);
+    listing_close(&listing);
     if (deletes)
         unlinkat(parent, name, AT_REMOVEDIR);
 }
@@ -111,21 +101,21 @@ static void visit_snapshot(int shelf, struct found_snapshot *found, bool deletes
 
 static void take_stock(struct inventory *inventory, int shelf, const char *own_name)
 {
-    DIR *listing = list(shelf, ".");
-    if (!listing)
+    struct listing listing;
+    if (!listing_open(&listing, shelf, ".", 0))
         return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
+    for (const char *entry; (entry = listing_next(&listing));) {
         struct found_snapshot found = {0};
-        if (!snapshot_name_is_valid(entry->d_name))
+        if (!snapshot_name_is_valid(entry))
             continue;
-        memcpy(found.name, entry->d_name, strlen(entry->d_name));
+        memcpy(found.name, entry, strlen(entry));
         visit_snapshot(shelf, &found, false);
         if (strcmp(found.name, own_name) == 0)
             inventory->own_size = found.size;
         else if (found.size > 0 && VEC_PUSH(&inventory->others, found))
             inventory->others_size += found.size;
     }
-    closedir(listing);
+    listing_close(&listing);
 }
 
 static int compare_age(const void *left, const void *right)

@@ -1,6 +1,5 @@
 #include "agent/runtime/grace.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 
 #include "agent/sampler/cpu_timer.h"
 #include "lib/base/clock.h"
+#include "lib/base/listing.h"
 #include "lib/base/vec.h"
 
 #define LONGEST_WAIT_NS (200 * NS_PER_MS)
@@ -38,14 +38,15 @@ static void wait_for_runners(uint64_t deadline)
 {
     VEC(struct runner) runners = {0};
     pid_t self = gettid();
-    DIR *tasks = opendir("/proc/self/task");
-    for (struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+    struct listing tasks;
+    if (!listing_open(&tasks, AT_FDCWD, "/proc/self/task", 0))
+        return;
+    for (const char *entry; (entry = listing_next(&tasks));) {
+        pid_t tid = (pid_t)strtol(entry, NULL, 10);
         if (tid > 0 && tid != self && is_under_way(tid))
             (void)VEC_PUSH(&runners, (struct runner){tid, thread_cpu_time(tid)});
     }
-    if (tasks)
-        closedir(tasks);
+    listing_close(&tasks);
     VEC_FOREACH (runner, &runners)
         while (thread_cpu_time(runner->tid) - runner->cpu_ns < ENOUGH_CPU_NS &&
                is_under_way(runner->tid) && clock_now() < deadline)

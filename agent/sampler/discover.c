@@ -1,7 +1,7 @@
 #include "agent/sampler/discover.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@
 #include "agent/session/agent_thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/listing.h"
 #include "lib/base/vec.h"
 #include "loader/bridge.h"
 
@@ -94,18 +95,18 @@ static bool is_agents(pid_t tid)
 
 static bool list_new_threads(found_threads *found, struct error *error)
 {
-    DIR *tasks = opendir(TASKS);
-    if (!tasks)
+    struct listing tasks;
+    if (!listing_open(&tasks, AT_FDCWD, TASKS, 0))
         return error_set_system(error, errno, "cannot read " TASKS);
-    for (struct dirent *entry; (entry = readdir(tasks));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+    for (const char *entry; (entry = listing_next(&tasks));) {
+        pid_t tid = (pid_t)strtol(entry, NULL, 10);
         if (tid > 0 && !registry_has(tid) && !is_agents(tid) &&
             !VEC_PUSH(found,
                       (struct found_thread){.tid = tid,
                                             .anchor = tid == getpid() ? 0 : anchor_of_thread(tid)}))
             break;
     }
-    closedir(tasks);
+    listing_close(&tasks);
     return true;
 }
 

@@ -1,12 +1,10 @@
 /* Reads how much a process and its groups use. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/base/cursor.h"
+#include "lib/base/listing.h"
 #include "lib/container/files.h"
 #include "lib/container/text.h"
 
@@ -74,23 +72,6 @@ static void read_process(struct container *container, struct container_reading *
     reading->threads = container_text_keyed(status, "Threads:");
 }
 
-/* Not by opendir, which would allocate behind the agent's back. */
-static uint64_t count_entries(int fd)
-{
-    uint64_t count = 0;
-    uint64_t entries[256];
-    for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) != 0;) {
-        if (size < 0)
-            return CONTAINER_UNKNOWN;
-        for (struct cursor all = cursor_over(entries, (size_t)size); all.left; count++) {
-            const size_t before = offsetof(struct dirent, d_reclen);
-            cursor_take(&all, before);
-            cursor_take(&all, cursor_u16(&all) - before - sizeof(uint16_t));
-        }
-    }
-    return count > 2 ? count - 2 : CONTAINER_UNKNOWN; /* "." and ".." */
-}
-
 static uint64_t count_descriptors(const struct container *container)
 {
     char room[32];
@@ -100,12 +81,14 @@ static uint64_t count_descriptors(const struct container *container)
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size > 0)
         return (uint64_t)status.st_size;
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
+    struct listing listing;
+    if (!listing_open(&listing, AT_FDCWD, path, 0))
         return CONTAINER_UNKNOWN;
-    uint64_t count = count_entries(fd);
-    close(fd);
-    return count;
+    uint64_t count = 0;
+    while (listing_next(&listing))
+        count++;
+    listing_close(&listing);
+    return count > 0 && !listing.failed ? count : CONTAINER_UNKNOWN;
 }
 
 void container_read(struct container *container, unsigned parts, struct container_reading *reading)

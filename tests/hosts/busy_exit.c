@@ -26,6 +26,10 @@ static void scenario(void)
     for (int i = 0; i < 3; i++)
         start_thread(start_threads, NULL);
     must_be_sampled();
+#ifndef __GLIBC__
+    /* musl's malloc has one lock, and the agent may be waiting for it: only a flush is safe. */
+    sleep(2);
+#endif
     ualarm(20000, 0);
     /* So that the handler most likely interrupts a thread that holds malloc's lock. */
     for (;;) {
