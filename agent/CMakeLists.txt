@@ -15,13 +15,13 @@ target_link_libraries(st_agent PUBLIC
   st_config st_lib lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
 
 # Bound at once, since a signal handler must not enter the dynamic loader.
-add_library(selftrace-agent MODULE entry.c last_heap.c)
+add_library(selftrace-agent MODULE entry.c wrapped_libc.c)
 target_link_libraries(selftrace-agent PRIVATE st_agent)
 target_link_options(selftrace-agent PRIVATE
   LINKER:-z,now,-z,nodelete,--gc-sections,--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=strndup
-  LINKER:--wrap=aligned_alloc,--wrap=realpath,--wrap=getcwd)
+  LINKER:--wrap=aligned_alloc,--wrap=realpath,--wrap=getcwd,--wrap=qsort)
 if(NOT SELFTRACE_SANITIZE AND NOT SELFTRACE_FUZZ)
   target_link_options(selftrace-agent PRIVATE LINKER:-z,defs)
 endif()

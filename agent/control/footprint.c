@@ -35,17 +35,20 @@ void footprint_init(void *(*allocate)(size_t))
     dl_iterate_phdr(visit, &(uintptr_t){(uintptr_t)allocate});
 }
 
+size_t footprint_size_of(void *block)
+{
+    return can_measure && block ? malloc_usable_size(block) : 0;
+}
+
 void *footprint_add(void *block)
 {
-    if (can_measure && block)
-        allocated += (int64_t)malloc_usable_size(block);
+    allocated += (int64_t)footprint_size_of(block);
     return block;
 }
 
 void footprint_remove(void *block)
 {
-    if (can_measure && block)
-        allocated -= (int64_t)malloc_usable_size(block);
+    allocated -= (int64_t)footprint_size_of(block);
 }
 
 static bool add_resident(uint64_t *total, const void *start, size_t size)

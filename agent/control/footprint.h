@@ -9,6 +9,8 @@ void footprint_init(void *(*allocate)(size_t));
 /* For any thread: a block of the agent's that malloc has given, or will take back. May be NULL. */
 void *footprint_add(void *block);
 void footprint_remove(void *block);
+/* 0 where the host's malloc cannot tell. */
+size_t footprint_size_of(void *block);
 
 /*
  * For the collector: those blocks, and the resident pages of its tables and rings. 0 where that is

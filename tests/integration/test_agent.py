@@ -62,10 +62,12 @@ def test_a_managed_host_is_traced_on_after_a_call_that_stops_the_agent(box, call
 
 @pytest.mark.parametrize("args, status", [([], -signal.SIGABRT), (["handled"], 3)])
 def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box, args, status):
-    host = box.start(box.native("dies_in_malloc", *args), box.preload(env={"MALLOC_ARENA_MAX": 1}))
+    env = box.preload(env={"MALLOC_ARENA_MAX": 1, "SELFTRACE_SAMPLER_RATE": 1000})
+    host = box.start(box.native("dies_in_malloc", *args), env)
     wait_until(lambda: box.chunks(suffix=".part"), "the first flush")
     host.wait(status)
     assert len(box.chunks()) == 1 and box.folded().through("burn")
+    assert box.folded().through("libm.so.6!")
 
 
 def test_the_total_is_right_with_thousands_of_threads_that_live_under_a_tick(box):
