@@ -117,12 +117,16 @@ static struct step find_step(const struct attempt *attempt)
     uint64_t address = registers_address(&attempt->walker.registers);
     struct module_place place;
     enum module_answer answer = modules_find(address, attempt->time, attempt->epoch, &place);
+    /* The doubt may be that this module has just gone, and its rules must then not be cached. */
+    if (answer != MODULE_UNLOADED && module_changes.doubted) {
+        drop_doubted_rules();
+        answer = modules_find(address, attempt->time, attempt->epoch, &place);
+    }
     if (answer == MODULE_AMBIGUOUS)
         return (struct step){.kind = STEP_DEAD_END};
     /* The cache is about the code that is there now. */
     if (answer == MODULE_UNLOADED)
         return learn_native(attempt, place, false).step;
-    drop_doubted_rules();
     uint64_t key = rule_key(address, attempt->walker.registers.interrupted);
     struct step step = rule_table_find(rule_cache, key);
     if (step.kind == STEP_UNKNOWN)

@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <stdatomic.h>
 
+#include "agent/unwind/modules.h"
 #include "lib/base/file.h"
 #include "lib/nettrace/selftrace_events.h"
 #include "tests/unit/unwind/walking.h"
@@ -96,6 +97,36 @@ TEST(a_rule_that_was_cached_goes_with_its_library)
     }
 }
 
+static void *closes_when_found;
+
+__typeof__(modules_find) __real_modules_find, __wrap_modules_find;
+
+enum module_answer __wrap_modules_find(uint64_t address, uint64_t time, uint32_t epoch,
+                                       struct module_place *place)
+{
+    enum module_answer answer = __real_modules_find(address, time, epoch, place);
+    if (closes_when_found && answer == MODULE_LOADED && strstr(place->image->path, "libsubject_")) {
+        close_subject(closes_when_found);
+        closes_when_found = NULL;
+    }
+    return answer;
+}
+
+TEST(a_library_that_goes_just_as_it_is_found_leaves_no_rule)
+{
+    static struct taken taken;
+    target = &taken;
+    for (volatile int pass = 0; pass < 3; pass++) {
+        closes_when_found = open_subject(subjects[0]);
+        long (*call)(long (*)(long), long) = dlsym(closes_when_found, "subject_call");
+        call(sample_here, 1);
+        assert_int_equal(taken.walk.end, WALK_DEFERRED);
+        finish(&taken);
+        assert_null(closes_when_found);
+        assert_int_equal(taken.walk.end, WALK_ROOT);
+    }
+}
+
 TEST(endless_unloading_needs_no_more_memory)
 {
     visit(subjects[0], NULL);
@@ -168,6 +199,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_unloads_between_two_rounds_leave_no_stale_rule_or_name),
         cmocka_unit_test(a_rule_that_was_cached_goes_with_its_library),
+        cmocka_unit_test(a_library_that_goes_just_as_it_is_found_leaves_no_rule),
         cmocka_unit_test(endless_unloading_needs_no_more_memory),
         cmocka_unit_test(threads_that_unload_at_once_never_get_anothers_frames),
     };
