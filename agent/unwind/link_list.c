@@ -81,6 +81,17 @@ static bool read_node(uintptr_t node, struct link_map *map, struct link_entry *e
     return true;
 }
 
+static bool ends_with_last(void)
+{
+    struct link_map map;
+    struct link_entry entry;
+    if (end.before_last &&
+        (!read_node(end.before_last, &map, &entry) || (uintptr_t)map.l_next != end.last.node))
+        return false;
+    return read_node(end.last.node, &map, &entry) && !map.l_next &&
+           memcmp(&entry, &end.last, sizeof entry) == 0;
+}
+
 static bool visit_chain(uintptr_t node, void (*visit)(const struct link_entry *, void *),
                         void *context)
 {
@@ -96,7 +107,8 @@ static bool visit_chain(uintptr_t node, void (*visit)(const struct link_entry *,
         previous = node;
         node = (uintptr_t)map.l_next;
     }
-    return node == 0;
+    /* A node that was freed meanwhile can look like the last. */
+    return node == 0 && (!previous || ends_with_last());
 }
 
 static uintptr_t second_namespace(void)
@@ -121,11 +133,7 @@ bool link_list_visit(void (*visit)(const struct link_entry *entry, void *context
 
 bool link_list_has_same_end(void)
 {
-    struct link_map map;
-    struct link_entry entry;
-    return end.last.node && !second_namespace() && read_node(end.before_last, &map, &entry) &&
-           (uintptr_t)map.l_next == end.last.node && read_node(end.last.node, &map, &entry) &&
-           !map.l_next && memcmp(&entry, &end.last, sizeof entry) == 0;
+    return end.last.node && !second_namespace() && ends_with_last();
 }
 
 static bool read_text(uintptr_t address, char *text, size_t size)

@@ -19,7 +19,7 @@
 enum {
     MOST_PAST_MAPPINGS = 4096,
     MOST_PAST_IMAGES = 512,
-    LOOK_TRIES = 3,
+    LOOK_TRIES = 10,
     PATH_LIMIT = 1024, /* dlclose may run on a small stack */
 };
 #define KEEP_MAPPINGS (10 * NS_PER_S)

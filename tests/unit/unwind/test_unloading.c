@@ -1,7 +1,9 @@
 /* Libraries with different frames take turns at one address. */
+#include <link.h>
 #include <malloc.h>
 #include <stdatomic.h>
 
+#include "agent/unwind/link_list.h"
 #include "agent/unwind/modules.h"
 #include "lib/base/file.h"
 #include "lib/nettrace/selftrace_events.h"
@@ -127,6 +129,35 @@ TEST(a_library_that_goes_just_as_it_is_found_leaves_no_rule)
     }
 }
 
+struct interruption {
+    struct link_map *goes;
+    struct link_map *stays;
+    bool saw_it;
+};
+
+static void close_the_next(const struct link_entry *entry, void *context)
+{
+    struct interruption *interruption = context;
+    interruption->saw_it |= entry->node == (uintptr_t)interruption->stays;
+    if (interruption->goes && entry->node == (uintptr_t)interruption->goes->l_prev) {
+        dlclose(interruption->goes);
+        interruption->goes = NULL;
+    }
+}
+
+/* free can clear the link to the next node and leave the one to the node before. */
+TEST(a_freed_node_is_not_taken_for_the_end_of_the_loaders_list)
+{
+    struct interruption interruption = {0};
+    interruption.goes = open_subject(subjects[0]);
+    interruption.stays = open_subject(subjects[1]);
+    assert_false(link_list_visit(close_the_next, &interruption));
+    assert_null(interruption.goes);
+    assert_true(link_list_visit(close_the_next, &interruption));
+    assert_true(interruption.saw_it);
+    close_subject(interruption.stays);
+}
+
 TEST(endless_unloading_needs_no_more_memory)
 {
     visit(subjects[0], NULL);
@@ -200,6 +231,7 @@ int main(void)
         cmocka_unit_test(many_unloads_between_two_rounds_leave_no_stale_rule_or_name),
         cmocka_unit_test(a_rule_that_was_cached_goes_with_its_library),
         cmocka_unit_test(a_library_that_goes_just_as_it_is_found_leaves_no_rule),
+        cmocka_unit_test(a_freed_node_is_not_taken_for_the_end_of_the_loaders_list),
         cmocka_unit_test(endless_unloading_needs_no_more_memory),
         cmocka_unit_test(threads_that_unload_at_once_never_get_anothers_frames),
     };
