@@ -2,7 +2,8 @@
  * The loader's list is looked at before and after each dlclose, and by the collector whenever it
  * meets a sample that is newer than the last look. A module's life reaches from the last look that
  * lacked it to the first that missed it, so it is never too short. Where two lives overlap at an
- * address, neither is believed.
+ * address, neither is believed. Where the look before a dlclose is not whole, a module may go
+ * unseen: a past mapping without an image stands for it, at every address.
  */
 #include "agent/unwind/modules.h"
 
@@ -83,6 +84,8 @@ static void free_image(size_t index)
 static void drop_mapping(const struct mapping *mapping)
 {
     struct image *image = mapping->image;
+    if (!image)
+        return;
     image->unloaded_at = MAX(image->unloaded_at, mapping->to.time);
     if (--image->mapping_count > 0 || image->first_id)
         return;
@@ -104,6 +107,15 @@ static void drop_past(size_t count)
             modules.past.count * sizeof *modules.past.items);
 }
 
+static void add_past(struct mapping mapping)
+{
+    mapping.to = (struct moment){module_changes.epoch, clock_now()};
+    if (modules.past.count == MOST_PAST_MAPPINGS)
+        drop_past(MOST_PAST_MAPPINGS / 4);
+    if (!(mapping.sampled || module_changes.sampled) || !VEC_PUSH(&modules.past, mapping))
+        drop_mapping(&mapping);
+}
+
 static void end_mapping(size_t index)
 {
     struct mapping *slot = &modules.loaded.items[index];
@@ -111,11 +123,7 @@ static void end_mapping(size_t index)
     memmove(slot, slot + 1, (--modules.loaded.count - index) * sizeof *slot);
     doubt(mapping.entry.header, mapping.end);
     module_changes.departures++;
-    mapping.to = (struct moment){module_changes.epoch, clock_now()};
-    if (modules.past.count == MOST_PAST_MAPPINGS)
-        drop_past(MOST_PAST_MAPPINGS / 4);
-    if (!(mapping.sampled || module_changes.sampled) || !VEC_PUSH(&modules.past, mapping))
-        drop_mapping(&mapping);
+    add_past(mapping);
 }
 
 /* The index of the first loaded mapping that ends above `address`. */
@@ -271,7 +279,7 @@ bool modules_init(void)
 }
 
 /* The host never waits long for the collector, and a forked child has none to wait for. */
-static void look_from_host(bool check)
+static void look_from_host(bool check, bool before_unload)
 {
     int saved_errno = errno;
     int cancel_state;
@@ -279,6 +287,9 @@ static void look_from_host(bool check)
     struct timespec deadline = clock_timespec(clock_read(CLOCK_REALTIME) + HOST_PATIENCE);
     if (getpid() == modules.process && pthread_mutex_timedlock(&lock, &deadline) == 0) {
         look(check);
+        if (before_unload && modules.whole_look.epoch != modules.look.epoch)
+            add_past((struct mapping){
+                .end = UINT64_MAX, .from = modules.whole_look, .sampled = modules.sampled_before});
         pthread_mutex_unlock(&lock);
     } else {
         modules.missed_look = true;
@@ -291,13 +302,13 @@ static void look_from_host(bool check)
 
 void unwind_before_unload(void)
 {
-    look_from_host(module_changes.unloading > 0);
+    look_from_host(module_changes.unloading > 0, true);
     module_changes.unloading++;
 }
 
 void unwind_after_unload(void)
 {
-    look_from_host(true);
+    look_from_host(true, false);
     module_changes.unloading--;
 }
 
@@ -330,6 +341,7 @@ static enum module_answer find(uint64_t address, struct moment sample, const str
 {
     size_t index = search(address);
     enum module_answer answer = MODULE_NONE;
+    uint64_t unseen_since = UINT64_MAX;
     if (index < modules.loaded.count && held(&modules.loaded.items[index], address, sample)) {
         *found = &modules.loaded.items[index];
         answer = MODULE_LOADED;
@@ -338,14 +350,20 @@ static enum module_answer find(uint64_t address, struct moment sample, const str
         const struct mapping *past = &modules.past.items[i];
         if (!held(past, address, sample))
             continue;
-        if (answer == MODULE_NONE) {
+        if (!past->image) {
+            unseen_since = MIN(unseen_since, past->from.epoch);
+        } else if (answer == MODULE_NONE) {
             *found = past;
             answer = MODULE_UNLOADED;
         } else if (past->image != (*found)->image || past->end != (*found)->end) {
             return MODULE_AMBIGUOUS;
         }
     }
-    return answer;
+    if (unseen_since == UINT64_MAX || answer == MODULE_NONE)
+        return answer;
+    /* Only a module that was there before and is there still leaves it no room. */
+    return answer == MODULE_LOADED && (*found)->from.epoch < unseen_since ? answer
+                                                                          : MODULE_AMBIGUOUS;
 }
 
 enum module_answer modules_find(uint64_t address, uint64_t time, uint32_t epoch,

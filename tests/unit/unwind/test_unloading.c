@@ -158,6 +158,31 @@ TEST(a_freed_node_is_not_taken_for_the_end_of_the_loaders_list)
     close_subject(interruption.stays);
 }
 
+static bool list_is_changing;
+
+__typeof__(link_list_visit) __real_link_list_visit, __wrap_link_list_visit;
+
+bool __wrap_link_list_visit(void (*each)(const struct link_entry *, void *), void *context)
+{
+    return !list_is_changing && __real_link_list_visit(each, context);
+}
+
+TEST(a_library_that_was_never_seen_does_not_get_the_next_ones_name)
+{
+    static struct taken taken[3];
+    list_is_changing = true;
+    visit(subjects[0], &taken[0]);
+    list_is_changing = false;
+    visit(subjects[1], &taken[1]);
+    visit(subjects[1], &taken[2]);
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        finish(&taken[i]);
+    assert_int_equal(id_of_frame(&taken[0], 1),
+                     SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE));
+    assert_int_equal(id_of_frame(&taken[0], 0), id_of_frame(&taken[2], 0));
+    assert_called_through(&taken[2], id_of_frame(&taken[2], 1), subjects[1]);
+}
+
 TEST(endless_unloading_needs_no_more_memory)
 {
     visit(subjects[0], NULL);
@@ -232,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_rule_that_was_cached_goes_with_its_library),
         cmocka_unit_test(a_library_that_goes_just_as_it_is_found_leaves_no_rule),
         cmocka_unit_test(a_freed_node_is_not_taken_for_the_end_of_the_loaders_list),
+        cmocka_unit_test(a_library_that_was_never_seen_does_not_get_the_next_ones_name),
         cmocka_unit_test(endless_unloading_needs_no_more_memory),
         cmocka_unit_test(threads_that_unload_at_once_never_get_anothers_frames),
     };
