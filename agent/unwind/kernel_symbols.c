@@ -84,9 +84,11 @@ static bool add_symbol(uint64_t address, const char *name)
 
 static int by_address(const void *left, const void *right)
 {
-    uint64_t a = ((const struct symbol *)left)->address;
-    uint64_t b = ((const struct symbol *)right)->address;
-    return (a > b) - (a < b);
+    const struct symbol *a = left;
+    const struct symbol *b = right;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return (a->name > b->name) - (a->name < b->name);
 }
 
 /* All or nothing, since a gap would give its functions a neighbour's name. */

@@ -231,7 +231,10 @@ static int compare_symbols(const void *left, const void *right)
     const struct symbol *b = right;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
-    return (a->size < b->size) - (a->size > b->size);
+    if (a->size != b->size)
+        return a->size > b->size ? -1 : 1;
+    /* So that the choice among aliases does not depend on how they are sorted. */
+    return (a->name > b->name) - (a->name < b->name);
 }
 
 /* Drops what lies inside another. A label without a size counts where it starts an FDE. */
