@@ -359,7 +359,7 @@ static enum module_answer find(uint64_t address, struct moment sample, const str
             return MODULE_AMBIGUOUS;
         }
     }
-    if (unseen_since == UINT64_MAX || answer == MODULE_NONE)
+    if (unseen_since == UINT64_MAX)
         return answer;
     /* Only a module that was there before and is there still leaves it no room. */
     return answer == MODULE_LOADED && (*found)->from.epoch < unseen_since ? answer

@@ -177,6 +177,7 @@ TEST(a_library_that_was_never_seen_does_not_get_the_next_ones_name)
     visit(subjects[1], &taken[2]);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
         finish(&taken[i]);
+    assert_int_equal(taken[0].walk.end, WALK_BROKEN);
     assert_int_equal(id_of_frame(&taken[0], 1),
                      SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE));
     assert_int_equal(id_of_frame(&taken[0], 0), id_of_frame(&taken[2], 0));
