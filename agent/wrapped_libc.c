@@ -3,6 +3,7 @@
  * A fatal signal, or a handler that calls _exit, can stop a thread inside malloc, whose lock it
  * then holds for good. From then on these calls keep away from malloc.
  */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +11,11 @@
 #include "agent/control/footprint.h"
 #include "agent/session/collector.h"
 #include "agent/session/last_heap.h"
+#include "agent/unwind/safe_read.h"
 #include "lib/base/macros.h"
 #include "lib/base/sort.h"
+
+#define PAGE ((size_t)4096)
 
 __typeof__(malloc) __real_malloc, __wrap_malloc;
 __typeof__(calloc) __real_calloc, __wrap_calloc;
@@ -37,6 +41,17 @@ static size_t size_of(void *block)
     return size ? size : footprint_size_of(block);
 }
 
+/* For a block of unknown size: what lies behind it comes along, as far as it is mapped. */
+static bool copy_readable(uint8_t *to, uintptr_t from, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN(size - done, PAGE - (from + done) % PAGE);
+        if (!safe_read(from + done, to + done, part))
+            return done > 0;
+    }
+    return true;
+}
+
 __attribute__((constructor)) static void start_counting(void)
 {
     footprint_init(__real_malloc);
@@ -57,18 +72,20 @@ void *__wrap_calloc(size_t count, size_t size)
 
 void *__wrap_realloc(void *old, size_t size)
 {
-    if (!collector_host_is_dying || (old && size_of(old) == 0)) {
+    if (!collector_host_is_dying) {
         footprint_remove(old);
         void *moved = __real_realloc(old, size);
         footprint_add(moved || size == 0 ? moved : old);
         return moved;
     }
     void *block = take(size);
-    if (block && old) {
-        size_t old_size = size_of(old);
-        memcpy(block, old, MIN(old_size, size));
-        last_heap_keep(old, old_size);
-    }
+    if (!block || !old)
+        return block;
+    size_t old_size = size_of(old);
+    if (old_size == 0)
+        return copy_readable(block, (uintptr_t)old, size) ? block : NULL;
+    memcpy(block, old, MIN(old_size, size));
+    last_heap_keep(old, old_size);
     return block;
 }
 
@@ -90,11 +107,14 @@ void __wrap_qsort(void *items, size_t count, size_t size,
 
 void *__wrap_aligned_alloc(size_t alignment, size_t size)
 {
-    return footprint_add(__real_aligned_alloc(alignment, size));
+    void *block = collector_host_is_dying ? last_heap_take_aligned(alignment, size) : NULL;
+    return block ? block : footprint_add(__real_aligned_alloc(alignment, size));
 }
 
 char *__wrap_realpath(const char *path, char *room)
 {
+    if (!room && collector_host_is_dying)
+        room = take(PATH_MAX);
     return room ? __real_realpath(path, room) : footprint_add(__real_realpath(path, NULL));
 }
 

@@ -82,6 +82,17 @@ void *last_heap_take(size_t size)
     return spare ? spare : take_fresh(size);
 }
 
+void *last_heap_take_aligned(size_t alignment, size_t size)
+{
+    size_t room = (size + alignment + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+    uint8_t *block = size <= HEAP_SIZE ? take_fresh(room) : NULL;
+    if (block) {
+        block += -(uintptr_t)block % alignment;
+        memcpy(block - ALIGNMENT, &size, sizeof size);
+    }
+    return block;
+}
+
 void last_heap_keep(void *block, size_t size)
 {
     if (size < sizeof(struct spare) || atomic_exchange(&spares_busy, true))

@@ -60,10 +60,14 @@ def test_a_managed_host_is_traced_on_after_a_call_that_stops_the_agent(box, call
     assert count_of(box, "Exception/Start") == 70
 
 
-@pytest.mark.parametrize("args, status", [([], -signal.SIGABRT), (["handled"], 3)])
-def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box, args, status):
+@pytest.mark.parametrize("command, status", [
+    ("dies_in_malloc", -signal.SIGABRT),
+    ("dies_in_malloc handled", 3),
+    ("dies_in_malloc_no_pie handled", 3),
+])
+def test_a_host_that_dies_holding_mallocs_only_lock_leaves_a_whole_trace(box, command, status):
     env = box.preload(env={"MALLOC_ARENA_MAX": 1, "SELFTRACE_SAMPLER_RATE": 1000})
-    host = box.start(box.native("dies_in_malloc", *args), env)
+    host = box.start(box.native(*command.split()), env)
     wait_until(lambda: box.chunks(suffix=".part"), "the first flush")
     host.wait(status)
     assert len(box.chunks()) == 1 and box.folded().through("burn")

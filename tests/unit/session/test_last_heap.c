@@ -14,6 +14,18 @@ TEST(a_kept_block_of_mallocs_serves_a_size_that_fits_and_no_other)
     assert_null(last_heap_take(SIZE_MAX));
 }
 
+TEST(an_aligned_block_knows_its_size_and_ends_before_the_next)
+{
+    for (size_t size = 1; size < 200; size++) {
+        uint8_t *block = last_heap_take_aligned(64, size);
+        uint8_t *next = last_heap_take_aligned(64, size);
+        memset(block, 0xff, size);
+        assert_int_equal((uintptr_t)block % 64, 0);
+        assert_int_equal(last_heap_size_of(block), size);
+        assert_int_equal(last_heap_size_of(next), size);
+    }
+}
+
 /* Twice the heap's address space passes through. */
 TEST(blocks_are_used_again_and_never_overlap)
 {
@@ -43,6 +55,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kept_block_of_mallocs_serves_a_size_that_fits_and_no_other),
+        cmocka_unit_test(an_aligned_block_knows_its_size_and_ends_before_the_next),
         cmocka_unit_test(blocks_are_used_again_and_never_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
