@@ -60,6 +60,7 @@ static bool read_request(struct export_request *request, const struct option_val
         .view_given = flags[VIEW].given,
         .view = (enum view)flags[VIEW].number,
         .loading.with_signatures = flags[VERBOSE].number,
+        .loading.physical = flags[SELECTION + SELECTION_PHYSICAL].number,
     };
     if (!flags[FORMAT].given) {
         SCOPED(buf) names = {0};

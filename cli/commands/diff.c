@@ -184,7 +184,8 @@ static bool read_selection(struct selection *selection, const struct option_valu
 
 static int load_traces(struct diff *diff, struct buf *path, const struct option_value *flags)
 {
-    struct model_options loading = {.with_signatures = flags[VERBOSE].number};
+    struct model_options loading = {.with_signatures = flags[VERBOSE].number,
+                                    .physical = flags[SELECTION + SELECTION_PHYSICAL].number};
     struct error error;
     if (!read_selection(&loading.selection, flags, &error))
         return refuse(&error);

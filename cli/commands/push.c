@@ -3,6 +3,7 @@
 
 #include "cli/base/command.h"
 #include "cli/base/installation.h"
+#include "cli/model/selection.h"
 #include "cli/push/flags.h"
 
 /* clang-format off */
@@ -18,6 +19,7 @@ static const struct option_spec options[] = {
         .help = "Another label; without a VALUE, one to leave out. It may be repeated."},
     [PERIOD] = {{"--period"}, OPTION_TEXT, "TIME",
         .help = "How much time each profile covers, from 1s to 1h: 15s."},
+    [PHYSICAL] = {{"--physical"}, .help = PHYSICAL_HELP},
     [TENANT] = {{"--tenant"}, OPTION_TEXT, "ID",
         .help = "For a server with several tenants, or SELFTRACE_PUSH_TENANT."},
     [TOKEN_FILE] = {{"--token-file"}, OPTION_TEXT, "FILE",

@@ -165,6 +165,7 @@ static int run(const struct arguments *arguments)
         .report = read_operands(arguments, &path, &error),
         .trace = &trace,
         .loading.with_signatures = flags[VERBOSE].number,
+        .loading.physical = flags[SELECTION + SELECTION_PHYSICAL].number,
         .options = read_options(flags),
         .stream = stdout,
     };

@@ -108,6 +108,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
     struct debug_files debug_files = {.folders = options->selection.symbols,
                                       .server = options->selection.debuginfod,
                                       .warnings = &model->warnings};
+    model->stacks.detail.physical_only |= options->physical;
     bool ok = load_runs(model, trace, options, &debug_files, error);
     debug_files_release(&debug_files);
     if (!ok)

@@ -51,7 +51,11 @@ enum thread_state {
 
 /* What the program was working on at a sample, apart from its stack. Valid during the call. */
 struct sample_context {
-    const char *labels; /* "key=value" lines */
+    const char *labels;   /* "key=value" lines */
+    const char *route;    /* "GET /api/orders/{id}", or NULL */
+    const char *trace_id; /* 32 hex digits in lower case, or NULL */
+    const char *span_id;  /* 16 of them, or NULL */
+    bool is_unknown;      /* it has no route because the agent could not read one */
 };
 
 /* One weight that is added to one stack. Together they make exactly the model's weights. */
@@ -90,6 +94,7 @@ struct model_observer {
 
 struct model_options {
     bool with_signatures; /* names get their parameters, which keeps overloads apart */
+    bool physical;        /* stacks as they were on the thread: nothing is added or folded away */
     const struct model_observer *observer; /* or NULL */
     struct selection selection;
 };

@@ -32,10 +32,13 @@ enum {
     SELECTION_LABEL,
     SELECTION_SPLIT,
     SELECTION_IDLE,
+    SELECTION_PHYSICAL,
     SELECTION_SYMBOLS,
     SELECTION_DEBUGINFOD,
     SELECTION_OPTION_COUNT,
 };
+
+#define PHYSICAL_HELP "Stacks as they were on the thread, without async callers or inlined methods."
 
 /* The entries of a command's options from the index `first`, which is best its last. */
 #define SELECTION_OPTIONS(first)                                                                   \
@@ -65,6 +68,7 @@ enum {
      .help =                                                                                       \
          "Keep stacks apart under a root frame each: by process, thread, label or label:KEY."},    \
     {.names = {"--idle"}, .help = "In thread time, keep the threads that wait for work."},         \
+    {.names = {"--physical"}, .help = PHYSICAL_HELP},                                              \
     {.names = {"--symbols"},                                                                       \
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "DIR",                                                                          \

@@ -76,14 +76,15 @@ static int by_view_and_time(const void *left, const void *right)
 }
 
 bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *file,
-                        struct period from, struct error *error)
+                        struct model_options loading, struct period from, struct error *error)
 {
     *chunk = (struct chunk_samples){.wanted_from = from};
     struct trace_run run = {.files = file, .file_count = 1};
     struct trace trace = {.path = file->path, .runs = {&run, 1, 1}};
     struct model_observer observer = {
         .event = on_event, .sample = on_sample, .context = chunk, .all_events = true};
-    if (!model_load(&chunk->model, &trace, &(struct model_options){.observer = &observer}, error))
+    loading.observer = &observer;
+    if (!model_load(&chunk->model, &trace, &loading, error))
         return false;
     VEC_SORT(&chunk->waits, by_time);
     chunk->is_in_profile = calloc(chunk->model.functions.count + 1, sizeof(bool));

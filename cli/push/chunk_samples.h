@@ -47,7 +47,7 @@ struct chunk_samples {
 
 /* Keeps what is in `from` or after it. Release it either way. */
 bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *file,
-                        struct period from, struct error *error);
+                        struct model_options loading, struct period from, struct error *error);
 /*
  * Moves `period` on to the next one. False where that is not yet over, or with `to_the_end`,
  * where nothing is left.

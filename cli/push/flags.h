@@ -7,6 +7,7 @@ enum {
     SERVICE,
     LABEL,
     PERIOD,
+    PHYSICAL,
     TENANT,
     TOKEN_FILE,
     USER,

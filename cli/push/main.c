@@ -103,6 +103,7 @@ static bool read_flags(struct push *push, const struct arguments *arguments, str
                error_set(error, "give --server URL, --prometheus PORT or both");
     if (flags[ONCE].number && flags[PROMETHEUS].given)
         return error_set(error, "--once leaves no time for --prometheus");
+    push->sender.loading.physical = flags[PHYSICAL].number;
     uint64_t *period_ns = &push->sender.period_ns;
     if (flags[PERIOD].given && (!duration_parse(span_of(flags[PERIOD].text), period_ns, error) ||
                                 *period_ns < NS_PER_S || *period_ns > LONGEST_PERIOD))

@@ -7,6 +7,7 @@ struct sender {
     const char *folder;
     uint64_t period_ns;
     struct pyroscope *server;
+    struct model_options loading; /* without an observer */
     struct ledger ledger;
     struct push_tally tally;
     uint64_t passes;
