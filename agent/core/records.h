@@ -1,6 +1,7 @@
 /* What the sources hand to the sessions, and these to their outputs. */
 #pragma once
 
+#include "agent/core/sample_context.h"
 #include "lib/nettrace/definition.h"
 
 enum sample_kind {
@@ -21,11 +22,12 @@ struct sample {
     uint32_t epoch; /* for code_map_identify */
     uint32_t frame_count;
     const uint64_t *frames; /* as in agent/unwind/walk.h; a marker's address may be among them */
-    const char *what;       /* the call or the perf event; it outlives the output */
-    uint64_t address;       /* of a fault */
-    uint8_t kind;           /* enum sample_kind */
-    uint8_t state;          /* enum selftrace_thread_state */
-    bool waking;            /* a ready thread is still in the wait that it woke from */
+    const struct sample_context *context; /* or NULL; it lives as long as the frames */
+    const char *what;                     /* the call or the perf event; it outlives the output */
+    uint64_t address;                     /* of a fault */
+    uint8_t kind;                         /* enum sample_kind */
+    uint8_t state;                        /* enum selftrace_thread_state */
+    bool waking; /* a ready thread is still in the wait that it woke from */
 };
 
 static inline uint64_t sample_stack_time(const struct sample *sample)

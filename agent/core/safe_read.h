@@ -1,9 +1,25 @@
-/* Reads the process's own memory without faulting on what was unmapped. For the collector. */
+/* Reads the process's own memory without faulting on what was unmapped. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
+#include <ucontext.h>
 
-/* True when all of it was read. It costs a system call. */
+/* For the collector. True when all of it was read. It costs a system call. */
 bool safe_read(uintptr_t address, void *to, size_t size);
+
+/* The same for the reads of one sample, on the host's thread. Async-signal-safe. */
+struct safe_reader {
+    pid_t tid;
+};
+
+/*
+ * `tid` is the caller's own. `interrupted` is what the sample's handler was given, or NULL outside
+ * that handler. Opening and closing may cost system calls, so do each once for a sample.
+ */
+void safe_reader_open(struct safe_reader *reader, pid_t tid, const ucontext_t *interrupted);
+/* Where it must go through the kernel, each read costs a system call: take an object at once. */
+bool safe_reader_read(struct safe_reader *reader, uintptr_t address, void *to, size_t size);
+void safe_reader_close(struct safe_reader *reader);

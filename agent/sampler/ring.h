@@ -9,11 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/core/sample_context.h"
 #include "agent/unwind/walk.h"
 #include "lib/base/macros.h"
 
 struct ring_record {
-    uint32_t size; /* with its frames; 0 says that the next record is at the ring's start */
+    uint32_t
+        size; /* with its frames and context; 0 says that the next record is at the ring's start */
     uint32_t thread_id;
     uint64_t time;
     uint64_t weight_ns;
@@ -36,6 +38,17 @@ static inline size_t ring_record_size(uint32_t frame_count)
     return sizeof(struct ring_record) + frame_count * sizeof(uint64_t);
 }
 
+/* Follows the frames, with CONTEXT_MAX_SIZE bytes of room until the record is committed. */
+static inline struct sample_context *ring_record_context(const struct ring_record *record)
+{
+    return (struct sample_context *)(record->frames + record->walk.frame_count);
+}
+
+static inline bool ring_record_has_context(const struct ring_record *record)
+{
+    return record->size > ring_record_size(record->walk.frame_count);
+}
+
 static inline struct ring_record *ring_at(const struct ring *ring, uint64_t position)
 {
     return (struct ring_record *)(ring->bytes + (position & (ring->size - 1)));
@@ -56,7 +69,7 @@ static inline uint64_t ring_first_unread(const struct ring *ring)
 /* For the writer: room for a record of up to `frame_count` frames, or NULL where it is full. */
 static inline struct ring_record *ring_reserve(struct ring *ring, uint32_t frame_count)
 {
-    size_t size = ring_record_size(frame_count);
+    size_t size = ring_record_size(frame_count) + CONTEXT_MAX_SIZE;
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     uint64_t unread = ring_first_unread(ring);
     uint64_t start = head;
@@ -74,9 +87,9 @@ static inline struct ring_record *ring_reserve(struct ring *ring, uint32_t frame
 }
 
 /* For the writer: publishes the reserved record. Returns the bytes now waiting. */
-static inline size_t ring_commit(struct ring *ring, struct ring_record *record)
+static inline size_t ring_commit(struct ring *ring, struct ring_record *record, size_t context_size)
 {
-    record->size = (uint32_t)ring_record_size(record->walk.frame_count);
+    record->size = (uint32_t)(ring_record_size(record->walk.frame_count) + context_size);
     uint64_t unread = ring_first_unread(ring);
     uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed) + record->size;
     atomic_store_explicit(&ring->head, head, memory_order_release);

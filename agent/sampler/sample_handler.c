@@ -91,9 +91,11 @@ HANDLER_CODE void sampler_take_sample(const siginfo_t *info, const void *context
     record->weight_ns = thread->fresh ? weigh_first(thread, used) : used;
     thread->reading = 1;
     walk_in_handler(context, thread->bounds, record->frames, depth, &record->walk);
+    struct sample_context *whose = ring_record_context(record);
+    *whose = (struct sample_context){0};
     atomic_store_explicit(&thread->reading, 0, memory_order_release);
     bool deferred = record->walk.end == WALK_DEFERRED;
-    if (ring_commit(&thread->ring, record) > thread->ring.size / 4 ||
+    if (ring_commit(&thread->ring, record, sample_context_size(whose)) > thread->ring.size / 4 ||
         (deferred && walk_wants_collector()))
         bell_ring(sampler_shared.collector);
 }

@@ -40,6 +40,7 @@ enum event_role {
     ROLE_CONTAINER,
     ROLE_THROWN,
     ROLE_PROVIDER,
+    ROLE_CONTEXT,
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row may leave out its last */

@@ -24,6 +24,7 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_CONTAINER = 12, /* one u64 for each enum selftrace_gauge */
     SELFTRACE_EVENT_THROWN = 13,
     SELFTRACE_EVENT_PROVIDER = 14,
+    SELFTRACE_EVENT_CONTEXT = 15,
 };
 
 /* A limit of 0 is none. Times and periods are totals, so only their differences mean something. */
@@ -59,6 +60,11 @@ enum selftrace_thread_state {
     SELFTRACE_THREAD_RUNNING, /* its stacks are those of its CPU samples */
     SELFTRACE_THREAD_READY,   /* it waits for a CPU */
     SELFTRACE_THREAD_BLOCKED,
+};
+
+enum selftrace_context_flags {
+    SELFTRACE_CONTEXT_CUT = 1,    /* the outermost awaiter has callers that are not known */
+    SELFTRACE_CONTEXT_UNREAD = 2, /* what the event lacks may be there, but could not be read */
 };
 
 /* The path of the mapping that holds the kernel's functions. */

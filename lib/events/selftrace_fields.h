@@ -37,6 +37,10 @@ DECODER(trigger, TRIGGER_FIELDS)
 DECODER(thrown, THROWN_FIELDS)
 #define PROVIDER_FIELDS(F, O) F(text, Name) F(u64, Keywords) F(u32, Level)
 DECODER(provider, PROVIDER_FIELDS)
+#define CONTEXT_FIELDS(F, O) \
+    F(u64, ThreadId) F(text, Route) F(u64, TraceIdHigh) F(u64, TraceIdLow) F(u64, SpanId) \
+    F(u32, Kept) F(u32, Flags)
+DECODER(context, CONTEXT_FIELDS)
 
 #define DEFINITION_u32 DEFINITION_U32
 #define DEFINITION_i32 DEFINITION_I32

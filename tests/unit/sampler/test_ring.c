@@ -22,7 +22,7 @@ static bool put(struct ring *ring, uint64_t number, uint32_t depth, uint32_t roo
     record->walk.frame_count = depth;
     for (uint32_t i = 0; i < depth; i++)
         record->frames[i] = number + i;
-    ring_commit(ring, record);
+    ring_commit(ring, record, 0);
     return true;
 }
 
