@@ -6,7 +6,9 @@
 #define MAX_DESCRIPTOR (1U << 20)
 /* Places in the debugger's table of variables. */
 #define TABLE_CODE_MAP 0
+#define TABLE_THREADS 16
 #define TABLE_FINALIZER 17
+#define TABLE_SUSPENDER 18
 #define IDENTITY_VERSION 96 /* where the runtime's own major version is */
 
 #define NONE CLR_NO_FIELD /* that version does without it */
@@ -67,9 +69,11 @@ static const struct field {
     [CLR_TYPE_BASE_SIZE] = {"MethodTable", "BaseSize", UNTIL_9(4)},
     [CLR_TYPE_FLAGS2] = {"MethodTable", "MTFlags2", UNTIL_9(8)},
     [CLR_TYPE_VIRTUAL_COUNT] = {"MethodTable", "NumVirtuals", UNTIL_9(12)},
+    [CLR_TYPE_PARENT] = {"MethodTable", "ParentMethodTable", UNTIL_9(16)},
     [CLR_TYPE_MODULE] = {"MethodTable", "Module", UNTIL_9(24)},
     [CLR_TYPE_CANONICAL] = {"MethodTable", "EEClassOrCanonMT", UNTIL_9(40)},
     [CLR_TYPE_ARGUMENTS] = {"MethodTable", "PerInstInfo", UNTIL_9(48)},
+    [CLR_CLASS_FIELDS] = {"EEClass", "FieldDescList", UNTIL_9(24)},
     [CLR_DICTIONARY_COUNT] = {"GenericsDictInfo", "NumDicts", UNTIL_9(4)},
     [CLR_DICTIONARY_ARGUMENT_COUNT] = {"GenericsDictInfo", "NumTypeArgs", UNTIL_9(6)},
     [CLR_POINTER_KIND] = {"TypeDesc", "TypeAndFlags", UNTIL_9(0)},
@@ -96,6 +100,8 @@ static const struct field {
 
     [CLR_THREAD_ID] = {"Thread", "Id", UNTIL_9(NONE)},
     [CLR_THREAD_OS_ID] = {"Thread", "OSId", {AFTER_LOCKS(5, 424), AFTER_LOCKS(5, 296), TOLD}},
+    [CLR_THREAD_NEXT] = {"Thread", "LinkNext", {232, 112, TOLD}},
+    [CLR_THREADS_FIRST] = {"ThreadStore", "FirstThreadLink", UNTIL_9(AFTER_LOCKS(1, 160))},
     [CLR_SYNC_BLOCK_LOCK] = {"SyncBlock", "Lock", ALWAYS(NONE)},
     [CLR_IDS_HIGHEST] = {"IdDispenser", "HighestId", UNTIL_9(NONE)},
     [CLR_IDS_THREADS] = {"IdDispenser", "IdToThread", UNTIL_9(NONE)},
@@ -143,12 +149,23 @@ static uint64_t find_global(struct clr_reader *reader, const struct descriptor *
 static void find_globals(struct clr_layout *layout, struct clr_reader *reader, uint64_t table,
                          const struct descriptor *descriptor, struct cursor globals)
 {
-    layout->code_map = layout->version < 10 ? clr_u64(reader, table + TABLE_CODE_MAP * sizeof table)
-                                            : find_global(reader, descriptor, globals,
-                                                          "ExecutionManagerCodeRangeMapAddress");
-    layout->finalizer = layout->version < 10
-                            ? clr_u64(reader, table + TABLE_FINALIZER * sizeof table)
-                            : find_global(reader, descriptor, globals, "FinalizerThread");
+    struct clr_reader spare = *reader; /* for those that names do without */
+    const struct {
+        uint64_t *address;
+        struct clr_reader *reader;
+        unsigned place;
+        const char *name;
+    } wanted[] = {
+        {&layout->code_map, reader, TABLE_CODE_MAP, "ExecutionManagerCodeRangeMapAddress"},
+        {&layout->finalizer, reader, TABLE_FINALIZER, "FinalizerThread"},
+        {&layout->threads, &spare, TABLE_THREADS, "ThreadStore"},
+        {&layout->suspender, &spare, TABLE_SUSPENDER, "GCThread"},
+    };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        *wanted[i].address =
+            layout->version < 10
+                ? clr_u64(wanted[i].reader, table + wanted[i].place * sizeof table)
+                : find_global(wanted[i].reader, descriptor, globals, wanted[i].name);
     layout->thread_ids = find_global(reader, descriptor, globals, "ThinlockThreadIdDispenser");
     clr_require(reader, layout->version < 10 || (layout->code_map && layout->finalizer));
 }

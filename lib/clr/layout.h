@@ -45,9 +45,11 @@ enum clr_field {
     CLR_TYPE_BASE_SIZE,
     CLR_TYPE_FLAGS2,
     CLR_TYPE_VIRTUAL_COUNT,
+    CLR_TYPE_PARENT,
     CLR_TYPE_MODULE,
     CLR_TYPE_CANONICAL,
     CLR_TYPE_ARGUMENTS,
+    CLR_CLASS_FIELDS,
     CLR_DICTIONARY_COUNT,
     CLR_DICTIONARY_ARGUMENT_COUNT,
     CLR_POINTER_KIND,
@@ -72,6 +74,8 @@ enum clr_field {
 
     CLR_THREAD_ID,
     CLR_THREAD_OS_ID,
+    CLR_THREAD_NEXT,
+    CLR_THREADS_FIRST,
     CLR_SYNC_BLOCK_LOCK, /* a runtime that has it keeps managed ids in its locks */
     CLR_IDS_HIGHEST,
     CLR_IDS_THREADS,
@@ -84,6 +88,8 @@ struct clr_layout {
     /* The addresses of the runtime's variables. They are 0 until it has begun to start. */
     uint64_t code_map;
     uint64_t finalizer;
+    uint64_t threads;
+    uint64_t suspender;  /* the thread that has stopped the others, or is stopping them */
     uint64_t thread_ids; /* 0 before .NET 10 */
 };
 

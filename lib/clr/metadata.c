@@ -97,7 +97,9 @@ enum {
     NAME = 1,
     TYPE_FLAGS = 0,
     TYPE_NAMESPACE = 2,
+    TYPE_FIRST_FIELD = 4,
     TYPE_FIRST_METHOD = 5,
+    FIELD_SIGNATURE = 2,
     METHOD_SIGNATURE = 2,
     ASSEMBLY_NAME = 2,
     NESTING_INNER = 0,
@@ -272,6 +274,11 @@ void clr_metadata_put_method(const struct clr_metadata *metadata, uint32_t row, 
     put_text(metadata, METHOD, row, NAME, out);
 }
 
+void clr_metadata_put_field(const struct clr_metadata *metadata, uint32_t row, struct buf *out)
+{
+    put_text(metadata, FIELD, row, NAME, out);
+}
+
 void clr_metadata_put_assembly(const struct clr_metadata *metadata, struct buf *out)
 {
     put_text(metadata, ASSEMBLY, 1, ASSEMBLY_NAME, out);
@@ -297,12 +304,32 @@ uint32_t clr_metadata_outer_type(const struct clr_metadata *metadata, uint32_t t
     return 0;
 }
 
+/* A type's rows of another table go on until the next type's. */
+static struct clr_rows read_rows(const struct clr_metadata *metadata, uint32_t type,
+                                 unsigned column, enum table table)
+{
+    uint32_t first = read_cell(metadata, TYPE, type, column);
+    uint32_t end = type == metadata->row_counts[TYPE] ? metadata->row_counts[table] + 1
+                                                      : read_cell(metadata, TYPE, type + 1, column);
+    return (struct clr_rows){first, end > first ? end - first : 0};
+}
+
+struct clr_rows clr_metadata_fields(const struct clr_metadata *metadata, uint32_t type)
+{
+    return read_rows(metadata, type, TYPE_FIRST_FIELD, FIELD);
+}
+
+struct clr_rows clr_metadata_methods(const struct clr_metadata *metadata, uint32_t type)
+{
+    return read_rows(metadata, type, TYPE_FIRST_METHOD, METHOD);
+}
+
 bool clr_metadata_may_own(const struct clr_metadata *metadata, uint32_t type, uint32_t method)
 {
-    return metadata->is_editable ||
-           (read_cell(metadata, TYPE, type, TYPE_FIRST_METHOD) <= method &&
-            (type == metadata->row_counts[TYPE] ||
-             read_cell(metadata, TYPE, type + 1, TYPE_FIRST_METHOD) > method));
+    if (metadata->is_editable)
+        return true;
+    struct clr_rows rows = clr_metadata_methods(metadata, type);
+    return method - rows.first < rows.count;
 }
 
 uint32_t clr_metadata_number(struct cursor *bytes)
@@ -330,6 +357,11 @@ static struct clr_blob read_blob(const struct clr_metadata *metadata, uint32_t o
 struct clr_blob clr_metadata_signature(const struct clr_metadata *metadata, uint32_t method)
 {
     return read_blob(metadata, read_cell(metadata, METHOD, method, METHOD_SIGNATURE));
+}
+
+struct clr_blob clr_metadata_field_signature(const struct clr_metadata *metadata, uint32_t field)
+{
+    return read_blob(metadata, read_cell(metadata, FIELD, field, FIELD_SIGNATURE));
 }
 
 struct clr_blob clr_metadata_type_spec(const struct clr_metadata *metadata, uint32_t row)

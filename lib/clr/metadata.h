@@ -26,18 +26,28 @@ struct clr_blob {
     uint32_t size;
 };
 
+struct clr_rows {
+    uint32_t first;
+    uint32_t count;
+};
+
 void clr_metadata_open(struct clr_metadata *metadata, const struct clr *clr,
                        struct clr_reader *reader, uint64_t module);
 /* Namespace.Name, of a row of the TypeDef or the TypeRef table. */
 void clr_metadata_put_type(const struct clr_metadata *metadata, uint32_t row, bool is_reference,
                            struct buf *out);
 void clr_metadata_put_method(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
+void clr_metadata_put_field(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
 void clr_metadata_put_assembly(const struct clr_metadata *metadata, struct buf *out);
 /* The row of the type that this one is nested in, or 0. */
 uint32_t clr_metadata_outer_type(const struct clr_metadata *metadata, uint32_t type);
 /* False where the method is certainly another type's. */
 bool clr_metadata_may_own(const struct clr_metadata *metadata, uint32_t type, uint32_t method);
 struct clr_blob clr_metadata_signature(const struct clr_metadata *metadata, uint32_t method);
+/* Of a type. In editable metadata only the count holds. */
+struct clr_rows clr_metadata_fields(const struct clr_metadata *metadata, uint32_t type);
+struct clr_rows clr_metadata_methods(const struct clr_metadata *metadata, uint32_t type);
+struct clr_blob clr_metadata_field_signature(const struct clr_metadata *metadata, uint32_t field);
 struct clr_blob clr_metadata_type_spec(const struct clr_metadata *metadata, uint32_t row);
 /* A compressed number, as blobs have them. */
 uint32_t clr_metadata_number(struct cursor *bytes);

@@ -11,14 +11,17 @@
 
 #define HAS_COMPONENT_SIZE 0x80000000U /* which then has the place of the low flags */
 #define CATEGORY_MASK 0xc0000
+#define CATEGORY_STRUCTURE 0x40000
 #define CATEGORY_ARRAY 0x80000
 #define IS_VECTOR 0x20000
 #define GENERICS_MASK 0x30
 #define VECTOR_BASE_SIZE 24
 #define DIMENSION_SIZE 8
 
+/* The tag of a link to the canonical type, which is 2 in .NET 8 and then 1. */
+#define CANONICAL_TAGS 3U
+
 /* Of .NET 8, whose optional slots start in the last two words and go on after the virtual ones. */
-#define IS_CANONICAL_LINK 2
 #define HAS_MODULE_SLOT 0x10
 #define EARLIER_SLOTS 0x0f
 #define FIXED_SLOTS 2
@@ -43,14 +46,40 @@ static bool is_generic(uint32_t flags)
     return !(flags & HAS_COMPONENT_SIZE) && (flags & GENERICS_MASK);
 }
 
+static uint32_t read_flags(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    return read_field(clr, reader, type, CLR_TYPE_FLAGS, 4);
+}
+
+uint64_t clr_type_canonical(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    uint64_t link = clr_follow(clr, reader, type, CLR_TYPE_CANONICAL);
+    return link & CANONICAL_TAGS ? link & ~(uint64_t)CANONICAL_TAGS : type;
+}
+
+uint64_t clr_type_item(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    bool is_array = (read_flags(clr, reader, type) & CATEGORY_MASK) == CATEGORY_ARRAY;
+    return is_array ? clr_follow(clr, reader, type, CLR_TYPE_ARGUMENTS) : 0;
+}
+
+uint32_t clr_type_item_size(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    uint32_t flags = read_flags(clr, reader, type);
+    return flags & HAS_COMPONENT_SIZE ? (uint16_t)flags : 0;
+}
+
+bool clr_type_is_structure(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    return (read_flags(clr, reader, type) & CATEGORY_MASK) == CATEGORY_STRUCTURE;
+}
+
 /* In .NET 8 the field has the module that loaded an instantiation, which may be an argument's. */
 uint64_t clr_type_module(const struct clr *clr, struct clr_reader *reader, uint64_t type)
 {
-    if (clr->layout.version > 8 || !is_generic(read_field(clr, reader, type, CLR_TYPE_FLAGS, 4)))
+    if (clr->layout.version > 8 || !is_generic(read_flags(clr, reader, type)))
         return clr_follow(clr, reader, type, CLR_TYPE_MODULE);
-    uint64_t link = clr_follow(clr, reader, type, CLR_TYPE_CANONICAL);
-    if (link & IS_CANONICAL_LINK)
-        type = link - IS_CANONICAL_LINK;
+    type = clr_type_canonical(clr, reader, type);
     uint32_t slots = read_field(clr, reader, type, CLR_TYPE_FLAGS2, 2);
     if (!(slots & HAS_MODULE_SLOT))
         return clr_follow(clr, reader, type, CLR_TYPE_MODULE);
@@ -105,14 +134,22 @@ static void put_dimensions(struct naming *naming, uint64_t type, uint32_t flags)
 }
 
 /* A type has a dictionary for each generic base, and last its own, which starts with these. */
-static uint64_t find_arguments(struct naming *naming, uint64_t type, uint32_t *count)
+static uint64_t find_arguments(const struct clr *clr, struct clr_reader *reader, uint64_t type,
+                               uint32_t *count)
 {
-    const struct clr *clr = naming->clr;
-    uint64_t list = clr_follow(clr, naming->reader, type, CLR_TYPE_ARGUMENTS);
+    uint64_t list = clr_follow(clr, reader, type, CLR_TYPE_ARGUMENTS);
     uint64_t header = list - sizeof list;
-    uint64_t length = read_field(clr, naming->reader, header, CLR_DICTIONARY_COUNT, 2);
-    *count = read_field(clr, naming->reader, header, CLR_DICTIONARY_ARGUMENT_COUNT, 2);
-    return clr_u64(naming->reader, list + (length - 1) * sizeof list);
+    uint64_t length = read_field(clr, reader, header, CLR_DICTIONARY_COUNT, 2);
+    *count = read_field(clr, reader, header, CLR_DICTIONARY_ARGUMENT_COUNT, 2);
+    return clr_u64(reader, list + (length - 1) * sizeof list);
+}
+
+uint64_t clr_type_last_argument(const struct clr *clr, struct clr_reader *reader, uint64_t type)
+{
+    uint32_t count = 0;
+    uint64_t arguments =
+        is_generic(read_flags(clr, reader, type)) ? find_arguments(clr, reader, type, &count) : 0;
+    return count > 0 ? clr_u64(reader, arguments + (count - 1) * sizeof type) : 0;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
@@ -130,7 +167,7 @@ static void put_name(struct naming *naming, uint64_t type, unsigned depth)
         buf_put_text(naming->out, kind == KIND_POINTER ? "*" : "(fnptr)");
         return;
     }
-    uint32_t flags = read_field(clr, reader, type, CLR_TYPE_FLAGS, 4);
+    uint32_t flags = read_flags(clr, reader, type);
     if ((flags & CATEGORY_MASK) == CATEGORY_ARRAY) {
         put_name(naming, clr_follow(clr, reader, type, CLR_TYPE_ARGUMENTS), depth + 1);
         put_dimensions(naming, type, flags);
@@ -138,7 +175,7 @@ static void put_name(struct naming *naming, uint64_t type, unsigned depth)
     }
     put_definition(naming, type);
     uint32_t count = 0;
-    uint64_t arguments = is_generic(flags) ? find_arguments(naming, type, &count) : 0;
+    uint64_t arguments = is_generic(flags) ? find_arguments(clr, reader, type, &count) : 0;
     for (uint32_t i = 0; i < count && !reader->failed; i++) {
         buf_put_u8(naming->out, i == 0 ? '[' : ',');
         put_name(naming, clr_u64(reader, arguments + i * sizeof type), depth + 1);

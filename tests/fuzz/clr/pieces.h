@@ -6,7 +6,9 @@
 
 #include "lib/base/cursor.h"
 #include "lib/clr/code.h"
+#include "lib/clr/members.h"
 #include "lib/clr/method.h"
+#include "lib/clr/object.h"
 
 static bool pieces_read(void *context, uint64_t address, void *to, size_t size)
 {
@@ -19,6 +21,15 @@ static bool pieces_read(void *context, uint64_t address, void *to, size_t size)
         }
     }
     return false;
+}
+
+/* Takes the address for that of a type, and of a string. */
+static void pieces_read_object(const struct clr *clr, uint64_t address)
+{
+    struct clr_member member;
+    SCOPED(buf) text = {0};
+    clr_member_find(&member, clr, &(struct clr_reader){.target = clr->target}, address, "_name");
+    clr_string_put(&(struct clr_reader){.target = clr->target}, address, UINT8_MAX, &text);
 }
 
 /* Writes a line for each method that is found, or else why the runtime was refused. */
@@ -43,6 +54,7 @@ static void pieces_name_methods(const uint8_t *bytes, size_t size, struct buf *o
         uint64_t address = cursor_u64(&rest);
         uint16_t length = cursor_u16(&rest);
         cursor_take(&rest, length);
+        pieces_read_object(&clr, address);
         uint64_t id = length == 0 ? clr_code_find(&clr, address).method : 0;
         if (id != 0 && clr_method_read(&method, &clr, id))
             buf_printf(out, "%s::%s %s\n", buf_text(&method.type), buf_text(&method.name),
