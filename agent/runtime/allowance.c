@@ -23,6 +23,10 @@
 #define LONGEST_WINDOW_NS 1e8
 #define SHORTEST_CALM_NS 1e9
 #define LONGEST_CALM_NS 1e10
+/* After a burst, one more thread that was recorded may end in this time, which is 5.5 MB a day. */
+#define WRITER_NS 1e10
+/* So that a window opens at least every five minutes. */
+#define MOST_WRITERS_OWED 30
 
 void allowance_init(struct allowance *allowance, double share, struct allowance_reading first)
 {
@@ -31,6 +35,7 @@ void allowance_init(struct allowance *allowance, double share, struct allowance_
                            .last = first,
                            .event_ns = EVENT_NS,
                            .burst_left = ALLOWANCE_BURST,
+                           .writers_left = ALLOWANCE_BURST,
                            .random = {(unsigned short)first.cpu_ns, (unsigned short)first.time,
                                       (unsigned short)(first.time >> 16)}};
 }
@@ -66,18 +71,21 @@ void allowance_update(struct allowance *allowance, struct allowance_reading read
     double earned_ns = allowance->share * MAX(used_ns, LEAST_LOAD * elapsed_ns);
     double affordable = earned_ns / allowance->event_ns;
     double thrown = (double)(reading.thrown - allowance->last.thrown);
+    double writers_left = MIN(allowance->writers_left + elapsed_ns / WRITER_NS, ALLOWANCE_BURST) -
+                          (double)(reading.ended_writers - allowance->last.ended_writers);
+    allowance->writers_left = MAX(writers_left, -MOST_WRITERS_OWED);
     allowance->last = reading;
     allowance->thrown_per_ns = thrown / elapsed_ns;
     allowance->earned_per_ns = earned_ns / elapsed_ns;
     if (!allowance->samples) {
         allowance->burst_left = MIN(allowance->burst_left + affordable, ALLOWANCE_BURST) - thrown;
-        if (allowance->burst_left < 0)
+        if (allowance->burst_left < 0 || allowance->writers_left < 0)
             allowance_begin_sampling(allowance);
         return;
     }
     allowance->credit_ns = MIN(allowance->credit_ns + earned_ns, earned_ns + 2 * WINDOW_NS);
     /* One more, since a short interval may not pay for a single one. */
-    if (thrown > affordable + 1)
+    if (thrown > affordable + 1 || allowance->writers_left < 0)
         allowance->calm_since = reading.time;
     if (reading.time - allowance->calm_since >= allowance->calm_needed_ns) {
         allowance->samples = false;
@@ -90,7 +98,8 @@ uint64_t allowance_window_due(const struct allowance *allowance)
     if (allowance->thrown_per_ns == 0)
         return UINT64_MAX;
     double lacking_ns = MAX(allowance->next_window_ns - allowance->credit_ns, 0);
-    return allowance->last.time + (uint64_t)(lacking_ns / allowance->earned_per_ns);
+    return allowance->last.time + (uint64_t)MAX(lacking_ns / allowance->earned_per_ns,
+                                                -allowance->writers_left * WRITER_NS);
 }
 
 uint64_t allowance_open_window(struct allowance *allowance)

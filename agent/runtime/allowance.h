@@ -1,6 +1,7 @@
 /*
  * Decides when the runtime may raise events for exceptions: always, until they cost more than a
- * share of the process's CPU time, and then in short windows at random moments. It reads no clock.
+ * share of the process's CPU time or too much of its memory, and then in short windows at random
+ * moments. It reads no clock.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ struct allowance_reading {
     uint64_t time;
     uint64_t cpu_ns; /* of the process */
     uint64_t thrown;
+    uint64_t ended_writers; /* see writers.h */
 };
 
 struct allowance {
@@ -27,7 +29,8 @@ struct allowance {
         uint64_t time;
     } writers[61]; /* the last event of some threads, by their ids */
 
-    double burst_left; /* in exceptions, while all are recorded */
+    double burst_left;   /* in exceptions, while all are recorded */
+    double writers_left; /* that may still end; nothing is recorded while this is negative */
 
     /* While it samples. */
     double credit_ns;

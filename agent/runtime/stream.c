@@ -36,7 +36,7 @@ struct stream *stream_new(const struct stream_options *options, struct error *er
     older.left_out = NULL;
     if ((stream->reader || error_set(error, "out of memory")) &&
         ipc_write_start_tracing(&stream->request, tracing, error) &&
-        (!(tracing->without_stacks || options->may_stream_instead) ||
+        (!(tracing->without_stacks || tracing->left_out || options->may_stream_instead) ||
          ipc_write_start_tracing(&stream->older_request, &older, error)))
         return stream;
     stream_free(stream);

@@ -14,6 +14,7 @@
 #include "lib/base/clock.h"
 #include "lib/events/runtime_events.h"
 
+#define GC_KEYWORD UINT64_C(0x1)
 #define EXCEPTION_KEYWORD UINT64_C(0x8000)
 #define THREADING_KEYWORD UINT64_C(0x10000)
 /* The kernel adds up the CPU time of running threads only at its ticks. */
@@ -44,6 +45,15 @@ uint64_t always_on_keywords(const struct settings *settings)
     return settings->budgeted_keywords & (EXCEPTION_KEYWORD | THREADING_KEYWORD);
 }
 
+const uint32_t *always_on_left_out(const struct settings *settings)
+{
+    /* GC/Dynamic and GC/MarkWithType are over half of a collection's events. The runtime writes
+     * them while the program stands still, and no report reads them. */
+    static const uint32_t details[] = {39, 202, 0};
+    return always_on_keywords(settings) && settings->budgeted_keywords & GC_KEYWORD ? details
+                                                                                    : NULL;
+}
+
 static void take_thread_event(void *context, const struct nettrace_event *event)
 {
     for (const uint32_t *id = births_and_deaths; *id != 0; id++)
@@ -56,6 +66,7 @@ static void take_exception(void *context, const struct nettrace_event *event)
 {
     struct session *session = context;
     allowance_see_event(&session->always_on.allowance, event);
+    writers_add(&session->always_on.writers, event->thread_id);
     session->always_on.fresh_events += session->always_on.window_ns != 0;
     if (session->always_on.watches)
         session_record_event(session, event);
@@ -145,10 +156,11 @@ static void set_watch(struct session *session, bool watches)
         side_feed_stop(&own->watched);
 }
 
-static struct allowance_reading read_allowance(const struct session *session, uint64_t now)
+static struct allowance_reading read_allowance(struct session *session, uint64_t now)
 {
     return (struct allowance_reading){now, clock_read(CLOCK_PROCESS_CPUTIME_ID),
-                                      session->thrown.count};
+                                      session->thrown.count,
+                                      writers_count_ended(&session->always_on.writers, now)};
 }
 
 /* While the events are off and all have arrived. Triggers hear of it at once. */
@@ -254,6 +266,7 @@ void always_on_end(struct session *session)
     feed_abandon(&own->exceptions.feed);
     feed_abandon(&own->watched.feed);
     hurry(own, false);
+    writers_release(&own->writers);
     *own = (struct always_on){0};
 }
 

@@ -6,6 +6,7 @@
 
 #include "agent/runtime/allowance.h"
 #include "agent/runtime/side_feed.h"
+#include "agent/runtime/writers.h"
 #include "agent/session/observer.h"
 #include "config/settings.h"
 
@@ -14,6 +15,7 @@ struct always_on {
     struct side_feed exceptions;
     struct side_feed watched; /* every exception, for triggers only */
     struct allowance allowance;
+    struct writers writers; /* of `exceptions` */
     uint64_t window_ns;  /* the length of the one that `exceptions` is, or 0 where it is to stay */
     uint64_t window_end; /* 0 until it is open */
     bool needs_reset;
@@ -36,6 +38,8 @@ extern const struct observer always_on_observer;
 
 /* The keywords that the main feed is to leave to these. */
 uint64_t always_on_keywords(const struct settings *settings);
+/* The events that the main feed can do without: see struct ipc_tracing. */
+const uint32_t *always_on_left_out(const struct settings *settings);
 /* After each start of the main feed. */
 void always_on_start(struct session *session);
 /* Before each pump of the main feed, which it keeps until its own have ended. */

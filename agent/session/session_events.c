@@ -117,6 +117,7 @@ static bool start_feed(struct session *session, struct feed *feed, struct stream
     }
     options.tracing = (struct ipc_tracing){.buffer_mb = budget_runtime_mb(settings),
                                            .to_tracepoints = options.open_device != NULL,
+                                           .left_out = always_on_left_out(settings),
                                            .providers = providers,
                                            .provider_count = count};
     options.queue_limit = budget_queue(settings);

@@ -1,6 +1,7 @@
 #include "lib/ipc/message.h"
 
 #include "lib/base/utf16.h"
+#include "lib/events/providers.h"
 
 static const char magic[14] = "DOTNET_IPC_V1";
 
@@ -100,7 +101,7 @@ static void put_provider(struct buf *out, const struct ipc_provider *provider,
     ipc_put_string(out, provider->name);
     ipc_put_string(out, provider->arguments);
     if (tracing->to_tracepoints || tracing->left_out)
-        put_filter(out, tracing->left_out);
+        put_filter(out, strcmp(provider->name, RUNTIME_PROVIDER) == 0 ? tracing->left_out : NULL);
     if (!tracing->to_tracepoints)
         return;
     ipc_put_string(out, provider->tracepoint);

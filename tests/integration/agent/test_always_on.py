@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from builds import Build, command_of
-from harness import ANY, wait_until
+from harness import ANY, DOTNET_MAJOR, wait_until
 
 SHARES = {"System.FormatException": 60, "System.ArgumentException": 30,
           "System.Collections.Generic.KeyNotFoundException": 10}
@@ -151,6 +151,14 @@ def test_threads_cost_no_memory(box, kind, count, most):
     command = box.dotnet("ThreadMemory", kind, count)
     traced = int(box.traced(command).stdout)
     assert traced - int(box.run(command).stdout) <= most
+
+
+@pytest.mark.parametrize("profiles", ["always-on", "always-on,gc-collect"])
+def test_collections_have_their_details_only_where_they_are_named(box, profiles):
+    box.traced(box.dotnet("ThreadMemory", "ended", 2), env={"SELFTRACE_PROFILES": profiles})
+    assert events_of(box, "GC/Start") >= 2
+    cannot_leave_out = DOTNET_MAJOR < 10
+    assert bool(events_of(box, "GC/MarkWithType")) == ("gc-collect" in profiles or cannot_leave_out)
 
 
 def test_a_starving_pool_is_seen_on_every_runtime(box):
