@@ -41,9 +41,6 @@ uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint6
                            uint32_t count, struct stack_origin origin);
 /* The same for functions that were identified earlier. It leaves `ids` alone. */
 uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct function_ids *ids);
-/* The same for the methods that await a stack of that `time`, each at its await. */
-uint32_t names_write_awaiters(struct names *names, struct chunk *chunk,
-                              const struct sample_context *context, uint64_t time);
 /* The same for a stack of one marker. */
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker);
 /* As "[truncated]"; NULL for the id of anything but a marker. */

@@ -147,6 +147,7 @@ static void find_compiled(struct search *search, uint64_t section, uint64_t addr
         code->start = start;
         code->size = last.end - first.begin;
         code->method = follow(search, header, CLR_HEADER_METHOD);
+        code->debug_info = clr_u64(&search->reader, header); /* its first field */
     }
 }
 
@@ -192,6 +193,7 @@ static void find_precompiled(struct search *search, uint64_t section, uint64_t m
     code->method = find_entry_point(search, module, code->start);
     if (code->method != 0)
         code->kind = CLR_CODE_PRECOMPILED;
+    code->debug_info = clr_image_debug_info(&image, code->start);
 }
 
 struct clr_code clr_code_find(const struct clr *clr, uint64_t address)

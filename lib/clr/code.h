@@ -18,7 +18,8 @@ struct clr_code {
     /* Of a method only. The range has the funclets, but no cold part. */
     uint64_t start;
     uint32_t size;
-    uint64_t method; /* its id in the runtime's events */
+    uint64_t method;     /* its id in the runtime's events */
+    uint64_t debug_info; /* for clr_places_read, or 0 */
 };
 
 struct clr_code clr_code_find(const struct clr *clr, uint64_t address);

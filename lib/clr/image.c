@@ -10,18 +10,23 @@
 #define METADATA_MAGIC 0x424a5342
 #define CLR_HEADER_SIZE 72
 #define DIRECTORY_EXPORTS 0
+#define DIRECTORY_DEBUG 6
 #define DIRECTORY_CLR 14
 #define SECTION_FUNCTIONS 102
 #define SECTION_EXCEPTIONS 104
+#define SECTION_DEBUG_INFO 105
 #define SECTION_COLD_PARTS 120
 
 #define MAX_SECTIONS 64
 #define MAX_CLAUSES 65536
+#define INDEX_BLOCK 16
 
 struct headers {
     uint32_t image_size;
     uint32_t exports;
     uint32_t clr;
+    uint32_t debug;
+    uint32_t debug_size;
     uint64_t file_sections;
     uint16_t file_section_count;
 };
@@ -33,6 +38,17 @@ struct file_section {
     uint32_t file_size;
     uint32_t file_offset;
     uint8_t rest[16];
+};
+
+struct debug_row {
+    uint32_t flags;
+    uint32_t stamp;
+    uint16_t major;
+    uint16_t minor;
+    uint32_t type;
+    uint32_t size;
+    uint32_t offset;
+    uint32_t file_offset;
 };
 
 struct exception_row {
@@ -81,6 +97,9 @@ static struct headers read_headers(struct clr_reader *reader, uint64_t base)
     cursor_take(&at, magic == PE64_MAGIC ? 52 : 36);
     headers.exports = directory_offset(at, DIRECTORY_EXPORTS);
     headers.clr = directory_offset(at, DIRECTORY_CLR);
+    headers.debug = directory_offset(at, DIRECTORY_DEBUG);
+    cursor_u32(&at); /* a size follows each offset */
+    headers.debug_size = directory_offset(at, DIRECTORY_DEBUG);
     return headers;
 }
 
@@ -97,18 +116,40 @@ static uint64_t offset_in_file(struct clr_reader *reader, const struct headers *
 }
 
 /* An assembly with no code of its own may lie in memory as it does in its file. */
+static bool is_mapped(struct clr_reader trial, uint64_t base, const struct headers *headers)
+{
+    uint64_t header = base + headers->clr;
+    return clr_u32(&trial, header) == CLR_HEADER_SIZE &&
+           clr_u32(&trial, base + clr_u32(&trial, header + 8)) == METADATA_MAGIC;
+}
+
 uint64_t clr_image_metadata(struct clr_reader *reader, uint64_t base)
 {
     struct headers headers = read_headers(reader, base);
-    struct clr_reader trial = *reader;
-    uint64_t header = base + headers.clr;
-    uint64_t root = base + clr_u32(&trial, header + 8);
-    if (clr_u32(&trial, header) == CLR_HEADER_SIZE && clr_u32(&trial, root) == METADATA_MAGIC)
-        return root;
-    header = base + offset_in_file(reader, &headers, headers.clr);
-    root = base + offset_in_file(reader, &headers, clr_u32(reader, header + 8));
+    if (is_mapped(*reader, base, &headers))
+        return base + clr_u32(reader, base + headers.clr + 8);
+    uint64_t header = base + offset_in_file(reader, &headers, headers.clr);
+    uint64_t root = base + offset_in_file(reader, &headers, clr_u32(reader, header + 8));
     clr_require(reader, clr_u32(reader, root) == METADATA_MAGIC);
     return root;
+}
+
+bool clr_image_debug_entry(struct clr_reader *reader, uint64_t base, uint32_t type, uint16_t minor,
+                           struct clr_debug_entry *entry)
+{
+    struct headers headers = read_headers(reader, base);
+    bool mapped = is_mapped(*reader, base, &headers);
+    uint64_t rows =
+        base + (mapped ? headers.debug : offset_in_file(reader, &headers, headers.debug));
+    struct debug_row row;
+    for (size_t i = 0; i < headers.debug_size / sizeof row && !reader->failed; i++) {
+        clr_read(reader, rows + i * sizeof row, &row, sizeof row);
+        *entry = (struct clr_debug_entry){base + (mapped ? row.offset : row.file_offset), row.size,
+                                          row.stamp};
+        if (row.type == type && row.minor == minor)
+            return true;
+    }
+    return false;
 }
 
 /* An assembly's CLR header points to it; a composite image has it as its only export. */
@@ -138,6 +179,8 @@ static void read_sections(struct clr_reader *reader, struct clr_image *image, ui
                                      : type == SECTION_EXCEPTIONS ? &image->exceptions
                                      : type == SECTION_COLD_PARTS ? &image->cold_parts
                                                                   : NULL;
+        if (type == SECTION_DEBUG_INFO)
+            image->debug_index = image->functions.base + offset;
         if (table && clr_require(reader, (uint64_t)offset + size <= image->size)) {
             table->address = image->functions.base + offset;
             table->count = size / table->row_size;
@@ -225,4 +268,48 @@ bool clr_image_method(const struct clr_image *image, uint64_t address, uint64_t 
     *start = image->functions.base + function.begin;
     *size = function.end - function.begin;
     return function.begin < function.end && function.end <= image->size;
+}
+
+/* The low bits of its first byte say how many more a number has. */
+static uint32_t take_number(struct clr_reader *reader, uint64_t *address)
+{
+    unsigned size = (unsigned)__builtin_ctzll(~clr_read_number(reader, *address, 1)) + 1;
+    uint64_t bytes = clr_require(reader, size <= 5) ? clr_read_number(reader, *address, size) : 0;
+    *address += size;
+    return (uint32_t)(bytes >> (size == 5 ? 8 : size));
+}
+
+/* The runtime's NativeArray: each block of indexes has a binary tree. 0 for one that it lacks. */
+static uint64_t find_item(struct clr_reader *reader, uint64_t array, uint32_t index)
+{
+    enum {
+        HAS_LEFT = 1,
+        HAS_RIGHT = 2
+    };
+    uint32_t header = take_number(reader, &array);
+    size_t size = (size_t)1 << MIN(header % 4, 2);
+    if (index >= header / 4)
+        return 0;
+    uint64_t node = array + clr_read_number(reader, array + index / INDEX_BLOCK * size, size);
+    for (uint32_t bit = INDEX_BLOCK / 2; bit > 0; bit /= 2) {
+        uint64_t next = node;
+        uint32_t value = take_number(reader, &next);
+        if (!(value & (index & bit ? HAS_RIGHT : HAS_LEFT)))
+            return value == index % INDEX_BLOCK * 4 ? next : 0; /* the only item below a node */
+        node = index & bit ? node + value / 4 : next;
+    }
+    return node;
+}
+
+uint64_t clr_image_debug_info(const struct clr_image *image, uint64_t start)
+{
+    struct clr_reader reader = {.target = image->exceptions.target};
+    uint32_t index;
+    struct runtime_function function;
+    if (!image->debug_index || !function_table_find(&image->functions, start, &index, &function))
+        return 0;
+    uint64_t item = find_item(&reader, image->debug_index, index);
+    uint64_t own = item;
+    uint32_t back = item ? take_number(&reader, &own) : 0; /* to an equal one, which is shared */
+    return reader.failed ? 0 : back ? item - back : own;
 }
