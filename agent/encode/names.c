@@ -1,8 +1,10 @@
 #include "agent/encode/names.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "agent/code/code_map.h"
+#include "agent/code/owners.h"
 #include "lib/events/selftrace_events.h"
 
 /* A chunk that never rotates, in a host that keeps making code, then repeats some names. */
@@ -126,6 +128,19 @@ static uint64_t hash_text(const char *text)
     return hash;
 }
 
+static void write_owner(struct chunk *chunk, const char *path)
+{
+    struct cursor name;
+    enum selftrace_owner owner = owners_find(path, &name);
+    if (owner == SELFTRACE_OWNER_UNKNOWN)
+        return;
+    char text[NAME_MAX + 1];
+    snprintf(text, sizeof text, "%.*s", (int)name.left, (const char *)name.at);
+    chunk_put_utf16(chunk, text);
+    buf_put_u32(&chunk->payload, owner);
+    chunk_write(chunk, OWN_ASSEMBLY);
+}
+
 static void write_managed_module(struct names *names, struct chunk *chunk,
                                  const struct managed_module *module)
 {
@@ -142,6 +157,7 @@ static void write_managed_module(struct names *names, struct chunk *chunk,
     chunk_put_utf16(chunk, "");      /* the native image */
     buf_put_u16(&chunk->payload, 0); /* the runtime's instance */
     chunk_write(chunk, OWN_MANAGED_MODULE);
+    write_owner(chunk, module->path);
 }
 
 static void write_managed(struct names *names, struct chunk *chunk, const struct code_name *code)

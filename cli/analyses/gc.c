@@ -82,8 +82,7 @@ static enum requester requester_of(const struct model *model, const struct model
     size_t depth;
     const uint32_t *functions = model_stack(model, event->stack, &depth);
     for (size_t i = 0; i < depth; i++) {
-        enum code_kind kind = model_function_kind(model, functions[i]);
-        if (kind == CODE_USER || kind == CODE_FRAMEWORK ||
+        if (model->function_facts.items[functions[i]].origin == ORIGIN_MANAGED ||
             model_function_is_unnamed(model, functions[i]))
             return REQUESTER_PROGRAM;
     }

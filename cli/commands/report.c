@@ -51,8 +51,8 @@ static const struct option_spec options[] = {
     [BY] = {.names = {"--by"},
             .kind = OPTION_CHOICE,
             .choices = groupings,
-            .help = "For topN: what to rank. The kinds of code are user, framework, jit, gc, "
-                    "native, kernel and marker."},
+            .help = "For topN: what to rank. The kinds of code are user, package, framework, jit, "
+                    "gc, native, kernel and marker."},
     [CALLERS] = {.names = {"--callers"},
                  .kind = OPTION_TEXT,
                  .value_name = "FUNCTION",

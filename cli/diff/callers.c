@@ -116,7 +116,7 @@ static bool is_explained(const struct search *search, size_t place)
         return true;
     /* The start of a thread is what several causes have in common, and tells nothing. */
     const struct function *facts = &search->facts[place];
-    if ((facts->in_runtime || facts->kind == CODE_FRAMEWORK) &&
+    if ((facts->in_runtime || facts->kind == CODE_FRAMEWORK || facts->kind == CODE_PACKAGE) &&
         search->with_any_below[place] / growth >= 1 - MOSTLY)
         return true;
     for (size_t other = 0; other < search->candidates.count; other++) {

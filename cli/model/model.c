@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/base/text.h"
+#include "cli/model/owners.h"
 #include "cli/model/run_loader.h"
 #include "cli/symbols/symbols.h"
 #include "lib/events/selftrace_events.h"
@@ -109,6 +110,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
                                       .server = options->selection.debuginfod,
                                       .warnings = &model->warnings};
     model->stacks.detail.physical_only |= options->physical;
+    model->my_code = options->selection.my_code;
     bool ok = load_runs(model, trace, options, &debug_files, error);
     debug_files_release(&debug_files);
     if (!ok)
@@ -121,6 +123,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
         if (function->in_runtime && function->in_gc_ns > function->outside_gc_ns)
             function->kind = CODE_GC;
     }
+    owners_check(model);
     catalog_sort(&model->catalog);
     if (!cover(model, trace, &options->selection, error) ||
         !check_labels(model, trace, &options->selection, error))
@@ -137,6 +140,7 @@ void model_release(struct model *model)
     map_release(&model->functions);
     VEC_RELEASE(&model->function_facts);
     map_release(&model->modules);
+    map_release(&model->owners);
     map_release(&model->files);
     stack_table_release(&model->stacks);
     catalog_release(&model->catalog);
@@ -153,10 +157,10 @@ uint32_t model_add_function(struct model *model, const char *name, enum code_ori
     if (added) {
         size_t module_size = strcspn(name, "!");
         const struct map_entry *module = map_add(&model->modules, name, module_size, NULL);
-        struct function function = {.module = (uint32_t)map_index(&model->modules, module)};
-        function_classify(&function, origin, map_key(&model->modules, module),
-                          name + module_size + (name[module_size] != '\0'));
+        struct function function = {.module = (uint32_t)map_index(&model->modules, module),
+                                    .origin = origin};
         VEC_PUSH(&model->function_facts, function);
+        owners_classify(model, model->function_facts.count - 1);
     }
     return (uint32_t)map_index(&model->functions, entry);
 }
@@ -224,7 +228,8 @@ uint32_t model_stack_blame(const struct model *model, size_t stack)
         const struct function *function = &model->function_facts.items[frames[depth]];
         if (function->kind == CODE_USER)
             return frames[depth];
-        int rank = (function->kind != CODE_MARKER) + (function->parking != PARKING_MEANS);
+        int rank = (function->kind != CODE_MARKER) + (function->parking != PARKING_MEANS) +
+                   (function->kind == CODE_PACKAGE);
         if (rank > best_rank) {
             best = frames[depth];
             best_rank = rank;
@@ -312,8 +317,7 @@ static bool has_unnamed_ready_to_run_code(const struct model *model, const uint3
                                           size_t depth)
 {
     for (size_t i = 0; i < depth; i++) {
-        enum code_kind kind = model->function_facts.items[functions[i]].kind;
-        if ((kind == CODE_USER || kind == CODE_FRAMEWORK) &&
+        if (model->function_facts.items[functions[i]].origin == ORIGIN_MANAGED &&
             strncmp(model_function_short_name(model, functions[i]), "0x", 2) == 0)
             return true;
     }

@@ -19,7 +19,10 @@ struct model {
     struct map functions;                /* `module!name`; an entry's index is the function's id */
     VEC(struct function) function_facts; /* by that id */
     struct map modules;
-    struct map files; /* of source code */
+    struct map
+        owners; /* from an assembly's name to the enum selftrace_owner that the trace tells */
+    const char *my_code; /* as in the selection */
+    struct map files;    /* of source code */
     struct stack_table stacks;
     struct catalog catalog;        /* the most frequent kind first; counts are of the selection */
     VEC(struct process) processes; /* those selected; they move while the model is loaded */
@@ -125,7 +128,8 @@ const char *model_file_name(const struct model *model, uint32_t file);
 
 /* Its functions, root first, inlined ones and async callers among them. */
 const uint32_t *model_stack(const struct model *model, size_t stack, size_t *depth);
-/* The stack's innermost function of the user's, else its innermost that is no means of waiting. */
+/* The stack's innermost function of the user's, else of a package, else that is no means of
+ * waiting. */
 uint32_t model_stack_blame(const struct model *model, size_t stack);
 uint64_t model_total(const struct model *model, enum view view);
 uint64_t model_lost(const struct model *model);

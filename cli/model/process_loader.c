@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "cli/model/owners.h"
 #include "lib/base/clock.h"
 #include "lib/events/selftrace_fields.h"
 
@@ -79,6 +80,8 @@ void process_loader_take_event(struct process_loader *loader, enum event_role ro
         take_moment(loader, role, event);
     else if (role == ROLE_THREAD_NAME)
         take_thread_name(loader, decode_thread_name(event));
+    else if (role == ROLE_ASSEMBLY)
+        owners_take_event(loader->pass->model, event);
     loader->process->has_labels |= role == ROLE_THREAD_LABELS;
     symbols_take_event(&loader->symbols, role, event);
     process_take_event(loader->process, role, event);

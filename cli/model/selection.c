@@ -48,6 +48,7 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         .thread = flags[SELECTION_THREAD].text,
         .label = flags[SELECTION_LABEL].text,
         .idle = flags[SELECTION_IDLE].number,
+        .my_code = flags[SELECTION_MY_CODE].text,
         .symbols = flags[SELECTION_SYMBOLS].text,
         .debuginfod = flags[SELECTION_DEBUGINFOD].text,
     };

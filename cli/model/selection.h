@@ -20,6 +20,7 @@ struct selection {
     enum split split;
     const char *split_key; /* the one label that SPLIT_LABEL goes by, or NULL for all */
     bool idle;             /* the wall view keeps threads that are parked */
+    const char *my_code;   /* globs on the names of modules, between commas */
     const char *symbols;
     const char *debuginfod;
 };
@@ -33,12 +34,19 @@ enum {
     SELECTION_SPLIT,
     SELECTION_IDLE,
     SELECTION_PHYSICAL,
+    SELECTION_MY_CODE,
     SELECTION_SYMBOLS,
     SELECTION_DEBUGINFOD,
     SELECTION_OPTION_COUNT,
 };
 
 #define PHYSICAL_HELP "Stacks as they were on the thread, without async callers or inlined methods."
+#define MY_CODE_OPTION                                                                             \
+    {                                                                                              \
+        .names = {"--my-code"}, .kind = OPTION_TEXT, .value_name = "GLOB",                         \
+        .help = "The modules that are your own code, between commas, in place of what deps.json "  \
+                "tells."                                                                           \
+    }
 
 /* The entries of a command's options from the index `first`, which is best its last. */
 #define SELECTION_OPTIONS(first)                                                                   \
@@ -68,7 +76,7 @@ enum {
      .help =                                                                                       \
          "Keep stacks apart under a root frame each: by process, thread, label or label:KEY."},    \
     {.names = {"--idle"}, .help = "In thread time, keep the threads that wait for work."},         \
-    {.names = {"--physical"}, .help = PHYSICAL_HELP},                                              \
+    {.names = {"--physical"}, .help = PHYSICAL_HELP}, MY_CODE_OPTION,                              \
     {.names = {"--symbols"},                                                                       \
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "DIR",                                                                          \

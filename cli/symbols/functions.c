@@ -2,13 +2,59 @@
 
 #include "lib/base/ascii.h"
 
-const char *const code_kind_names[CODE_KIND_COUNT] = {"user",   "framework", "jit",   "gc",
-                                                      "native", "kernel",    "marker"};
+const char *const code_kind_names[CODE_KIND_COUNT] = {"user", "package", "framework", "jit",
+                                                      "gc",   "native",  "kernel",    "marker"};
 
 /* Every list holds the starts of names. */
 
-static const char *const framework_modules[] = {"System.",     "Microsoft.",  "mscorlib",
-                                                "netstandard", "FSharp.Core", NULL};
+static const char *const framework_modules[] = {"System.",
+                                                "Microsoft.",
+                                                "mscorlib",
+                                                "netstandard",
+                                                "Anonymously Hosted DynamicMethods",
+                                                "DynamicProxyGenAssembly",
+                                                NULL};
+/* For want of a deps.json: the packages that services most often spend their time in. */
+static const char *const package_modules[] = {"AWSSDK.",
+                                              "Autofac",
+                                              "AutoMapper",
+                                              "Azure.",
+                                              "BouncyCastle",
+                                              "Castle.",
+                                              "Confluent.",
+                                              "Dapper",
+                                              "Datadog.",
+                                              "FSharp.Core",
+                                              "FluentValidation",
+                                              "Google.",
+                                              "Grpc.",
+                                              "Hangfire.",
+                                              "MassTransit",
+                                              "MediatR",
+                                              "MessagePack",
+                                              "Microsoft.ApplicationInsights",
+                                              "Microsoft.Azure.",
+                                              "Microsoft.Data.",
+                                              "Microsoft.EntityFrameworkCore",
+                                              "Microsoft.Identity",
+                                              "MongoDB.",
+                                              "MySql",
+                                              "NHibernate",
+                                              "NLog",
+                                              "Newtonsoft.",
+                                              "Npgsql",
+                                              "OpenTelemetry",
+                                              "Polly",
+                                              "Quartz",
+                                              "RabbitMQ.",
+                                              "Serilog",
+                                              "SixLabors.",
+                                              "StackExchange.",
+                                              "Swashbuckle.",
+                                              "YamlDotNet",
+                                              "log4net",
+                                              "protobuf-net",
+                                              NULL};
 static const char *const framework_names[] = {"System.", "Microsoft.", "Interop.", "Internal.",
                                               NULL};
 static const char *const stubs[] = {"dynamicClass.IL_STUB_", "ILStubClass.", NULL};
@@ -83,12 +129,25 @@ static bool is_among(const char *text, const char *const *starts)
     return *starts != NULL;
 }
 
-static void classify_managed(struct function *function, const char *module, const char *name)
+static enum selftrace_owner owner_by_name(const char *module, const char *name)
 {
-    bool stub = is_among(name, stubs);
-    bool framework = stub || is_among(module, framework_modules) ||
+    if (is_among(module, package_modules))
+        return SELFTRACE_OWNER_PACKAGE;
+    bool framework = is_among(module, framework_modules) ||
                      (module[0] == '[' && is_among(name, framework_names));
-    function->kind = framework ? CODE_FRAMEWORK : CODE_USER;
+    return framework ? SELFTRACE_OWNER_FRAMEWORK : SELFTRACE_OWNER_USER;
+}
+
+static void classify_managed(struct function *function, enum selftrace_owner owner,
+                             const char *module, const char *name)
+{
+    static const enum code_kind kinds[] = {[SELFTRACE_OWNER_FRAMEWORK] = CODE_FRAMEWORK,
+                                           [SELFTRACE_OWNER_PACKAGE] = CODE_PACKAGE,
+                                           [SELFTRACE_OWNER_USER] = CODE_USER};
+    bool stub = is_among(name, stubs);
+    function->kind = stub ? CODE_FRAMEWORK : kinds[owner ? owner : owner_by_name(module, name)];
+    /* A part of the framework may come as a package, in a newer version. */
+    bool framework = function->kind != CODE_USER;
     function->plumbing = stub || (framework && is_among(name, plumbing));
     if (stub || (framework && is_among(name, waits)))
         function->parking = PARKING_MEANS;
@@ -110,11 +169,12 @@ static void classify_native(struct function *function, const char *module, const
     function->parking = runtime || system ? PARKING_MEANS : PARKING_NONE;
 }
 
-void function_classify(struct function *function, enum code_origin origin, const char *module,
+void function_classify(struct function *function, enum selftrace_owner owner, const char *module,
                        const char *name)
 {
+    enum code_origin origin = function->origin;
     if (origin == ORIGIN_MANAGED) {
-        classify_managed(function, module, name);
+        classify_managed(function, owner, module, name);
     } else if (origin == ORIGIN_NATIVE) {
         classify_native(function, module, name);
     } else {

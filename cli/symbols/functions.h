@@ -2,10 +2,12 @@
 #pragma once
 
 #include "lib/base/map.h"
+#include "lib/events/selftrace_events.h"
 
 enum code_kind {
-    CODE_USER,      /* managed code that is not the framework's */
-    CODE_FRAMEWORK, /* System.*, Microsoft.* and the runtime's stubs */
+    CODE_USER, /* of the user's own projects */
+    CODE_PACKAGE,
+    CODE_FRAMEWORK, /* with the runtime's stubs, and code that is made at run time */
     CODE_JIT,
     CODE_GC,
     CODE_NATIVE,
@@ -14,7 +16,7 @@ enum code_kind {
     CODE_KIND_COUNT,
 };
 
-/* "user", "framework", "jit", "gc", "native", "kernel", "marker" */
+/* "user", "package", "framework", "jit", "gc", "native", "kernel", "marker" */
 extern const char *const code_kind_names[CODE_KIND_COUNT];
 
 /* What a frame says about a thread that waits. */
@@ -24,8 +26,16 @@ enum parking {
     PARKING_PLACE, /* it is where one of the runtime's threads waits for work */
 };
 
+enum code_origin {
+    ORIGIN_MANAGED,
+    ORIGIN_NATIVE,
+    ORIGIN_KERNEL,
+    ORIGIN_MARKER,
+};
+
 struct function {
     uint32_t module; /* dense; see model_module_name */
+    enum code_origin origin;
     enum code_kind kind;
     bool plumbing;   /* it only carries out an allocation, a throw or a wait for a lock */
     bool in_runtime; /* it is in one of the runtime's native libraries */
@@ -35,13 +45,6 @@ struct function {
     uint64_t outside_gc_ns;
 };
 
-enum code_origin {
-    ORIGIN_MANAGED,
-    ORIGIN_NATIVE,
-    ORIGIN_KERNEL,
-    ORIGIN_MARKER,
-};
-
-/* Fills in all but `module`. */
-void function_classify(struct function *function, enum code_origin origin, const char *module,
+/* Needs `origin`. Where the module's owner is unknown, its name decides. */
+void function_classify(struct function *function, enum selftrace_owner owner, const char *module,
                        const char *name);

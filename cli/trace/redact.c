@@ -36,6 +36,7 @@ static const struct safe_text {
     {"Universal.System", "*", KEEP_IF_ONE_WORD, "Name"},
     {SELFTRACE_PROVIDER, "*", KEEP, "AgentVersion RunId Program Cause Unit Topic How Call Event"},
     {SELFTRACE_PROVIDER, "Provider", KEEP, "Name"},
+    {SELFTRACE_PROVIDER, "Assembly", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Trigger", KEEP, "Name Actions"},
     {SELFTRACE_PROVIDER, "Trigger", KEEP_IF_NO_PATH, "When"},
     {"System.Runtime", "EventCounters", KEEP, "Name DisplayName DisplayUnits CounterType Series"},

@@ -23,24 +23,51 @@ static size_t skip_string(struct cursor *text)
     return before - text->left - 1;
 }
 
-struct cursor clr_descriptor_member(struct cursor object, const char *name)
+struct clr_json_members clr_json_members_of(struct cursor object)
 {
     skip(&object, " \t\r\n");
-    for (size_t depth = cursor_u8(&object) == '{'; depth > 0 && !object.failed;) {
-        uint8_t byte = cursor_u8(&object);
-        depth += byte == '{' || byte == '[';
-        depth -= byte == '}' || byte == ']';
+    size_t depth = cursor_u8(&object) == '{';
+    return (struct clr_json_members){.value = object, .depth = depth};
+}
+
+bool clr_json_members_next(struct clr_json_members *members)
+{
+    struct cursor *text = &members->value;
+    while (members->depth > 0 && !text->failed) {
+        uint8_t byte = cursor_u8(text);
+        members->depth += byte == '{' || byte == '[';
+        members->depth -= byte == '}' || byte == ']';
         if (byte != '"')
             continue;
-        const uint8_t *key = object.at;
-        if (skip_string(&object) != strlen(name) || depth != 1 || object.failed ||
-            memcmp(key, name, strlen(name)) != 0)
+        const uint8_t *key = text->at;
+        size_t size = skip_string(text);
+        if (members->depth != 1 || text->failed)
             continue;
-        skip(&object, " \t\r\n");
-        if (is_at(&object, ":") && cursor_u8(&object))
-            return object;
+        members->key = cursor_over(key, size);
+        skip(text, " \t\r\n");
+        if (is_at(text, ":") && cursor_u8(text))
+            return true;
+    }
+    return false;
+}
+
+struct cursor clr_descriptor_member(struct cursor object, const char *name)
+{
+    for (struct clr_json_members each = clr_json_members_of(object);
+         clr_json_members_next(&each);) {
+        if (cursor_equals(each.key, name))
+            return each.value;
     }
     return (struct cursor){.failed = true};
+}
+
+struct cursor clr_descriptor_text(struct cursor value)
+{
+    skip(&value, " \t\r\n");
+    bool is_text = cursor_u8(&value) == '"';
+    const uint8_t *start = value.at;
+    size_t size = is_text ? skip_string(&value) : 0;
+    return cursor_over(start, value.failed ? 0 : size);
 }
 
 bool clr_descriptor_number(struct cursor value, uint32_t *number)

@@ -290,6 +290,7 @@ static const struct known_event selftrace[] = {
     {SELFTRACE_EVENT_TRIGGER, "Trigger", NULL, ROLE_TRIGGER},
     {SELFTRACE_EVENT_CONTAINER, "Container", NULL, ROLE_CONTAINER},
     {SELFTRACE_EVENT_THROWN, "Thrown", NULL, ROLE_THROWN},
+    {SELFTRACE_EVENT_ASSEMBLY, "Assembly", NULL, ROLE_ASSEMBLY},
     {SELFTRACE_EVENT_CONTEXT, "Context", NULL, ROLE_CONTEXT},
 };
 

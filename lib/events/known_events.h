@@ -40,6 +40,7 @@ enum event_role {
     ROLE_CONTAINER,
     ROLE_THROWN,
     ROLE_PROVIDER,
+    ROLE_ASSEMBLY,
     ROLE_CONTEXT,
 };
 

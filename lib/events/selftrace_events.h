@@ -25,6 +25,15 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_THROWN = 13,
     SELFTRACE_EVENT_PROVIDER = 14,
     SELFTRACE_EVENT_CONTEXT = 15,
+    SELFTRACE_EVENT_ASSEMBLY = 23,
+};
+
+/* Whose code an assembly is, the farthest from the user first. */
+enum selftrace_owner {
+    SELFTRACE_OWNER_UNKNOWN,
+    SELFTRACE_OWNER_FRAMEWORK,
+    SELFTRACE_OWNER_PACKAGE,
+    SELFTRACE_OWNER_USER,
 };
 
 /* A limit of 0 is none. Times and periods are totals, so only their differences mean something. */

@@ -41,6 +41,8 @@ DECODER(provider, PROVIDER_FIELDS)
     F(u64, ThreadId) F(text, Route) F(u64, TraceIdHigh) F(u64, TraceIdLow) F(u64, SpanId) \
     F(u32, Kept) F(u32, Flags)
 DECODER(context, CONTEXT_FIELDS)
+#define ASSEMBLY_FIELDS(F, O) F(text, Name) F(u32, Owner)
+DECODER(assembly, ASSEMBLY_FIELDS)
 
 #define DEFINITION_u32 DEFINITION_U32
 #define DEFINITION_i32 DEFINITION_I32

@@ -92,6 +92,7 @@ static void check_decoders(const struct nettrace_event *event)
     CHECK(trigger, TRIGGER_FIELDS);
     CHECK(thrown, THROWN_FIELDS);
     CHECK(provider, PROVIDER_FIELDS);
+    CHECK(assembly, ASSEMBLY_FIELDS);
 }
 
 /* Each record is an id, a thread, a size, and a payload of that size. */
