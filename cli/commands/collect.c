@@ -81,7 +81,7 @@ static int collect(const struct arguments *arguments, struct settings *settings,
     if (given[BUFFER_SIZE].given)
         settings->max_memory = MAX(2 * given[BUFFER_SIZE].number * 1024 * 1024,
                                    setting_find(span_of("max_memory"))->min);
-    const struct exporter *format = &formats[given[FORMAT].number];
+    const struct exporter *format = formats[given[FORMAT].number];
     struct store_request store = {.output = given[OUTPUT].text,
                                   .also = given[FORMAT].given && format->write ? format : NULL,
                                   .folder_only_flag = flags_find_folder_only(arguments)};

@@ -56,7 +56,7 @@ static bool read_request(struct export_request *request, const struct option_val
                          struct error *error)
 {
     *request = (struct export_request){
-        .exporter = &formats[flags[FORMAT].number],
+        .exporter = formats[flags[FORMAT].number],
         .view_given = flags[VIEW].given,
         .view = (enum view)flags[VIEW].number,
         .loading.with_signatures = flags[VERBOSE].number,

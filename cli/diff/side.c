@@ -8,7 +8,7 @@
 
 static bool is_sampled(const struct model_sample *sample)
 {
-    return sample->view == VIEW_EXCEPTIONS ? sample->is_estimate : sample->view != VIEW_CONTENTION;
+    return sample->is_estimate || !view_infos[sample->view].is_whole;
 }
 
 static bool is_agents_cpu(const struct model_sample *sample)

@@ -227,8 +227,8 @@ static void write_events(struct timeline *timeline, const struct recording *reco
     }
 }
 
-bool export_chromium(struct recording *recording, enum view view, const char *path,
-                     struct error *error)
+static bool write_file(struct recording *recording, enum view view, const char *path,
+                       struct error *error)
 {
     struct timeline timeline = {.model = &recording->model, .view = view};
     struct json_file *out = &timeline.out;
@@ -250,3 +250,7 @@ bool export_chromium(struct recording *recording, enum view view, const char *pa
     buf_release(&timeline.text);
     return json_file_close(out, error);
 }
+
+const struct exporter chromium_exporter = {
+    "chromium", "chromium.json", "A timeline with GC and JIT spans, for Chrome DevTools.",
+    write_file, EXPORT_TIMELINE, .analyses = ANALYSIS_GC | ANALYSIS_JIT};

@@ -6,7 +6,6 @@
 /* `path` is as for output_file_open. */
 typedef bool export_fn(struct recording *recording, enum view view, const char *path,
                        struct error *error);
-export_fn export_chromium, export_folded, export_pprof, export_speedscope;
 
 /* Single samples cost a second reading and memory, so only the formats that show time get them. */
 enum export_shape {

@@ -41,8 +41,8 @@ static bool write_stack(struct output_file *file, const struct frames *frames,
     return output_file_write(file, number, (size_t)size, error);
 }
 
-bool export_folded(struct recording *recording, enum view view, const char *path,
-                   struct error *error)
+static bool write_file(struct recording *recording, enum view view, const char *path,
+                       struct error *error)
 {
     const struct model *model = &recording->model;
     struct output_file file;
@@ -61,3 +61,7 @@ bool export_folded(struct recording *recording, enum view view, const char *path
     VEC_RELEASE(&frames.starts);
     return output_file_close(&file, ok, error);
 }
+
+const struct exporter folded_exporter = {
+    "folded",   "folded",    "A line for each stack, for flame graph tools.",
+    write_file, EXPORT_SUMS, .lacks_unit = true};

@@ -203,8 +203,8 @@ void pprof_encode(const struct pprof_profile *profile, struct buf *out)
     free(encoder.has_function);
 }
 
-bool export_pprof(struct recording *recording, enum view view, const char *path,
-                  struct error *error)
+static bool write_file(struct recording *recording, enum view view, const char *path,
+                       struct error *error)
 {
     const struct model *model = &recording->model;
     struct output_file file;
@@ -223,3 +223,6 @@ bool export_pprof(struct recording *recording, enum view view, const char *path,
     bool ok = output_file_write(&file, bytes.data, bytes.size, error);
     return output_file_close(&file, ok, error);
 }
+
+const struct exporter pprof_exporter = {"pprof", "pb.gz", "For `go tool pprof`.", write_file,
+                                        .shape = EXPORT_SUMS};

@@ -65,7 +65,7 @@ static void write_threads(struct json_file *out, const struct recording *recordi
     }
 }
 
-bool export_speedscope(struct recording *recording, enum view view, const char *path,
+static bool write_file(struct recording *recording, enum view view, const char *path,
                        struct error *error)
 {
     const struct model *model = &recording->model;
@@ -97,3 +97,8 @@ bool export_speedscope(struct recording *recording, enum view view, const char *
     json_file_raw(&out, "\n");
     return json_file_close(&out, error);
 }
+
+const struct exporter speedscope_exporter = {
+    "speedscope", "speedscope.json",
+    "For speedscope; --split thread gives each thread in the order of time.", write_file,
+    .shape = EXPORT_THREADS};

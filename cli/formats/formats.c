@@ -1,21 +1,12 @@
 #include "cli/formats/formats.h"
 
-#include "cli/html/trace_page.h"
+const struct exporter nettrace_exporter = {
+    "nettrace", "nettrace", "One whole file for PerfView and dotnet-trace, even from cut chunks.",
+    .write = NULL};
 
-const struct exporter formats[] = {
-    {"html", "html", "One page with findings, a timeline, a flame graph and every view.",
-     trace_page_write, EXPORT_REPORT, .analyses = ANALYSIS_ALL},
-    {"speedscope", "speedscope.json",
-     "For speedscope; --split thread gives each thread in the order of time.", export_speedscope,
-     .shape = EXPORT_THREADS},
-    {"chromium", "chromium.json", "A timeline with GC and JIT spans, for Chrome DevTools.",
-     export_chromium, EXPORT_TIMELINE, .analyses = ANALYSIS_GC | ANALYSIS_JIT},
-    {"pprof", "pb.gz", "For `go tool pprof`.", export_pprof, .shape = EXPORT_SUMS},
-    {"folded", "folded", "A line for each stack, for flame graph tools.", export_folded,
-     EXPORT_SUMS, .lacks_unit = true},
-    {"nettrace", "nettrace", "One whole file for PerfView and dotnet-trace, even from cut chunks.",
-     .write = NULL},
-};
+#define LIST(name) &name##_exporter,
+
+const struct exporter *const formats[] = {FORMATS(LIST)};
 
 const char *format_names[COUNT_OF(formats) + 1];
 char formats_beside_help[256];
@@ -25,19 +16,19 @@ __attribute__((constructor)) static void fill_in_options(void)
 {
     SCOPED(buf) others = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        format_names[i] = formats[i].name;
-        if (i > 0 && formats[i].write)
-            buf_printf(&others, "%s%s", others.size > 0 ? ", " : "", formats[i].name);
+        format_names[i] = formats[i]->name;
+        if (i > 0 && formats[i]->write)
+            buf_printf(&others, "%s%s", others.size > 0 ? ", " : "", formats[i]->name);
     }
     snprintf(formats_beside_help, sizeof formats_beside_help,
-             "Beside the nettrace file, also write %s or %s.", buf_text(&others), formats[0].name);
+             "Beside the nettrace file, also write %s or %s.", buf_text(&others), formats[0]->name);
 }
 
 void formats_describe(struct buf *out)
 {
     buf_put_u8(out, '\n');
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        buf_printf(out, "  %-11s %s\n", formats[i].name, formats[i].help);
+        buf_printf(out, "  %-11s %s\n", formats[i]->name, formats[i]->help);
 }
 
 void formats_put_names(struct buf *out)

@@ -3,7 +3,13 @@
 
 #include "cli/export/export.h"
 
-extern const struct exporter formats[];
+/* The row `ROW(x)` stands for `x_exporter`, which is defined in a file of its own. */
+#define FORMATS(ROW) ROW(html) ROW(speedscope) ROW(chromium) ROW(pprof) ROW(folded) ROW(nettrace)
+
+#define DECLARE_EXPORTER(name) extern const struct exporter name##_exporter;
+FORMATS(DECLARE_EXPORTER)
+
+extern const struct exporter *const formats[];
 /* Their names in the same order, ended by NULL, as an option's `choices`. */
 extern const char *format_names[];
 /* The help of `collect --format`. */

@@ -1,4 +1,5 @@
-#include "cli/html/trace_page.h"
+/* `convert --format html`: a trace's findings, timeline, flame graph and reports in one file. */
+#include "cli/export/export.h"
 
 #include "cli/analyses/findings.h"
 #include "cli/base/text.h"
@@ -179,8 +180,8 @@ static void write_reports(struct page *page, const struct recording *recording)
     sheet_close(&sheet);
 }
 
-bool trace_page_write(struct recording *recording, enum view view, const char *path,
-                      struct error *error)
+static bool write_file(struct recording *recording, enum view view, const char *path,
+                       struct error *error)
 {
     const char *trace_name = recording->trace_name;
     struct page page;
@@ -198,3 +199,7 @@ bool trace_page_write(struct recording *recording, enum view view, const char *p
     write_reports(&page, recording);
     return page_close(&page, error);
 }
+
+const struct exporter html_exporter = {
+    "html",     "html",        "One page with findings, a timeline, a flame graph and every view.",
+    write_file, EXPORT_REPORT, .analyses = ANALYSIS_ALL};

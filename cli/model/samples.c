@@ -169,17 +169,20 @@ static void take_exception(struct process_loader *loader, const struct nettrace_
         skipped_see_exception(loader, event, weighing);
 }
 
-static void take_contention(struct process_loader *loader, enum event_role role,
-                            const struct nettrace_event *event, struct weighing *weighing)
+static void take_contention_start(struct process_loader *loader, const struct nettrace_event *event,
+                                  struct weighing *weighing)
+{
+    weighing->is_span = true;
+    weighing->lock = decode_contention_start(event).LockID;
+    weighing->lock_owner = lock_owners_find(&loader->process->lock_owners, event);
+    spans_of(&loader->samples, weighing->thread_id)->lock = *weighing;
+}
+
+static void take_contention_stop(struct process_loader *loader, const struct nettrace_event *event,
+                                 struct weighing *weighing)
 {
     struct thread_spans *spans = spans_of(&loader->samples, weighing->thread_id);
     weighing->is_span = true;
-    if (role == ROLE_CONTENTION_START) {
-        weighing->lock = decode_contention_start(event).LockID;
-        weighing->lock_owner = lock_owners_find(&loader->process->lock_owners, event);
-        spans->lock = *weighing;
-        return;
-    }
     double measured = decode_contention_stop(event).DurationNs;
     uint64_t ns = measured > 0 ? round_saturating(measured) : 0;
     if (spans->lock.is_span && spans->lock.timestamp <= weighing->timestamp) {
@@ -207,6 +210,24 @@ static void take_perf_sample(struct process_loader *loader, const struct nettrac
     add(loader, weighing, (enum view)view, sample.Count);
 }
 
+/* What gives the events of a role their weight in a view. */
+static const struct weigher {
+    void (*take)(struct process_loader *loader, const struct nettrace_event *event,
+                 struct weighing *weighing);
+    bool has_labels; /* They are told with a thread's samples, and may be stale for other events. */
+} weighers[] = {
+    [ROLE_CPU_SAMPLE] = {take_cpu_sample, .has_labels = true},
+    [ROLE_THREAD_SAMPLE] = {take_thread_sample},
+    [ROLE_THREAD_STATE] = {take_thread_state, .has_labels = true},
+    [ROLE_CONTEXT_SWITCH] = {take_context_switch},
+    [ROLE_PERF_SAMPLE] = {take_perf_sample, .has_labels = true},
+    [ROLE_ALLOCATION_TICK] = {take_allocation_tick},
+    [ROLE_ALLOCATION_SAMPLE] = {take_allocation_sample},
+    [ROLE_EXCEPTION] = {take_exception},
+    [ROLE_CONTENTION_START] = {take_contention_start},
+    [ROLE_CONTENTION_STOP] = {take_contention_stop},
+};
+
 bool samples_want(const struct process_loader *loader, enum event_role role)
 {
     const struct process *process = loader->process;
@@ -218,16 +239,8 @@ bool samples_want(const struct process_loader *loader, enum event_role role)
         return !process->from_agent;
     case ROLE_ALLOCATION_TICK:
         return !loader->samples.has_allocation_samples;
-    case ROLE_CPU_SAMPLE:
-    case ROLE_THREAD_STATE:
-    case ROLE_PERF_SAMPLE:
-    case ROLE_ALLOCATION_SAMPLE:
-    case ROLE_EXCEPTION:
-    case ROLE_CONTENTION_START:
-    case ROLE_CONTENTION_STOP:
-        return true;
     default:
-        return false;
+        return role < COUNT_OF(weighers) && weighers[role].take;
     }
 }
 
@@ -236,28 +249,10 @@ void samples_take(struct process_loader *loader, enum event_role role,
 {
     struct weighing weighing = {
         .stack = stack, .thread_id = event->thread_id, .timestamp = event->timestamp};
-    /* A label is told with a thread's samples, and may be stale for any other event. */
-    if (role == ROLE_CPU_SAMPLE || role == ROLE_THREAD_STATE || role == ROLE_PERF_SAMPLE)
+    if (weighers[role].has_labels)
         weighing.labels = labels_of_thread(&loader->labels, event->thread_id);
     buf_clear(&loader->samples.text);
-    if (role == ROLE_CPU_SAMPLE)
-        take_cpu_sample(loader, event, &weighing);
-    else if (role == ROLE_THREAD_SAMPLE)
-        take_thread_sample(loader, event, &weighing);
-    else if (role == ROLE_THREAD_STATE)
-        take_thread_state(loader, event, &weighing);
-    else if (role == ROLE_CONTEXT_SWITCH)
-        take_context_switch(loader, event, &weighing);
-    else if (role == ROLE_ALLOCATION_TICK)
-        take_allocation_tick(loader, event, &weighing);
-    else if (role == ROLE_ALLOCATION_SAMPLE)
-        take_allocation_sample(loader, event, &weighing);
-    else if (role == ROLE_EXCEPTION)
-        take_exception(loader, event, &weighing);
-    else if (role == ROLE_PERF_SAMPLE)
-        take_perf_sample(loader, event, &weighing);
-    else if (role == ROLE_CONTENTION_START || role == ROLE_CONTENTION_STOP)
-        take_contention(loader, role, event, &weighing);
+    weighers[role].take(loader, event, &weighing);
 }
 
 /* Threads with nothing open are forgotten, so that the work is linear in the trace's size. */

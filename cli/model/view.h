@@ -13,9 +13,10 @@
     ROW(WALL, "wall", NANOSECONDS, "thread time, running or waiting", "--profile thread-time",     \
         .has_spans = true)                                                                         \
     ROW(ALLOC, "alloc", BYTES, "allocations", "--profile alloc", .is_raised = true)                \
-    ROW(EXCEPTIONS, "exceptions", COUNT, "exceptions", "--profile exceptions", .is_raised = true)  \
+    ROW(EXCEPTIONS, "exceptions", COUNT, "exceptions", "--profile exceptions", .is_raised = true,  \
+        .is_whole = true)                                                                          \
     ROW(CONTENTION, "contention", NANOSECONDS, "waiting for locks", "--profile contention",        \
-        .is_raised = true, .has_spans = true)                                                      \
+        .is_raised = true, .has_spans = true, .is_whole = true)                                    \
     ROW(PAGE_FAULTS, "page-faults", COUNT, "page faults", "--perf-events page-faults")             \
     ROW(MINOR_FAULTS, "minor-faults", COUNT, "minor page faults", "--perf-events minor-faults")    \
     ROW(MAJOR_FAULTS, "major-faults", COUNT, "major page faults", "--perf-events major-faults")    \
@@ -53,6 +54,7 @@ struct view_info {
     enum view_unit unit;
     bool is_raised; /* by the runtime's events: their stacks end in its code, and have no labels */
     bool has_spans; /* a sample lasts as long as it weighs */
+    bool is_whole;  /* every event is recorded, so a weight has no noise unless it is an estimate */
 };
 
 /* As --view takes them, ended by NULL. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/export/export.h"
 #include "cli/export/nettrace.h"
 #include "cli/export/nettrace_merge.h"
+#include "cli/formats/formats.h"
 #include "cli/report/report.h"
 #include "cli/trace/stream.h"
 #include "tests/fuzz/fuzz.h"
@@ -43,8 +43,8 @@ static void run_report(const char *name, struct report_request request, size_t s
     if (ok)
         check_output(text, text_size, json);
     if (ok && strcmp(name, "topN") == 0 &&
-        !export_folded(&(struct recording){.model = request.model}, request.options.view,
-                       "/dev/null", &error))
+        !folded_exporter.write(&(struct recording){.model = request.model}, request.options.view,
+                               "/dev/null", &error))
         abort();
     free(text);
     buf_release(&out);

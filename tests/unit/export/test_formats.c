@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "cli/export/export.h"
+#include "cli/formats/formats.h"
 #include "lib/base/clock.h"
 #include "lib/base/cursor.h"
 #include "tests/unit/model_builder.h"
@@ -76,7 +76,7 @@ TEST(folded_has_a_line_in_microseconds_for_each_stack_of_the_view)
     builder_sample(&built, VIEW_ALLOC, "Api!Main;Api!Grow", 4096);
     builder_sample(&built, VIEW_CPU, PARSE, 1500);
     builder_sample(&built, VIEW_CPU, WORK, NS_PER_MS);
-    assert_true(export_folded(&recording, VIEW_CPU, path, &error));
+    assert_true(folded_exporter.write(&recording, VIEW_CPU, path, &error));
     assert_string_equal(read_back(), WORK " 3000\nApi!Main;Api!Parse 2\n");
 }
 
@@ -86,7 +86,7 @@ TEST(no_name_makes_a_frame_or_a_line_of_its_own_in_folded)
     struct location frame = {.function = model_add_function(model, "a!<[u8; 4]>\n", ORIGIN_NATIVE)};
     uint32_t stack = stack_table_add(&model->stacks, &frame, 1);
     model->stacks.weights.items[stack].of[VIEW_ALLOC] = 7;
-    assert_true(export_folded(&recording, VIEW_ALLOC, path, &error));
+    assert_true(folded_exporter.write(&recording, VIEW_ALLOC, path, &error));
     const char *text = read_back();
     assert_non_null(strstr(text, "[u8: 4]"));
     assert_string_equal(strchr(text, '\n') - 2, " 7\n");
@@ -97,7 +97,7 @@ TEST(speedscope_sums_the_stacks_of_a_model_without_single_samples)
     builder_sample(&built, VIEW_ALLOC, WORK, 100);
     builder_sample(&built, VIEW_ALLOC, PARSE, 20);
     builder_sample(&built, VIEW_ALLOC, WORK, 3);
-    assert_true(export_speedscope(&recording, VIEW_ALLOC, path, &error));
+    assert_true(speedscope_exporter.write(&recording, VIEW_ALLOC, path, &error));
     json_t *file = read_json();
     assert_member(json_object_get(file, "shared"), "frames",
                   "[{\"name\":\"Api!Main\"},{\"name\":\"Api!Work\"},{\"name\":\"Api!Parse\"}]");
@@ -116,7 +116,7 @@ TEST(speedscope_gives_each_thread_its_samples_in_the_order_of_time)
     add_timed(VIEW_CPU, PARSE, 10, 1);
     built.thread_id = 42;
     add_timed(VIEW_CPU, WORK, 30, 3);
-    assert_true(export_speedscope(&recording, VIEW_CPU, path, &error));
+    assert_true(speedscope_exporter.write(&recording, VIEW_CPU, path, &error));
     json_t *file = read_json();
     const json_t *profiles = json_object_get(file, "profiles");
     assert_int_equal(json_array_size(profiles), 2);
@@ -150,7 +150,7 @@ TEST(chromium_keeps_shared_frames_open_and_ends_all_at_a_gap)
     add_timed(VIEW_CPU, WORK, 10, 10 * NS_PER_MS);
     add_timed(VIEW_CPU, PARSE, 20, 10 * NS_PER_MS);
     add_timed(VIEW_CPU, "Api!Main", 100, 10 * NS_PER_MS);
-    assert_true(export_chromium(&recording, VIEW_CPU, path, &error));
+    assert_true(chromium_exporter.write(&recording, VIEW_CPU, path, &error));
     assert_timeline("B Api!Main 0,B Api!Work 0,E Api!Work 10000,B Api!Parse 10000,"
                     "E Api!Parse 20000,E Api!Main 20000,B Api!Main 90000,E Api!Main 100000,");
 }
@@ -159,7 +159,7 @@ TEST(chromium_shows_what_takes_no_time_as_an_instant)
 {
     add_timed(VIEW_EXCEPTIONS, WORK, 5, 1);
     add_timed(VIEW_CPU, PARSE, 20, NS_PER_MS);
-    assert_true(export_chromium(&recording, VIEW_EXCEPTIONS, path, &error));
+    assert_true(chromium_exporter.write(&recording, VIEW_EXCEPTIONS, path, &error));
     assert_timeline("I Api!Work 5000,");
 }
 
@@ -221,7 +221,7 @@ TEST(pprof_has_each_stack_leaf_first_with_its_weight_and_unit)
 {
     builder_sample(&built, VIEW_ALLOC, "Api!Grow", 4096);
     builder_sample(&built, VIEW_CPU, WORK, 3 * NS_PER_MS);
-    assert_true(export_pprof(&recording, VIEW_CPU, path, &error));
+    assert_true(pprof_exporter.write(&recording, VIEW_CPU, path, &error));
     read_back();
     struct cursor profile = cursor_over(contents.data, contents.size);
     assert_text(profile, number_of(field_of(profile, SAMPLE_TYPE, 0), 2), "nanoseconds");
