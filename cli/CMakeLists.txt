@@ -1,5 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf libdw)
+pkg_check_modules(LIBMD REQUIRED IMPORTED_TARGET libmd)
 find_package(ZLIB REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
@@ -16,7 +17,7 @@ add_library(st_cli STATIC ${sources} template.c)
 target_include_directories(st_cli SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(st_cli PUBLIC
   st_config st_lib lz4 PkgConfig::JANSSON ZLIB::ZLIB PkgConfig::LIBELF ${IBERTY_LIBRARY}
-  ${CSV_LIBRARY} m)
+  PkgConfig::LIBMD ${CSV_LIBRARY} m)
 
 # See base/memory.c.
 set(link_options LINKER:--gc-sections,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup)

@@ -26,7 +26,8 @@ PACKAGES = [
     "libcurl=8.20",  # later ones bring all of ICU
 ]
 # conda-forge lacks these, or their archives. Debian's call nothing that the old glibc lacks.
-ARCHIVES = {"libinih-dev": "inih", "liblz4-dev": "lz4", "libiberty-dev": "iberty"}
+ARCHIVES = {"libinih-dev": "inih", "liblz4-dev": "lz4", "libiberty-dev": "iberty",
+            "libmd-dev": "md"}
 # And this one, whose licence wants it replaceable, is carried as a shared library.
 SHARED = {"libcsv-dev": "libcsv.so.3"}
 OPENED_BY_AGENT = [f"libunwind-{MACHINE}.so.8"]

@@ -1,6 +1,8 @@
 #include "cli/symbols/debug_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include "cli/symbols/debuginfod.h"
 #include "cli/symbols/elf_symbols.h"
@@ -12,6 +14,7 @@ struct search {
     const char *build_id;
     struct elf_symbols *found;
     char *other_build; /* a file of the right name that has another build id */
+    bool skips_system;
 };
 
 static bool try_file(struct search *search, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -69,7 +72,8 @@ static bool try_own_place(struct search *search, const char *path)
     char *folder = strndup(path, (size_t)(file_base_name(path) - path - 1));
     bool found = elf_symbols_read(search->found, path, id) == ELF_READ && search->found->complete;
     found = found || try_debug_link(search, folder) ||
-            try_file(search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+            (!search->skips_system &&
+             try_file(search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2));
     free(folder);
     return found;
 }
@@ -92,7 +96,10 @@ static void find(struct debug_files *files, struct search *search, const char *p
     if (!try_own_place(search, path) && !try_folders(search, files->folders, name) &&
         files->server && !files->server_failed)
         try_server(files, search);
-    if (!search->found->complete && search->other_build)
+    /* Where names were looked for too, that search has the warning. */
+    bool has_warned = search->found->wants_dwarf &&
+                      map_find(&files->by_build_id, search->build_id, strlen(search->build_id));
+    if (!search->found->complete && search->other_build && !has_warned)
         warnings_add(files->warnings, "%s is of another build than the traced %s, whose id is %s",
                      search->other_build, name, search->build_id);
     free(search->other_build);
@@ -111,8 +118,30 @@ const char *debug_files_symbol(struct debug_files *files, const char *build_id, 
     return elf_symbols_find(entry->pointer, address);
 }
 
+char *debug_files_dwarf(struct debug_files *files, const char *build_id, const char *path)
+{
+    SCOPED(elf_symbols) found = {.wants_dwarf = true};
+    struct search search = {build_id, &found, .skips_system = !files->folders && !files->server};
+    SCOPED_MEMORY char *rooted = files->root ? text_format("%s%s", files->root, path) : NULL;
+    if (!rooted || !try_own_place(&search, rooted))
+        find(files, &search, path);
+    else
+        free(search.other_build);
+    return found.complete ? buf_take_text(&found.names) : NULL;
+}
+
+int debug_file_open(const char *path)
+{
+    /* Opening a device or a FIFO can hang, or have an effect. */
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode)
+               ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+               : -1;
+}
+
 void debug_files_release(struct debug_files *files)
 {
+    source_lines_release(&files->lines);
     MAP_FOREACH (entry, &files->by_build_id) {
         elf_symbols_release(entry->pointer);
         free(entry->pointer);

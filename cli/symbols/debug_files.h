@@ -2,13 +2,16 @@
 #pragma once
 
 #include "cli/base/warnings.h"
-#include "lib/base/map.h"
+#include "cli/symbols/source_lines.h"
 
-/* Set the first three members and zero the rest. */
+/* Set the first four members and zero the rest. */
 struct debug_files {
     const char *folders; /* between colons, or NULL */
     const char *server;  /* a debuginfod's URL, or NULL */
     struct warnings *warnings;
+    const char
+        *root; /* or NULL: where else a traced path may start, for a process in a container */
+    struct source_lines lines;
     struct map by_build_id;
     bool server_failed;
 };
@@ -19,4 +22,12 @@ struct debug_files {
  */
 const char *debug_files_symbol(struct debug_files *files, const char *build_id, const char *path,
                                uint64_t address);
+/*
+ * The path of a file with the DWARF of that one, which the caller frees, or NULL. With neither
+ * folders nor a server it looks only beside the file: the system's would slow every report down.
+ */
+char *debug_files_dwarf(struct debug_files *files, const char *build_id, const char *path);
 void debug_files_release(struct debug_files *files);
+
+/* For a path that may come from a trace: -1 for all but a regular file. */
+int debug_file_open(const char *path);

@@ -1,10 +1,9 @@
 #include "cli/symbols/elf_symbols.h"
 
-#include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "cli/symbols/debug_files.h"
 #include "lib/base/file.h"
 
 static bool has_build_id(Elf_Data *notes, const char *wanted)
@@ -63,6 +62,7 @@ static enum elf_outcome read_elf(struct elf_symbols *symbols, Elf *elf, const ch
     if (elf_kind(elf) != ELF_K_ELF || elf_getshdrstrndx(elf, &section_names) != 0)
         return ELF_UNREADABLE;
     bool same_build = false;
+    bool has_dwarf = false;
     Elf_Data *table = NULL;
     const Elf_Data *link = NULL;
     size_t strings = 0;
@@ -73,7 +73,8 @@ static enum elf_outcome read_elf(struct elf_symbols *symbols, Elf *elf, const ch
         const char *name = elf_strptr(elf, section_names, header.sh_name);
         Elf_Data *notes = header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
         same_build = same_build || (notes && has_build_id(notes, build_id));
-        if (header.sh_type == SHT_SYMTAB) {
+        has_dwarf |= name && header.sh_type != SHT_NOBITS && strcmp(name, ".debug_line") == 0;
+        if (header.sh_type == SHT_SYMTAB && !symbols->wants_dwarf) {
             table = elf_getdata(section, NULL);
             strings = header.sh_link;
         } else if (name && strcmp(name, ".gnu_debuglink") == 0) {
@@ -84,6 +85,7 @@ static enum elf_outcome read_elf(struct elf_symbols *symbols, Elf *elf, const ch
         return ELF_OTHER_BUILD;
     if (link)
         read_debug_link(symbols, link);
+    symbols->complete |= symbols->wants_dwarf && has_dwarf;
     if (table && !symbols->complete)
         read_table(symbols, elf, table, strings);
     return ELF_READ;
@@ -92,17 +94,15 @@ static enum elf_outcome read_elf(struct elf_symbols *symbols, Elf *elf, const ch
 enum elf_outcome elf_symbols_read(struct elf_symbols *symbols, const char *path,
                                   const char *build_id)
 {
-    /* The path may come from the trace, and merely opening a device or a FIFO has effects. */
-    struct stat status;
-    SCOPED_FD fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
-                       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
-                       : -1;
+    SCOPED_FD fd = debug_file_open(path);
     if (fd < 0)
         return ELF_UNREADABLE;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
     enum elf_outcome outcome = elf ? read_elf(symbols, elf, build_id) : ELF_UNREADABLE;
     elf_end(elf);
+    if (symbols->wants_dwarf && symbols->complete)
+        buf_put_text(&symbols->names, path);
     return outcome;
 }
 

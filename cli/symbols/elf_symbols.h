@@ -5,6 +5,8 @@
 #include "lib/base/buf.h"
 
 struct elf_symbols {
+    /* Set it to read no names: a file is then complete with DWARF, and `names` is its path. */
+    bool wants_dwarf;
     struct ranges functions; /* `name` is an offset in `names` */
     struct buf names;
     bool complete;        /* the file has a symbol table, and so is not stripped */

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
+#include <unistd.h>
 
 char __libc_single_threaded;
 unsigned __cpu_model[4];
@@ -62,6 +63,39 @@ char *__strncpy_chk(char *to, const char *from, size_t size, size_t room)
 {
     return strncpy(to, from, size);
 }
+
+int __asprintf_chk(char **to, int flag, const char *format, ...)
+{
+    FORMATTING(vasprintf(to, format, list));
+}
+
+char *__stpcpy_chk(char *to, const char *from, size_t room)
+{
+    return stpcpy(to, from);
+}
+
+char *__strcpy_chk(char *to, const char *from, size_t room)
+{
+    return strcpy(to, from);
+}
+
+char *__strcat_chk(char *to, const char *from, size_t room)
+{
+    return strcat(to, from);
+}
+
+ssize_t __read_chk(int fd, void *to, size_t size, size_t room)
+{
+    return read(fd, to, size);
+}
+
+/* libdw calls these only for the command lines of elfutils' own tools. */
+void error(void)
+{
+    abort();
+}
+void argp_error(void) __attribute__((alias("error")));
+void argp_failure(void) __attribute__((alias("error")));
 
 void __longjmp_chk(jmp_buf place, int value)
 {

@@ -6,6 +6,7 @@
 //   stacks    {"PROVIDER/NAME": {"root;...;leaf": count}}
 //   threadTime  {"root;...;leaf": milliseconds}, as PerfView's Thread Time view, given cswitch events
 // With --runtime after the file, it prints what RuntimeFigures.cs gives instead.
+// With --pdb after an assembly, it prints what PdbLines.cs gives.
 using System.Text.Json;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Etlx;
@@ -15,6 +16,11 @@ using Microsoft.Diagnostics.Tracing.Stacks;
 if (args is [string file, "--runtime"])
 {
     Console.WriteLine(JsonSerializer.Serialize(RuntimeFigures.Of(file)));
+    return 0;
+}
+if (args is [string assembly, "--pdb"])
+{
+    PdbLines.Print(assembly);
     return 0;
 }
 if (args.Length != 1)
