@@ -65,6 +65,7 @@ __attribute__((visibility("default"))) const struct agent_api selftrace_agent_1 
     .prepare = prepare,
     .start = start,
     .wants_runtime = collector_wants_runtime,
+    .wants_inlined = standing_wants_inlined,
     .port_address = port_address,
     .join_runtime = port_join_runtime,
     .redirect_runtime = redirect_runtime,

@@ -42,6 +42,7 @@ bool settings_derive(struct settings *settings, const struct settings *model, co
         .max_overhead = model->max_overhead,
         .rate = model->rate,
         .max_depth = model->max_depth,
+        .inlined = model->inlined,
         .flush_interval_ns = model->flush_interval_ns,
         .chunk_size = model->chunk_size,
         .chunk_duration_ns = model->chunk_duration_ns,

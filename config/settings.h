@@ -62,6 +62,7 @@ struct settings {
 
     uint32_t rate;
     uint32_t max_depth;
+    bool inlined;
 
     uint64_t flush_interval_ns;
     uint64_t chunk_size;        /* 0: no limit */

@@ -67,6 +67,9 @@ const struct setting setting_table[SETTING_COUNT] = {
     {"sampler", "max_depth", "SELFTRACE_SAMPLER_MAX_DEPTH", {"--max-depth"}, "N", "1024",
      "Frames in a stack. A deeper one gets a [truncated] frame as its root.",
      SETTING_NUMBER, FIELD(max_depth), .min = 1, .max = 16384},
+    {"sampler", "inlined", "SELFTRACE_SAMPLER_INLINED", {"--inlined"}, NULL, "true",
+     "Whether a .NET runtime that starts is to keep track of the methods that it inlines.",
+     SETTING_SWITCH, FIELD(inlined)},
 
     {"storage", "flush_interval", "SELFTRACE_STORAGE_FLUSH_INTERVAL", {"--flush-interval"}, "TIME",
      "1s",

@@ -38,7 +38,7 @@ struct setting {
     const char *const *choices; /* in the order of the field's enum; ends with NULL */
 };
 
-#define SETTING_COUNT 33
+#define SETTING_COUNT 34
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL where there is none. No two sections have the same key. */

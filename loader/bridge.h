@@ -61,6 +61,8 @@ struct agent_api {
     bool (*start)(void);
     /* Whether the runtime is to be told of the agent's diagnostics port. */
     bool (*wants_runtime)(void);
+    /* Whether it is also to be told to keep track of the methods that it inlines. */
+    bool (*wants_inlined)(void);
     /* Where the port listens now; waits a short time for it. 0: nowhere. */
     socklen_t (*port_address)(struct sockaddr_un *address);
     /* Before `start`, where the runtime runs already: the agent will connect to it instead. */

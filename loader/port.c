@@ -14,6 +14,11 @@
 #define VARIABLE "DOTNET_DiagnosticPorts"
 #define PORT_PATH "/dev/null/selftrace-port" /* no file can have it */
 
+#define RICH_NAME "RichDebugInfo"
+
+/* A 1 that nobody else writes so: the runtime's own copy must be known in an exec too. */
+static char rich_entry[] = "DOTNET_" RICH_NAME "=0000001";
+
 /* The arrays before and after port_announce, and the entry that it added. */
 static char **plain_environment;
 static char **announced_environment;
@@ -40,7 +45,8 @@ size_t port_hiding_size(char *const *environment)
     size_t count = count_entries(environment);
     size_t text = 0;
     for (size_t i = 0; i < count; i++)
-        if (is_variable(environment[i]) && strstr(environment[i], PORT_PATH))
+        if ((is_variable(environment[i]) && strstr(environment[i], PORT_PATH)) ||
+            strcmp(environment[i], rich_entry) == 0)
             text += strlen(environment[i]);
     return text ? (count + 1) * sizeof(char *) + text : 0;
 }
@@ -53,6 +59,8 @@ char *const *port_hide(char *const *environment, void *room)
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         char *entry = environment[i];
+        if (strcmp(entry, rich_entry) == 0)
+            continue;
         const char *path = is_variable(entry) ? strstr(entry, PORT_PATH) : NULL;
         if (!path) {
             copy[kept++] = entry;
@@ -69,13 +77,13 @@ char *const *port_hide(char *const *environment, void *room)
     return copy;
 }
 
-void port_announce(void)
+void port_announce(bool with_inlined)
 {
     const char *own = getenv(VARIABLE);
     if (own && strstr(own, PORT_PATH))
         return;
     size_t count = count_entries(environ);
-    char **copy = calloc(count + 2, sizeof *copy);
+    char **copy = calloc(count + 3, sizeof *copy);
     if (!copy ||
         asprintf(&announcement, VARIABLE "=%s%s" PORT_PATH, own ? own : "", own ? ";" : "") < 0) {
         free(copy);
@@ -84,7 +92,9 @@ void port_announce(void)
     for (size_t i = 0; i < count; i++)
         copy[i] = is_variable(environ[i]) ? announcement : environ[i];
     if (!own)
-        copy[count] = announcement;
+        copy[count++] = announcement;
+    if (with_inlined && !getenv("DOTNET_" RICH_NAME) && !getenv("COMPlus_" RICH_NAME))
+        copy[count] = rich_entry;
     announcer = loader_agent;
     plain_environment = environ;
     environ = announced_environment = copy;

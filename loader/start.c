@@ -108,7 +108,7 @@ static void trace_with(const struct agent_api *agent)
         threads_release_caller();
         withdraw();
     } else if (agent->wants_runtime()) {
-        port_announce();
+        port_announce(agent->wants_inlined());
     }
 }
 

@@ -24,6 +24,7 @@ struct warnings {
 
 static const struct loader_services *loader;
 static struct settings first; /* until the start */
+static bool wants_inlined;
 static uint32_t session_id;
 static const char *collect_settings; /* a file that exists for as long as `collect` does */
 
@@ -79,9 +80,15 @@ bool standing_prepare(const struct loader_services *services)
     bool wanted = loader->late ||
                   (loaded && selected && (first.enabled || !environment_get("SELFTRACE_ENABLED")));
     first.enabled &= !loader->late;
+    wants_inlined = first.inlined;
     if (!wanted)
         settings_release(&first);
     return wanted;
+}
+
+bool standing_wants_inlined(void)
+{
+    return wants_inlined;
 }
 
 /* What a session is made of: an edit that leaves this alone need not cost the recorder its past. */
@@ -90,6 +97,7 @@ static char *essence_of(const struct settings *settings, bool with_triggers)
     struct settings essential = *settings;
     essential.triggers.count = with_triggers ? essential.triggers.count : 0;
     essential.log = LOG_LEVEL_OFF;
+    essential.inlined = true;
     essential.log_file = essential.processes = (char[]){""};
     struct buf text = {0};
     settings_print(&essential, &text);

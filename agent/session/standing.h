@@ -11,6 +11,8 @@
 bool standing_prepare(const struct loader_services *services);
 /* Starts the session, if the settings enable one. */
 bool standing_start(struct error *error);
+/* As the settings were at the start, when a runtime decides it for good. */
+bool standing_wants_inlined(void);
 /* In each round. */
 void standing_follow(void);
 
