@@ -5,8 +5,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/utf16.h"
+#include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
-#include "lib/events/selftrace_fields.h"
 #include "lib/events/universal_events.h"
 #include "lib/secrets/text.h"
 
@@ -41,6 +41,8 @@ static const struct definition definitions[OWN_TYPE_COUNT] = {
                             .keywords = 0x8},
     [OWN_MANAGED_METHOD] = {RUNDOWN_PROVIDER, "", RUNDOWN_METHOD_AT_START, .version = 1, .level = 4,
                             .keywords = 0x30},
+    [OWN_PLACE] = SELFTRACE_DEFINITION(PLACE, "Place"),
+    [OWN_PDB] = SELFTRACE_DEFINITION(PDB, "Pdb"),
 };
 
 void chunk_release(struct chunk *chunk)

@@ -25,6 +25,8 @@ enum own_type {
     OWN_SYMBOL,
     OWN_MANAGED_MODULE,
     OWN_MANAGED_METHOD,
+    OWN_PLACE,
+    OWN_PDB,
     OWN_TYPE_COUNT,
 };
 

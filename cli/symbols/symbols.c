@@ -179,6 +179,8 @@ void symbols_take_event(struct symbols *symbols, enum event_role role,
         build_ids_take(symbols->build_ids, event);
     else if (role == ROLE_SYMBOL)
         take_function(symbols, event);
+    if (symbols->timeless && !(role == ROLE_MODULE && is_overruled(symbols, event)))
+        places_take_event(&symbols->places, role, event);
 }
 
 void symbols_index(struct symbols *symbols)
@@ -280,8 +282,21 @@ enum code_origin symbols_put_name(const struct symbols *symbols, uint64_t addres
     return address >= KERNEL_ADDRESSES ? ORIGIN_KERNEL : ORIGIN_NATIVE;
 }
 
+bool symbols_find_file(const struct symbols *symbols, uint64_t *address, const char **build_id,
+                       const char **path)
+{
+    const struct range *mapping = ranges_find(&symbols->mappings, *address, 0, &(bool){false});
+    if (!mapping || mapping->module == 0)
+        return false;
+    *address += mapping->owner - mapping->start;
+    *build_id = name_of(symbols, mapping->module - 1);
+    *path = name_of(symbols, mapping->name);
+    return true;
+}
+
 void symbols_release(struct symbols *symbols)
 {
+    places_release(&symbols->places);
     ranges_release(&symbols->methods);
     ranges_release(&symbols->functions);
     ranges_release(&symbols->mappings);

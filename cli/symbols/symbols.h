@@ -6,6 +6,7 @@
 #include "cli/symbols/build_ids.h"
 #include "cli/symbols/debug_files.h"
 #include "cli/symbols/functions.h"
+#include "cli/symbols/places.h"
 #include "cli/symbols/ranges.h"
 #include "lib/base/map.h"
 #include "lib/events/known_events.h"
@@ -26,6 +27,7 @@ struct symbols {
     struct ranges methods;
     struct ranges functions; /* native ones */
     struct ranges mappings;
+    struct places places;
     struct map modules; /* a managed module's id to its name */
     struct map names;   /* a name's index is its id */
     struct map seen;
@@ -41,4 +43,7 @@ void symbols_index(struct symbols *symbols);
 /* Appends `module!name`. Sets `*by_time` if another time might give another name. */
 enum code_origin symbols_put_name(const struct symbols *symbols, uint64_t address, uint64_t time,
                                   struct buf *out, bool *by_time);
+/* Of a native address: false unless its file has a build id. Sets the file's own address for it. */
+bool symbols_find_file(const struct symbols *symbols, uint64_t *address, const char **build_id,
+                       const char **path);
 void symbols_release(struct symbols *symbols);

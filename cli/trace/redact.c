@@ -37,6 +37,8 @@ static const struct safe_text {
     {SELFTRACE_PROVIDER, "*", KEEP, "AgentVersion RunId Program Cause Unit Topic How Call Event"},
     {SELFTRACE_PROVIDER, "Provider", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Assembly", KEEP, "Name"},
+    {SELFTRACE_PROVIDER, "Pdb", KEEP, "Id Checksum"},
+    {SELFTRACE_PROVIDER, "Pdb", KEEP_FILE_NAME, "Path"},
     {SELFTRACE_PROVIDER, "Trigger", KEEP, "Name Actions"},
     {SELFTRACE_PROVIDER, "Trigger", KEEP_IF_NO_PATH, "When"},
     {"System.Runtime", "EventCounters", KEEP, "Name DisplayName DisplayUnits CounterType Series"},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/macros.h"
+#include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/selftrace_events.h"
 #include "lib/events/universal_events.h"
@@ -292,6 +293,9 @@ static const struct known_event selftrace[] = {
     {SELFTRACE_EVENT_THROWN, "Thrown", NULL, ROLE_THROWN},
     {SELFTRACE_EVENT_ASSEMBLY, "Assembly", NULL, ROLE_ASSEMBLY},
     {SELFTRACE_EVENT_CONTEXT, "Context", NULL, ROLE_CONTEXT},
+    {SELFTRACE_EVENT_PLACE, "Place",
+     NOTATION(PLACE_FIELDS) " Methods:[{" NOTATION(INLINED_FIELDS) "}]", ROLE_PLACE},
+    {SELFTRACE_EVENT_PDB, "Pdb", NULL, ROLE_PDB},
 };
 
 const struct known_provider known_providers[] = {

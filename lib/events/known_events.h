@@ -42,6 +42,8 @@ enum event_role {
     ROLE_PROVIDER,
     ROLE_ASSEMBLY,
     ROLE_CONTEXT,
+    ROLE_PLACE,
+    ROLE_PDB,
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row may leave out its last */

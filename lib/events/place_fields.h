@@ -15,7 +15,7 @@ enum place_kind {
 /* clang-format off */
 /* `Inlined` times INLINED_FIELDS follow, innermost first, which the metadata does not describe. */
 #define PLACE_FIELDS(F, O) \
-    F(u64, Address) F(u32, Distance) F(i32, Offset) F(u8, Kind) F(u8, Inlined)
+    F(u64, Address) F(u32, Distance) F(i32, Offset) F(u8, Kind) F(n32, Inlined)
 DECODER(place, PLACE_FIELDS)
 #define INLINED_FIELDS(F, O) F(u64, Method) F(i32, Offset)
 DECODER(inlined, INLINED_FIELDS)

@@ -25,6 +25,8 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_THROWN = 13,
     SELFTRACE_EVENT_PROVIDER = 14,
     SELFTRACE_EVENT_CONTEXT = 15,
+    SELFTRACE_EVENT_PLACE = 16, /* place_fields.h has these two */
+    SELFTRACE_EVENT_PDB = 17,
     SELFTRACE_EVENT_ASSEMBLY = 23,
 };
 

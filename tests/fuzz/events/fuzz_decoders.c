@@ -6,6 +6,7 @@
 
 #include "lib/events/field_list.h"
 #include "lib/events/pauses.h"
+#include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/selftrace_fields.h"
 #include "lib/events/starvation.h"
@@ -80,6 +81,9 @@ static void check_decoders(const struct nettrace_event *event)
     CHECK(cpu_sample, CPU_SAMPLE_FIELDS);
     CHECK(context_switch, CONTEXT_SWITCH_FIELDS);
     CHECK(chunk, CHUNK_FIELDS);
+    CHECK(place, PLACE_FIELDS);
+    CHECK(inlined, INLINED_FIELDS);
+    CHECK(pdb, PDB_FIELDS);
     CHECK(loss, LOSS_FIELDS);
     CHECK(note, NOTE_FIELDS);
     CHECK(thread_name, THREAD_NAME_FIELDS);
