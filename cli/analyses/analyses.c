@@ -99,6 +99,16 @@ static struct window window_of(const struct model *model, const struct process *
                            MIN(end, (int64_t)MIN(model->to_ns, INT64_MAX))};
 }
 
+/* Whether the selection has dropped its samples for want of a label or a route. */
+static bool is_dropped(const struct analyser *analyser, const struct process_analysis *analysis)
+{
+    const struct model *model = analysis->model;
+    if (!analyser->is_unlabelled || !(model->label_filters || model->route_filters))
+        return false;
+    return model->label_filters || (analyser->views & VIEW_BIT(VIEW_WALL)) ||
+           !(analyser->views & analysis->process->views_with_contexts);
+}
+
 static void finish_process(struct process_analysis *analysis, const struct process *process)
 {
     analysis->process = process;
@@ -107,7 +117,7 @@ static void finish_process(struct process_analysis *analysis, const struct proce
     for (size_t i = 0; i < ANALYSIS_COUNT; i++) {
         if (analysers[i]->finish && analysers[i]->finish(analysis))
             analysis->recorded |= 1U << i;
-        if (analysers[i]->is_unlabelled && analysis->model->label_filters)
+        if (is_dropped(analysers[i], analysis))
             analysis->recorded &= ~(1U << i);
     }
 }

@@ -11,6 +11,7 @@
 #include "cli/analyses/cpu.h"
 #include "cli/analyses/gc.h"
 #include "cli/analyses/net.h"
+#include "cli/analyses/route_costs.h"
 #include "cli/analyses/series.h"
 #include "cli/analyses/spans.h"
 #include "cli/analyses/startup.h"
@@ -31,6 +32,7 @@
     ROW(NET, struct net_log, net, net_log_release)                                                 \
     ROW(CPU, struct cpu_time, cpu, cpu_time_release)                                               \
     ROW(LABELS, struct breakdown, labelled, breakdown_release)                                     \
+    ROW(ROUTES, struct route_costs, routes, route_costs_release)                                   \
     ROW(ALLOC, struct allocations, allocations, allocations_release)                               \
     ROW(EXCEPTIONS, struct breakdown, exceptions, breakdown_release)                               \
     ROW(CONTENTION, struct lock_waits, locks, lock_waits_release)                                  \
@@ -51,7 +53,8 @@ enum analysis {
 };
 
 #define ANALYSIS_FINDINGS                                                                          \
-    (ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS))
+    (ANALYSIS_ALL &                                                                                \
+     ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS | ANALYSIS_ROUTES))
 
 struct process_analysis {
     const struct model *model;
@@ -102,7 +105,7 @@ struct analyser {
     void (*take_sample)(struct process_analysis *process, const struct model_sample *sample);
     /* Tells whether the trace has its events. Is also called where it was not wanted. */
     bool (*finish)(struct process_analysis *process);
-    bool is_unlabelled; /* it is made of what --label drops */
+    bool is_unlabelled; /* it is made of what --label drops, and --route may */
 };
 
 ANALYSES(ROW_DECLARATION)

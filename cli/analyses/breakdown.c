@@ -58,8 +58,22 @@ static const struct map_entry *group_of(struct map *groups, const struct breakdo
                                         const struct model *model, enum breakdown_key key,
                                         const struct breakdown_row *row, bool *added)
 {
-    if (key == BREAKDOWN_BY_DETAIL || key == BREAKDOWN_BY_STACK)
-        return map_add_u64(groups, key == BREAKDOWN_BY_STACK ? row->stack : row->label, added);
+    if (key == BREAKDOWN_BY_DETAIL)
+        return map_add_u64(groups, row->label, added);
+    if (key == BREAKDOWN_BY_STACK || key == BREAKDOWN_BY_PATH) {
+        /* Two stacks may differ only in which frames were inlined or awaiting. */
+        size_t depth = 0;
+        const uint32_t *functions =
+            row->stack == STACK_NONE ? NULL : model_stack(model, row->stack, &depth);
+        SCOPED_MEMORY function_ids path = {0};
+        if (key == BREAKDOWN_BY_PATH) {
+            stack_path(model, row->stack, &path);
+            functions = path.items;
+            depth = path.count;
+        }
+        return map_add(groups, functions ? functions : &row->stack, depth * sizeof *functions,
+                       added);
+    }
     const char *text = key == BREAKDOWN_BY_NAME ? breakdown_name(breakdown, row)
                                                 : stack_blamed_name(model, row->stack);
     text = text ? text : "";
@@ -145,6 +159,26 @@ const char *stack_blamed_name(const struct model *model, uint32_t stack)
     if (function == FUNCTION_NONE || model_function_kind(model, function) == CODE_MARKER)
         return NULL;
     return model_function_name(model, function);
+}
+
+void stack_path(const struct model *model, uint32_t stack, function_ids *path)
+{
+    path->count = 0;
+    if (stack == STACK_NONE)
+        return;
+    size_t depth;
+    const uint32_t *functions = model_stack(model, stack, &depth);
+    uint32_t blamed = model_stack_blame(model, stack);
+    size_t at = depth - 1;
+    while (at > 0 && functions[at] != blamed)
+        at--;
+    if (at + 1 < depth)
+        VEC_PUSH(path, functions[at + 1]);
+    VEC_PUSH(path, functions[at]);
+    while (at-- > 0) {
+        if (model_function_kind(model, functions[at]) == CODE_USER)
+            VEC_PUSH(path, functions[at]);
+    }
 }
 
 bool stack_mentions(const struct model *model, uint32_t stack, const char *text)

@@ -31,6 +31,7 @@ enum breakdown_key {
     BREAKDOWN_BY_DETAIL, /* and name */
     BREAKDOWN_BY_STACK,
     BREAKDOWN_BY_METHOD, /* the one to blame */
+    BREAKDOWN_BY_PATH,   /* as stack_path gives it */
 };
 
 /* Sums of rows, the heaviest first. Each has the stack and label of its heaviest row. */
@@ -54,5 +55,12 @@ void breakdown_release(struct breakdown *breakdown);
 
 /* The name of the method to blame; NULL for STACK_NONE and for a stack of markers. */
 const char *stack_blamed_name(const struct model *model, uint32_t stack);
+typedef VEC(uint32_t) function_ids;
+
+/*
+ * A stack without the frameworks around the user's code, innermost first: what the method to blame
+ * calls, that method, and the user's methods under it. Empty for STACK_NONE.
+ */
+void stack_path(const struct model *model, uint32_t stack, function_ids *path);
 /* Whether a function's name holds `text`. False for STACK_NONE. */
 bool stack_mentions(const struct model *model, uint32_t stack, const char *text);

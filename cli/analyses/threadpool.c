@@ -1,6 +1,7 @@
 #include "cli/analyses/threadpool.h"
 
 #include "cli/analyses/analyses.h"
+#include "cli/model/logical_stack.h"
 #include "lib/events/runtime_events.h"
 
 struct pool_wait {
@@ -143,11 +144,6 @@ static void replay_readings(struct thread_pool *pool, struct window window)
     pool->readings.count = kept;
 }
 
-static bool runs_a_work_item(const struct model *model, uint32_t stack)
-{
-    return stack_mentions(model, stack, "!System.Threading.ThreadPoolWorkQueue.Dispatch");
-}
-
 static bool finish(struct process_analysis *process)
 {
     struct thread_pool *pool = &process->pool;
@@ -165,7 +161,7 @@ static bool finish(struct process_analysis *process)
         pool->blocked = pool->sampled;
         pool->sampled = (struct breakdown){0};
     }
-    breakdown_keep(&pool->blocked, process->model, runs_a_work_item);
+    breakdown_keep(&pool->blocked, process->model, model_stack_runs_a_work_item);
     return pool->readings.count > 0 || pool->has_workers;
 }
 

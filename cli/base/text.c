@@ -1,5 +1,6 @@
 #include "cli/base/text.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -211,4 +212,12 @@ size_t text_terminal_width(void)
 size_t text_terminal_height(void)
 {
     return terminal_size().ws_row;
+}
+
+bool text_matches(const char *text, const char *glob, bool ignores_case)
+{
+    SCOPED(buf) pattern = {0};
+    for (; *glob; glob++)
+        buf_printf(&pattern, strchr("?[\\", *glob) ? "\\%c" : "%c", *glob);
+    return fnmatch(buf_text(&pattern), text, ignores_case ? FNM_CASEFOLD : 0) == 0;
 }

@@ -12,7 +12,7 @@ static bool load(struct recording *recording, const struct trace *trace,
     if (shape == EXPORT_SUMS ||
         (shape == EXPORT_THREADS && loading.selection.split != SPLIT_THREAD))
         return model_load(&recording->model, trace, &loading, error);
-    if (shape != EXPORT_REPORT && loading.selection.split != SPLIT_LABEL)
+    if (shape != EXPORT_REPORT && loading.selection.split < SPLIT_LABEL)
         loading.selection.split = SPLIT_NONE;
     return recording_load(recording, trace, loading, request->exporter->analyses, error);
 }

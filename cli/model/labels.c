@@ -1,7 +1,6 @@
 #include "cli/model/labels.h"
 
-#include <fnmatch.h>
-
+#include "cli/base/text.h"
 #include "lib/events/selftrace_fields.h"
 
 /* The line of `key`, which is not cut off at its end, or NULL. */
@@ -14,16 +13,12 @@ static const char *line_of(const char *text, const char *key, size_t key_size)
     return NULL;
 }
 
-/* Only `*` is special: routes are full of brackets and question marks. */
 static bool matches(const char *text, const char *wanted)
 {
     const char *line = line_of(text, wanted, strcspn(wanted, "="));
     SCOPED(buf) pair = {0};
-    SCOPED(buf) pattern = {0};
     buf_put(&pair, line, line ? strcspn(line, "\n") : 0);
-    for (; *wanted; wanted++)
-        buf_printf(&pattern, strchr("?[\\", *wanted) ? "\\%c" : "%c", *wanted);
-    return line && fnmatch(buf_text(&pattern), buf_text(&pair), 0) == 0;
+    return line && text_matches(buf_text(&pair), wanted, false);
 }
 
 void labels_take(struct labels *labels, const struct selection *selection,

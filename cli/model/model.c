@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/base/text.h"
+#include "cli/model/contexts.h"
 #include "cli/model/owners.h"
 #include "cli/model/run_loader.h"
 #include "cli/symbols/symbols.h"
@@ -126,7 +127,8 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
     owners_check(model);
     catalog_sort(&model->catalog);
     if (!cover(model, trace, &options->selection, error) ||
-        !check_labels(model, trace, &options->selection, error))
+        !check_labels(model, trace, &options->selection, error) ||
+        !model_check_routes(model, trace->path, &options->selection, error))
         return false;
     for (const struct model_observer *each = options->observer; each; each = each->next) {
         if (each->loaded)
@@ -403,6 +405,8 @@ bool model_check_view(struct model *model, enum view view, struct error *error)
     if ((model->label_filters || model->label_splits) && view_infos[view].is_raised)
         return error_set(error, "labels are on samples, and not on the events of the %s view",
                          view_names[view]);
+    if (!model_check_routes_of_view(model, view, error))
+        return false;
     if (view == VIEW_WALL && sources.cpu_only)
         warnings_add(&model->warnings, "the wall view leaves out the processes that have only "
                                        "samples of CPU time");

@@ -31,7 +31,11 @@ struct model {
     uint64_t from_ns, to_ns;          /* what the selection covers; set at the end of model_load */
     uint64_t parked_ns;               /* thread time that the wall view leaves out */
     bool label_filters, label_splits; /* --label and --split label, which only samples obey */
+    bool route_filters, route_splits; /* --route or --trace-id, and --split route */
+    uint64_t unknown_left_out[VIEW_COUNT]; /* by those filters, as its request is unknown */
 };
+
+struct sample_context;
 
 struct model_event {
     const struct nettrace_event *raw;
@@ -41,6 +45,7 @@ struct model_event {
     int64_t time_ns;
     uint32_t stack; /* in the model, untrimmed; STACK_NONE for an event without one */
     bool selected;  /* by --from, --to and --thread */
+    const struct sample_context *context; /* NULL where the agent told none; it has no labels */
 };
 
 /* What a thread did during a sample of the wall view. */

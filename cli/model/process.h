@@ -63,6 +63,9 @@ struct process {
     bool has_thread_time;
     bool has_rundown;
     bool has_labels;
+    bool has_routes;
+    bool has_callers;             /* async ones */
+    uint32_t views_with_contexts; /* a bit for each */
     /* Each is 0 where the trace ends before the agent's first reading. */
     uint64_t usage_cpu_us; /* as the kernel counted it, with the agent's own */
     uint64_t agent_cpu_us;
@@ -95,6 +98,12 @@ bool process_missed_ticks(const struct process *process);
 /* Whether the trace stops short, or at a signal that leaves no time: SIGKILL, or an abort. */
 bool process_was_cut_short(const struct process *process);
 void process_release(struct process *process);
+
+/* Whether the view's records were told their requests, where they had any. */
+static inline bool process_view_has_routes(const struct process *process, enum view view)
+{
+    return process->views_with_contexts >> view & 1;
+}
 
 static inline int64_t process_end_ns(const struct process *process)
 {

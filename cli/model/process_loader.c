@@ -37,6 +37,7 @@ void process_loader_free(struct process_loader *loader)
     samples_release(&loader->samples);
     weight_sums_release(&loader->sums);
     labels_release(&loader->labels);
+    contexts_release(&loader->contexts);
     map_release(&loader->named_threads);
     free(loader);
 }
@@ -82,6 +83,8 @@ void process_loader_take_event(struct process_loader *loader, enum event_role ro
         take_thread_name(loader, decode_thread_name(event));
     else if (role == ROLE_ASSEMBLY)
         owners_take_event(loader->pass->model, event);
+    loader->process->has_routes |= loader->contexts.routes.count > 0;
+    loader->process->has_callers |= loader->contexts.kept > 0;
     loader->process->has_labels |= role == ROLE_THREAD_LABELS;
     symbols_take_event(&loader->symbols, role, event);
     process_take_event(loader->process, role, event);

@@ -1,6 +1,7 @@
 /* One process of a run, while that is read. */
 #pragma once
 
+#include "cli/model/contexts.h"
 #include "cli/model/labels.h"
 #include "cli/model/samples.h"
 #include "cli/model/stack_namer.h"
@@ -33,6 +34,7 @@ struct process_loader {
     struct samples samples;
     struct weight_sums sums;
     struct labels labels;
+    struct contexts contexts;
     struct map named_threads; /* those that have had a name that --thread matches */
     uint64_t wanted_thread;   /* 1 + the id that --thread gives, or 0 */
 };
@@ -73,6 +75,11 @@ static inline bool process_loader_selects(const struct process_loader *loader,
     const struct selection *selection = &loader->pass->options->selection;
     if (selection->thread && !process_loader_selects_thread(loader, event->thread_id))
         return false;
+    if (selection->of_events) {
+        struct request_tag tag = contexts_tag(&loader->contexts);
+        if (!contexts_select(&loader->contexts, &tag))
+            return false;
+    }
     if (selection->from_ns == 0 && selection->to_ns == 0)
         return true;
     return selection_has_time(selection, run_pass_time(loader->pass, event->timestamp));

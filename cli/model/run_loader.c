@@ -14,6 +14,7 @@
 
 struct cached_stack {
     uint64_t serial;
+    uint64_t chain;
     const struct process_loader *loader;
     uint32_t file;
     uint32_t id;
@@ -24,6 +25,7 @@ struct run_loader {
     const struct run_info *origin;
     struct debug_files *debug_files;
     FILE *plain_file; /* where the run is one such, else NULL */
+    bool is_redacted;
     struct build_ids build_ids;
     VEC(struct process_loader *) processes;
     struct map processes_by_id;
@@ -51,6 +53,8 @@ static struct process_loader *find_loader(struct run_loader *self, uint32_t id, 
         loader->symbols.build_ids = &self->build_ids;
         loader->symbols.debug_files = self->debug_files;
         loader->symbols.file = self->plain_file;
+        loader->contexts.selection = &self->pass.options->selection;
+        loader->contexts.is_redacted = self->is_redacted;
         VEC_PUSH(&self->processes, loader);
     }
     self->current_id = id;
@@ -92,21 +96,25 @@ static bool on_header(void *context, const struct nettrace_header *header, struc
 static uint32_t stack_of(struct run_loader *self, struct process_loader *loader,
                          const struct nettrace_event *event)
 {
-    struct cached_stack *cached = &self->cache[event->stack_serial % CACHED_STACKS];
-    if (cached->serial == event->stack_serial && cached->file == self->files_begun &&
-        cached->loader == loader)
+    uint64_t chain = loader->namer.is_logical ? contexts_chain(&loader->contexts) : 0;
+    struct cached_stack *cached =
+        &self->cache[(event->stack_serial + chain % (CACHED_STACKS - 1)) % CACHED_STACKS];
+    if (cached->serial == event->stack_serial && cached->chain == chain &&
+        cached->file == self->files_begun && cached->loader == loader)
         return cached->id;
     struct cut_stack room;
     if (!loader->process->from_agent &&
         strcmp(event->type->provider, UNIVERSAL_EVENTS_PROVIDER) != 0)
         event = cut_stack_mark(event, &room);
+    size_t count = event->frame_count;
+    const uint64_t *frames =
+        chain ? contexts_join(&loader->contexts, event, &count) : event->frames;
     bool by_time = false;
     uint32_t id = self->pass.second
-                      ? stack_namer_name(&loader->namer, event->frames, event->frame_count,
-                                         event->timestamp, &by_time)
-                      : weight_sums_stack(&loader->sums, event->frames, event->frame_count);
+                      ? stack_namer_name(&loader->namer, frames, count, event->timestamp, &by_time)
+                      : weight_sums_stack(&loader->sums, frames, count);
     if (!by_time)
-        *cached = (struct cached_stack){event->stack_serial, loader, self->files_begun, id};
+        *cached = (struct cached_stack){event->stack_serial, chain, loader, self->files_begun, id};
     return id;
 }
 
@@ -117,6 +125,8 @@ static void follow_chunks(struct process_loader *loader, const struct nettrace_e
     bool gap = chunk.sequence != loader->last_chunk + 1;
     loader->last_chunk = chunk.sequence;
     loader->symbols.timeless = true;
+    loader->namer.is_logical =
+        run_info_has_logical_stacks(&chunk) && !loader->pass->options->physical;
     map_clear(&loader->labels.threads);
     samples_end_chunk(loader, gap);
 }
@@ -155,6 +165,7 @@ static bool on_event(void *context, const struct nettrace_event *event, struct e
         return false;
     const struct event_kind *kind = catalog_kind_in_file(&self->pass.model->catalog, event->type);
     self->event_count++;
+    contexts_see(&loader->contexts, kind->role, event);
     if (event->thread_name)
         process_loader_name_thread(loader, event->thread_id, event->thread_name);
     if (process_loader_selects(loader, event))
@@ -187,15 +198,23 @@ static bool on_event_again(void *context, const struct nettrace_event *event, st
 
     const struct model_observer *observer = pass->options->observer;
     bool has_stack = observer && event->frame_count > 0;
+    const struct event_kind *kind = catalog_kind_in_file(&self->pass.model->catalog, event->type);
+    contexts_see(&loader->contexts, kind->role, event);
     struct model_event observed = {
         .raw = event,
-        .kind = catalog_kind_in_file(&self->pass.model->catalog, event->type),
+        .kind = kind,
         .process = loader->process,
         .process_index = loader->process_index,
         .time_ns = run_pass_time(pass, event->timestamp),
         .stack = has_stack ? stack_of(self, loader, event) : STACK_NONE,
         .selected = process_loader_selects(loader, event),
     };
+    struct context_texts texts;
+    struct sample_context told;
+    if (observer && loader->contexts.applies) {
+        told = contexts_describe(&loader->contexts, &loader->contexts.tag, &texts);
+        observed.context = &told;
+    }
     pass->event = &observed;
     if (observed.selected)
         count(loader, observed.kind);
@@ -215,6 +234,7 @@ static bool read_again(struct run_loader *self, const struct trace_run *run, str
     self->pass.second = true;
     struct trace_sink sink = {{.header = on_header, .event = on_event_again},
                               .context = self,
+                              .redacts_contexts = true,
                               .ignores_exception_texts = !self->pass.options->observer};
     if (trace_stream_run(run, &sink, NULL, error) == TRACE_FAILED)
         return false;
@@ -291,6 +311,8 @@ static bool finish(struct run_loader *self, const struct trace_run *run, bool wh
         struct process_loader *loader = *each;
         if (loader->selected && !again)
             weight_sums_settle(loader);
+        for (size_t i = 0; loader->selected && i < VIEW_COUNT; i++)
+            add_saturating(&model->unknown_left_out[i], loader->sums.unknown_left_out[i]);
         for (size_t i = 0; loader->selected && i < loader->counts.count; i++)
             model->catalog.kinds.items[i]->count += loader->counts.items[i];
     }
@@ -321,13 +343,16 @@ enum trace_outcome run_load(struct model *model, const struct trace_run *run,
     struct run_loader *self = calloc(1, sizeof *self);
     self->pass = (struct run_pass){.model = model, .options = options};
     self->origin = origin;
+    self->is_redacted = run->redacted;
     self->debug_files = debug_files;
     if (run->file_count == 1 && run->files[0].is_regular && !run->redacted)
         self->plain_file = unpack_open_if_plain(run->files[0].path);
 
     /* Only observers read an exception's texts, and they see only the second pass. */
-    struct trace_sink sink = {
-        {on_header, on_event, on_lost, NULL}, .context = self, .ignores_exception_texts = true};
+    struct trace_sink sink = {{on_header, on_event, on_lost, NULL},
+                              .context = self,
+                              .ignores_exception_texts = true,
+                              .redacts_contexts = true};
     enum trace_outcome outcome = trace_stream_run(run, &sink, &model->warnings, error);
     if (outcome <= TRACE_PARTIAL && !finish(self, run, outcome == TRACE_WHOLE, error))
         outcome = TRACE_FAILED;

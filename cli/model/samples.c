@@ -64,6 +64,8 @@ static void take_cpu_sample(struct process_loader *loader, const struct nettrace
     if (event->frame_count > 0 && event->frames[event->frame_count - 1] ==
                                       SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNSAMPLED)) {
         add_saturating(&process->unsampled_cpu_ns, ns);
+        if (event->frame_count == 1) /* and not the agent's own */
+            weighing->request.route = ROUTE_ID_UNKNOWN;
     } else {
         process->cpu_samples++;
         add_saturating(&process->sampled_cpu_ns, ns);
@@ -247,8 +249,10 @@ bool samples_want(const struct process_loader *loader, enum event_role role)
 void samples_take(struct process_loader *loader, enum event_role role,
                   const struct nettrace_event *event, uint32_t stack)
 {
-    struct weighing weighing = {
-        .stack = stack, .thread_id = event->thread_id, .timestamp = event->timestamp};
+    struct weighing weighing = {.stack = stack,
+                                .thread_id = event->thread_id,
+                                .timestamp = event->timestamp,
+                                .request = contexts_tag(&loader->contexts)};
     if (weighers[role].has_labels)
         weighing.labels = labels_of_thread(&loader->labels, event->thread_id);
     buf_clear(&loader->samples.text);

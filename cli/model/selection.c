@@ -6,7 +6,7 @@
 
 static bool read_split(struct selection *selection, const char *text, struct error *error)
 {
-    static const char *const names[] = {"none", "process", "thread", "label", NULL};
+    static const char *const names[] = {"none", "process", "thread", "label", "route", NULL};
     static const char by_key[] = "label:";
     size_t split = SPLIT_LABEL;
     if (strncasecmp(text, by_key, strlen(by_key)) == 0 && text[strlen(by_key)])
@@ -24,6 +24,26 @@ static bool read_time(const struct option_value *flag, const char *name, uint64_
         return error_prefix(error, "%s", name);
     *ns = MIN(*ns, INT64_MAX);
     return true;
+}
+
+/* Logs and error pages often give a whole traceparent: 00-TRACE-SPAN-FLAGS. */
+static bool read_trace_id(struct selection *selection, struct error *error)
+{
+    const size_t half = 16;
+    const char *id = selection->trace_id;
+    bool is_parent = strlen(id) > 2 && id[2] == '-';
+    id += is_parent ? strlen("00-") : 0;
+    uint64_t *numbers = selection->trace_id_numbers;
+    if (strspn(id, "0123456789abcdefABCDEF") == 2 * half &&
+        id[2 * half] == (is_parent ? '-' : '\0')) {
+        for (size_t i = 0; i < 2; i++) {
+            SCOPED_MEMORY char *digits = strndup(id + i * half, half);
+            numbers[i] = strtoull(digits, NULL, 16);
+        }
+    }
+    return numbers[0] || numbers[1] ||
+           error_set(error, "--trace-id: \"%s\" is not 32 hex digits, of which one is not 0",
+                     selection->trace_id);
 }
 
 static bool check_folders(const char *list, struct error *error)
@@ -47,6 +67,8 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         .process = flags[SELECTION_PROCESS].text,
         .thread = flags[SELECTION_THREAD].text,
         .label = flags[SELECTION_LABEL].text,
+        .route = flags[SELECTION_ROUTE].text,
+        .trace_id = flags[SELECTION_TRACE_ID].text,
         .idle = flags[SELECTION_IDLE].number,
         .my_code = flags[SELECTION_MY_CODE].text,
         .symbols = flags[SELECTION_SYMBOLS].text,
@@ -56,6 +78,8 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         return false;
     if (selection->label && (!strchr(selection->label, '=') || selection->label[0] == '='))
         return error_set(error, "--label: \"%s\" is not KEY=VALUE", selection->label);
+    if (selection->trace_id && !read_trace_id(selection, error))
+        return false;
     if (!read_time(&flags[SELECTION_FROM], "--from", &selection->from_ns, error) ||
         !read_time(&flags[SELECTION_TO], "--to", &selection->to_ns, error))
         return false;

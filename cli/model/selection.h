@@ -8,6 +8,7 @@ enum split {
     SPLIT_PROCESS, /* each stack gets the root `process!NAME (PID)` */
     SPLIT_THREAD,  /* that, and under it `thread!NAME (ID)` */
     SPLIT_LABEL,   /* each stack gets the root `label!KEY=VALUE` */
+    SPLIT_ROUTE,   /* each stack gets the root `route!GET /api/orders/{id}` */
 };
 
 /* All zeros is the whole trace. */
@@ -17,6 +18,11 @@ struct selection {
     const char *process;
     const char *thread; /* an id, or a glob on the name */
     const char *label;  /* KEY=VALUE, with `*` in the value for any text */
+    const char *route;  /* a glob */
+    const char *trace_id;
+    uint64_t trace_id_numbers[2];
+    bool of_events;    /* those two select events too, and not only samples */
+    bool may_be_empty; /* it is no error if they select no sample */
     enum split split;
     const char *split_key; /* the one label that SPLIT_LABEL goes by, or NULL for all */
     bool idle;             /* the wall view keeps threads that are parked */
@@ -31,6 +37,8 @@ enum {
     SELECTION_PROCESS,
     SELECTION_THREAD,
     SELECTION_LABEL,
+    SELECTION_ROUTE,
+    SELECTION_TRACE_ID,
     SELECTION_SPLIT,
     SELECTION_IDLE,
     SELECTION_PHYSICAL,
@@ -70,11 +78,19 @@ enum {
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "KEY=VALUE",                                                                    \
      .help = "Only the samples that the program gave this label; * stands for any text."},         \
+    {.names = {"--route"},                                                                         \
+     .kind = OPTION_TEXT,                                                                          \
+     .value_name = "GLOB",                                                                         \
+     .help = "Only the work for this route: 'GET /api/orders/{id}', or '/api/*'."},                \
+    {.names = {"--trace-id"},                                                                      \
+     .kind = OPTION_TEXT,                                                                          \
+     .value_name = "ID",                                                                           \
+     .help = "Only the work for the request with this W3C trace id."},                             \
     {.names = {"--split"},                                                                         \
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "BY",                                                                           \
-     .help =                                                                                       \
-         "Keep stacks apart under a root frame each: by process, thread, label or label:KEY."},    \
+     .help = "Keep stacks apart under a root frame each: by process, thread, route, label or "     \
+             "label:KEY."},                                                                        \
     {.names = {"--idle"}, .help = "In thread time, keep the threads that wait for work."},         \
     {.names = {"--physical"}, .help = PHYSICAL_HELP}, MY_CODE_OPTION,                              \
     {.names = {"--symbols"},                                                                       \
@@ -89,6 +105,11 @@ enum {
 /* `flags` is &arguments->options[first]. A failure is bad usage. Points into the arguments. */
 bool selection_read(struct selection *selection, const struct option_value *flags,
                     struct error *error);
+
+static inline bool selection_is_by_request(const struct selection *selection)
+{
+    return selection->route || selection->trace_id;
+}
 
 /* A late event can be older than the trace's start, and belongs to the trace all the same. */
 static inline bool selection_has_time(const struct selection *selection, int64_t ns)

@@ -45,8 +45,14 @@ uint32_t stack_namer_name(struct stack_namer *namer, const uint64_t *frames, siz
     namer->stack.count = 0;
     if (count == 0)
         stack_namer_push_marker(namer, SELFTRACE_MARKER_MODULE "![no stack]");
-    for (size_t i = 0; i < count; i++)
-        push_address(namer, frames[i], time, by_time);
+    for (size_t i = 0; i < count; i++) {
+        if (!namer->is_logical ||
+            !logical_stack_take_seam(&namer->logical, frames[i], namer->stack.count))
+            push_address(namer, frames[i], time, by_time);
+    }
+    if (namer->is_logical && VEC_RESERVE(&namer->stack, 1))
+        namer->stack.count = logical_stack_make(&namer->logical, namer->model, namer->stack.items,
+                                                namer->stack.count);
     struct location *locations = namer->stack.items;
     for (size_t leaf = 0, root = namer->stack.count - 1; leaf < root; leaf++, root--) {
         struct location swapped = locations[leaf];
@@ -60,5 +66,6 @@ void stack_namer_release(struct stack_namer *namer)
 {
     map_release(&namer->functions);
     VEC_RELEASE(&namer->stack);
+    logical_stack_release(&namer->logical);
     buf_release(&namer->name);
 }

@@ -1,7 +1,7 @@
 /* Turns one process's stacks of addresses into the model's stacks of functions. */
 #pragma once
 
-#include "cli/model/model.h"
+#include "cli/model/logical_stack.h"
 #include "cli/symbols/symbols.h"
 
 /* Set the first two members and zero the rest. */
@@ -10,6 +10,8 @@ struct stack_namer {
     const struct symbols *symbols;
     struct map functions; /* by address, where time does not matter */
     VEC(struct location) stack;
+    bool is_logical; /* may be set before the first stack is named */
+    struct logical_stack logical;
     struct buf name;
 };
 

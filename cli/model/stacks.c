@@ -27,7 +27,8 @@ uint32_t stack_table_add(struct stack_table *table, struct location *locations, 
     bool says_more = false;
     for (size_t i = 0; i < count; i++) {
         buf_put_u32(key, locations[i].function);
-        says_more |= locations[i].file || locations[i].line || locations[i].kind != FRAME_PHYSICAL;
+        says_more |= locations[i].file || locations[i].line ||
+                     locations[i].kind != FRAME_PHYSICAL || locations[i].is_work_item;
     }
     if (says_more) {
         const struct map_entry *kept =

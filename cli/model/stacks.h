@@ -18,6 +18,7 @@ struct location {
     uint32_t file; /* from model_add_file, or 0 */
     uint32_t line; /* or 0 */
     enum frame_kind kind;
+    uint32_t is_work_item; /* a logical stack's root, where the thread pool's loop was left out */
 };
 
 /* What the model keeps of locations. Stacks that differ only in what is left out become one. */

@@ -9,7 +9,8 @@
 
 /* All that decides which of the model's stacks a weight goes to. As a key, it has no padding. */
 struct shape {
-    uint64_t group; /* the id of the thread or of the labels where those are split, else 0 */
+    uint64_t
+        group; /* the id of the thread, the labels or the route where those are split, else 0 */
     uint32_t stack;
     uint32_t leaf;
     uint32_t view;
@@ -73,6 +74,9 @@ static void push_roots(struct process_loader *loader, uint64_t group)
         buf_clear(text);
         labels_put_frame(&loader->labels, (uint32_t)group, selection->split_key, text);
         stack_namer_push_marker(namer, "label!%s", buf_text(text));
+    } else if (selection->split == SPLIT_ROUTE) {
+        stack_namer_push_marker(namer, "route!%s",
+                                contexts_route_name(&loader->contexts, (uint32_t)group));
     } else if (selection->split != SPLIT_NONE) {
         stack_namer_push_marker(namer, "process!%s (%" PRIu32 ")", process_name(process),
                                 process->info.process_id);
@@ -185,6 +189,25 @@ static uint64_t *sum_of(struct weight_sums *sums, const struct shape *shape)
     return &map_add(&sums->others, shape, sizeof *shape, NULL)->value;
 }
 
+static bool is_of_selected_request(struct process_loader *loader, const struct request_tag *request,
+                                   enum view view, uint64_t weight)
+{
+    const struct selection *selection = &loader->pass->options->selection;
+    if (!selection_is_by_request(selection) || contexts_select(&loader->contexts, request))
+        return true;
+    if (request->route == ROUTE_ID_UNKNOWN && selection->route)
+        add_saturating(&loader->sums.unknown_left_out[view], weight);
+    return false;
+}
+
+static uint64_t group_of(enum split split, const struct weighing *weighing)
+{
+    return split == SPLIT_THREAD  ? weighing->thread_id
+           : split == SPLIT_LABEL ? weighing->labels
+           : split == SPLIT_ROUTE ? weighing->request.route
+                                  : 0;
+}
+
 void weight_sums_add(struct process_loader *loader, const struct weighing *weighing)
 {
     const struct run_pass *pass = loader->pass;
@@ -192,14 +215,20 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
     bool windowed = selection->from_ns > 0 || selection->to_ns > 0;
     int64_t time = windowed || pass->second ? run_pass_time(pass, weighing->timestamp) : 0;
     uint64_t weight = weighing->weight;
+    struct request_tag request = weighing->request;
+    if (weighing->is_estimate) /* it stands for other requests of that route */
+        request = (struct request_tag){.route = request.route};
+    loader->process->views_with_contexts |= (uint32_t)request.is_told << weighing->view;
+    if (weighing->state == THREAD_RUNNING)
+        loader->process->views_with_contexts |= (uint32_t)request.is_told << VIEW_WALL;
     if (weight == 0 ||
         (windowed && !cut_to_selection(selection, weighing->is_span, &time, &weight)) ||
         (selection->thread && !process_loader_selects_thread(loader, weighing->thread_id)) ||
-        (selection->label && !labels_are_selected(&loader->labels, weighing->labels)))
+        (selection->label && !labels_are_selected(&loader->labels, weighing->labels)) ||
+        !is_of_selected_request(loader, &request, weighing->view, weight))
         return;
 
-    uint64_t group = selection->split == SPLIT_LABEL ? weighing->labels : 0;
-    struct shape shape = {selection->split == SPLIT_THREAD ? weighing->thread_id : group,
+    struct shape shape = {group_of(selection->split, weighing),
                           weighing->stack,
                           weighing->leaf,
                           weighing->view,
@@ -209,6 +238,7 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
         add_saturating(sum_of(&loader->sums, &shape), weight);
         return;
     }
+    struct context_texts texts;
     struct model_sample sample = {
         .weight = weight,
         .time_ns = time,
@@ -217,11 +247,12 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
         .thread_id = weighing->thread_id,
         .state = weighing->state,
         .is_estimate = weighing->is_estimate,
-        .context.labels = labels_text_of(&loader->labels, weighing->labels),
+        .context = contexts_describe(&loader->contexts, &request, &texts),
         .lock = weighing->lock,
         .lock_owner = weighing->lock_owner,
         .event = pass->event,
     };
+    sample.context.labels = labels_text_of(&loader->labels, weighing->labels);
     settle(loader, shape, &sample);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cli/model/model.h"
+#include "cli/model/contexts.h"
 
 struct process_loader;
 
@@ -20,6 +20,7 @@ struct weighing {
     bool is_span; /* it starts at `timestamp`, lasts `weight`, and is cut to --from and --to */
     bool in_gc;
     bool is_estimate;
+    struct request_tag request;
     uint64_t lock;
     uint64_t lock_owner;
 };
@@ -35,9 +36,10 @@ struct usual_weights {
 struct weight_sums {
     struct map addresses; /* an entry's index is a stack's id in a first pass */
     VEC(struct usual_weights) usual;
-    struct map others; /* by struct shape */
-    struct map leaves; /* the names of frames that go on top of a stack */
-    struct map shaped; /* from a shape to the model's stack */
+    struct map others;                     /* by struct shape */
+    struct map leaves;                     /* the names of frames that go on top of a stack */
+    struct map shaped;                     /* from a shape to the model's stack */
+    uint64_t unknown_left_out[VIEW_COUNT]; /* as in the model */
 };
 
 uint32_t weight_sums_stack(struct weight_sums *sums, const uint64_t *frames, size_t count);

@@ -35,7 +35,7 @@ static void fill(struct sheet *sheet, const struct model *model,
 const struct report alloc_report = {
     .name = "alloc",
     .help = "Allocated bytes by type, method and stack; large objects apart.",
-    .flags = TAKES_NUMBER | TAKES_LIST,
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
     .analysis = ANALYSIS_ALLOC,
     .fill = fill,
     .events = "allocation samples",

@@ -40,7 +40,20 @@ static void add_figures(struct line *line, const struct breakdown_table *table,
     }
 }
 
-/* Innermost first. Unless `whole`, only a few, but always the one to blame. */
+static struct cell path_of(struct line *line, const struct model *model, uint32_t stack)
+{
+    SCOPED_MEMORY function_ids path = {0};
+    stack_path(model, stack, &path);
+    line->frames.count = 0;
+    VEC_FOREACH (function, &path)
+        VEC_PUSH(&line->frames, model_function_name(model, *function));
+    return known_if(path.count > 0, AS_LINES(line->frames.items, line->frames.count));
+}
+
+/*
+ * Innermost first. Unless `whole`, only a few, but always the one to blame. Of its callers the
+ * user's are preferred, since dozens of a framework's may lie between.
+ */
 static struct cell frames_of(struct line *line, const struct model *model, uint32_t stack,
                              bool whole)
 {
@@ -52,12 +65,21 @@ static struct cell frames_of(struct line *line, const struct model *model, uint3
     size_t blamed_at = 0;
     while (blamed_at + 1 < depth && functions[depth - 1 - blamed_at] != blamed)
         blamed_at++;
+    size_t users = 0; /* among the callers that are still to come */
+    for (size_t i = blamed_at + 1; i < depth; i++)
+        users += model_function_kind(model, functions[depth - 1 - i]) == CODE_USER;
     line->frames.count = 0;
-    for (size_t i = 0; i < depth && (whole || i <= blamed_at + CALLERS_SHOWN); i++) {
-        if (whole || i < FRAMES_AT_THE_TOP || i + 1 >= blamed_at)
-            VEC_PUSH(&line->frames, model_function_name(model, functions[depth - 1 - i]));
-        else if (i == FRAMES_AT_THE_TOP)
-            VEC_PUSH(&line->frames, "...");
+    bool was_shown = true;
+    for (size_t i = 0, callers = 0; i < depth && (whole || callers < CALLERS_SHOWN); i++) {
+        uint32_t function = functions[depth - 1 - i];
+        bool is_users = i > blamed_at && model_function_kind(model, function) == CODE_USER;
+        bool is_shown = whole || (i > blamed_at ? is_users || users == 0
+                                                : i < FRAMES_AT_THE_TOP || i + 1 >= blamed_at);
+        if (is_shown || was_shown)
+            VEC_PUSH(&line->frames, is_shown ? model_function_name(model, function) : "...");
+        was_shown = is_shown;
+        users -= is_users;
+        callers += is_shown && i > blamed_at;
     }
     return AS_LINES(line->frames.items, line->frames.count);
 }
@@ -71,6 +93,11 @@ static void make_line(struct line *line, const struct sheet *sheet, const struct
     if (by == BREAKDOWN_BY_METHOD) {
         add(line, (struct column){"method", "Method"},
             AS_TEXT(row->count ? stack_blamed_name(model, row->stack) : NULL));
+        return;
+    }
+    if (by == BREAKDOWN_BY_PATH) {
+        add(line, (struct column){"stack", NULL},
+            path_of(line, model, row->count ? row->stack : STACK_NONE));
         return;
     }
     struct column name = table->name;
@@ -93,7 +120,7 @@ void breakdown_table_put(struct sheet *sheet, const struct model *model,
     struct breakdown_groups groups;
     breakdown_group(table->breakdown, model, by, &groups);
     size_t count = sheet_rows_wanted(sheet, groups.rows.count);
-    if (by == BREAKDOWN_BY_STACK && !sheet->object)
+    if ((by == BREAKDOWN_BY_STACK || by == BREAKDOWN_BY_PATH) && !sheet->object)
         count = MIN(count, MAX(1, sheet->rows / ROWS_TO_A_STACK));
 
     struct line line = {0};

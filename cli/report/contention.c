@@ -51,7 +51,7 @@ static void fill(struct sheet *sheet, const struct model *model,
 const struct report contention_report = {
     .name = "contention",
     .help = "Waits for locks by lock, holder, method and stack.",
-    .flags = TAKES_NUMBER | TAKES_LIST,
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
     .analysis = ANALYSIS_CONTENTION,
     .fill = fill,
     .events = "waits for locks",

@@ -49,6 +49,7 @@ static bool write_events(struct sheet *sheet, struct report_request *request, st
 {
     if (request->loading.selection.label)
         return error_set(error, "labels are on samples, and not on the events that events reads");
+    request->loading.selection.of_events = selection_is_by_request(&request->loading.selection);
     if (request->options.list)
         return event_list_write(sheet, request, error);
     if (!model_load(&request->model, request->trace, &request->loading, error))

@@ -39,7 +39,7 @@ static void fill(struct sheet *sheet, const struct model *model,
 const struct report exceptions_report = {
     .name = "exceptions",
     .help = "Exceptions by type, message, method and stack.",
-    .flags = TAKES_NUMBER | TAKES_LIST,
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
     .analysis = ANALYSIS_EXCEPTIONS,
     .fill = fill,
     .events = "exceptions",

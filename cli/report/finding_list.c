@@ -37,6 +37,7 @@ static bool is_unchecked(const struct analyses *analyses, const struct report *r
 {
     if (report->analysis != ANALYSIS_STARTUP)
         return report->profile && !analyses->model->label_filters &&
+               !analyses->model->route_filters &&
                (report->analysis & ANALYSIS_FINDINGS & ~(unsigned)ANALYSIS_JIT) &&
                !analyses_recorded(analyses, report->analysis);
     VEC_FOREACH (process, &analyses->processes) {

@@ -28,7 +28,7 @@ static void fill(struct sheet *sheet, const struct model *model,
 const struct report labels_report = {
     .name = "labels",
     .help = "CPU time by the labels that the program set.",
-    .flags = TAKES_NUMBER | TAKES_LIST,
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
     .analysis = ANALYSIS_LABELS,
     .fill = fill,
     .events = "labels; a program sets them through selftrace.h",

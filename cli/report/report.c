@@ -1,5 +1,6 @@
 #include "cli/report/report.h"
 
+#include "cli/model/contexts.h"
 #include "cli/report/events.h"
 
 bool report_write(struct sheet *sheet, struct report_request *request, struct error *error)
@@ -38,6 +39,11 @@ bool report_write_analysis(struct sheet *sheet, struct report_request *request, 
         (selection->label || selection->split == SPLIT_LABEL))
         return error_set(error, "labels are on samples, and not on the events that %s reads",
                          report->name);
+    bool is_by_request = selection_is_by_request(selection);
+    if (is_by_request && !(report->flags & TAKES_ROUTE))
+        return error_set(
+            error, "%s is about the whole process, so --route and --trace-id cannot select in it",
+            report->name);
     struct analyses *analyses = &request->analyses;
     analyses_init(analyses, &request->model, report->analysis);
     analyses->is_chosen = events_match;
@@ -46,6 +52,10 @@ bool report_write_analysis(struct sheet *sheet, struct report_request *request, 
     loading.observer = &analyses->observer;
     if (!model_load(&request->model, request->trace, &loading, error))
         return false;
+    unsigned views = analysers[__builtin_ctz(report->analysis)]->views;
+    if (__builtin_popcount(views) == 1 &&
+        !model_check_routes_of_view(&request->model, (enum view)__builtin_ctz(views), error))
+        return error_prefix(error, "%s", request->trace->path);
     if (!analyses_recorded(analyses, report->analysis))
         return error_set(error, "%s: the trace has no %s%s%s", request->trace->path, report->events,
                          report->profile ? "; record with --profile " : "",

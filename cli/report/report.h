@@ -38,7 +38,8 @@ enum report_flags {
     TAKES_INCLUSIVE = 4,
     TAKES_LIST = 8,
     TAKES_EVENT = 16,
-    TAKES_GROUPS = 32, /* --by, --callers and --callees */
+    TAKES_GROUPS = 32,     /* --by, --callers and --callees */
+    TAKES_ROUTE = 1 << 10, /* of an analysis: its figures obey --route and --trace-id */
 };
 
 struct report {

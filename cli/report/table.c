@@ -5,6 +5,7 @@
     ROW(summary)                                                                                   \
     ROW(top)                                                                                       \
     ROW(wall)                                                                                      \
+    ROW(requests)                                                                                  \
     ROW(gc)                                                                                        \
     ROW(alloc)                                                                                     \
     ROW(exceptions)                                                                                \

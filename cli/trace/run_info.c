@@ -30,6 +30,7 @@ void run_info_take_chunk_event(struct run_info *info, const struct nettrace_even
     struct chunk_fields chunk = decode_chunk(event);
     read_text(chunk.AgentVersion, info->agent_version, sizeof info->agent_version);
     read_text(chunk.RunId, info->run_id, sizeof info->run_id);
+    info->agent_format = chunk.FormatVersion;
     info->sequence = chunk.Sequence;
     read_text(chunk.Program, info->program, sizeof info->program);
     info->flags = chunk.Flags;

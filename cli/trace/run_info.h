@@ -13,10 +13,17 @@ struct run_info {
     char run_id[CHUNK_NAME_SIZE];
     char program[256];
     char agent_version[32];
+    uint32_t agent_format;
     uint32_t sequence;
     uint32_t flags; /* enum selftrace_chunk_flags */
     uint32_t sample_rate;
 };
+
+/* Another tool's stacks, and those of format 1, stay as they were on the thread. */
+static inline bool run_info_has_logical_stacks(const struct run_info *info)
+{
+    return info->agent_format >= 2;
+}
 
 /* Reads no more than the run's first event. */
 bool run_info_read(struct run_info *info, const struct trace_run *run, struct error *error);

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "cli/trace/redact.h"
+#include "lib/events/runtime_events.h"
 #include "lib/events/secret_texts.h"
+#include "lib/events/selftrace_events.h"
 
 #define SIGNATURE_BYTES 32 /* the reader is past these only once it has read the header */
 
@@ -42,7 +44,9 @@ static bool redact_event(void *context, const struct nettrace_event *event, stru
     const struct trace_sink *sink = stream->sink;
     struct nettrace_event safe = *event;
     safe.thread_name = NULL;
-    redactor_apply(&stream->redactor, &safe);
+    if (!sink->redacts_contexts ||
+        !event_is_of(event->type, SELFTRACE_PROVIDER, SELFTRACE_EVENT_CONTEXT))
+        redactor_apply(&stream->redactor, &safe);
     return !sink->callbacks.event || sink->callbacks.event(sink->context, &safe, error);
 }
 

@@ -16,6 +16,7 @@ struct trace_sink {
     void *context;
     bool *ended;                  /* set once a file's end marker has been read; may be NULL */
     bool ignores_exception_texts; /* which are then not masked: in a storm, that is half the work */
+    bool redacts_contexts;        /* by itself, after it has selected by them */
 };
 
 enum trace_outcome {

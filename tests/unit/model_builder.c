@@ -92,12 +92,15 @@ uint32_t builder_sample(struct model_builder *builder, enum view view, const cha
         .stack = builder_stack(builder, stack),
         .state = view == VIEW_CPU ? THREAD_RUNNING : builder->state,
         .context.labels = builder->labels ? builder->labels : "",
+        .context.route = builder->route,
         .event = builder->event.kind ? &builder->event : NULL,
     };
     builder->model->stacks.weights.items[sample.stack].of[view] += weight;
     process->view_samples[view]++;
     process->has_thread_time |= view == VIEW_WALL;
     process->has_labels |= builder->labels != NULL;
+    process->has_routes |= builder->route != NULL;
+    process->views_with_contexts |= (uint32_t)(builder->route != NULL) << view;
     if (view == VIEW_CPU) {
         process->cpu_samples++;
         process->sampled_cpu_ns += weight;

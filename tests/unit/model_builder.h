@@ -23,6 +23,7 @@ struct model_builder {
     uint64_t thread_id;
     enum thread_state state;
     const char *labels; /* "key=value" lines, or NULL */
+    const char *route;  /* or NULL */
 
     struct model *model;
     struct nettrace_type type;

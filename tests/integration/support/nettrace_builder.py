@@ -140,8 +140,8 @@ class Stream:
     def agent(self, event_id, name, payload, time=0, **fields):
         return self.event(definition("Selftrace", event_id, name, describe(fields)), payload, time)
 
-    def chunk(self, sequence=1, program="app", flags=0, rate=100, time=0):
-        payload = u32(1) + text("0.1.0") + text("run") + u32(sequence) + text(program)
+    def chunk(self, sequence=1, program="app", flags=0, rate=100, time=0, version=1):
+        payload = u32(version) + text("0.1.0") + text("run") + u32(sequence) + text(program)
         return self.agent(1, "Chunk", payload + u32(flags, rate) + text(""), time)
 
     def mapping(self, start, end, path, file_address=0):

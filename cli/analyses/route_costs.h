@@ -1,0 +1,12 @@
+/* What each route of one process cost. */
+#pragma once
+
+#include "cli/analyses/breakdown.h"
+
+/* A row's name is as sample_route_name gives it. */
+struct route_costs {
+    struct breakdown cpu;
+    struct breakdown allocated;
+};
+
+void route_costs_release(struct route_costs *costs);

@@ -1,0 +1,133 @@
+/* One row for each route, and for those that are selected, their hottest stacks. */
+#include "cli/model/contexts.h"
+#include "cli/report/breakdown_table.h"
+#include "cli/report/report.h"
+
+#define USUAL_ROWS 20
+
+struct route_row {
+    const char *name;
+    uint64_t cpu_ns;
+    uint64_t samples;
+    uint64_t bytes;
+};
+
+struct route_rows {
+    struct map indexes;
+    VEC(struct route_row) all;
+};
+
+/* `name` must outlive the rows. */
+static struct route_row *row_of(struct route_rows *rows, const char *name)
+{
+    bool added;
+    const struct map_entry *entry = map_add(&rows->indexes, name, strlen(name), &added);
+    if (added)
+        VEC_PUSH(&rows->all, (struct route_row){.name = name});
+    return &rows->all.items[map_index(&rows->indexes, entry)];
+}
+
+static void route_rows_release(struct route_rows *rows)
+{
+    map_release(&rows->indexes);
+    VEC_RELEASE(&rows->all);
+}
+
+/* Routes come first, and what has none last. */
+static int rank_of(const struct route_row *row)
+{
+    return strcmp(row->name, ROUTE_NONE) == 0 ? 1 : strcmp(row->name, ROUTE_UNKNOWN) == 0 ? 2 : 0;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct route_row *a = left, *b = right;
+    if (rank_of(a) != rank_of(b))
+        return rank_of(a) - rank_of(b);
+    if (a->cpu_ns != b->cpu_ns)
+        return ORDER_OF(b->cpu_ns, a->cpu_ns);
+    return a->bytes != b->bytes ? ORDER_OF(b->bytes, a->bytes) : strcmp(a->name, b->name);
+}
+
+static void gather(struct route_rows *rows, const struct process_analysis *process)
+{
+    const struct route_costs *costs = &process->routes;
+    VEC_FOREACH (each, &costs->cpu.rows) {
+        struct route_row *row = row_of(rows, breakdown_name(&costs->cpu, each));
+        add_saturating(&row->cpu_ns, each->weight);
+        row->samples += each->count;
+    }
+    for (size_t i = 0;
+         process_view_has_routes(process->process, VIEW_ALLOC) && i < costs->allocated.rows.count;
+         i++) {
+        const struct breakdown_row *each = &costs->allocated.rows.items[i];
+        add_saturating(&row_of(rows, breakdown_name(&costs->allocated, each))->bytes, each->weight);
+    }
+    VEC_SORT(&rows->all, costliest_first);
+}
+
+static void put_routes(struct sheet *sheet, const struct process_analysis *process)
+{
+    SCOPED(route_rows) rows = {0};
+    gather(&rows, process);
+    bool has_cpu = process_view_has_routes(process->process, VIEW_CPU);
+    bool has_bytes = process_view_has_routes(process->process, VIEW_ALLOC);
+    const struct column columns[] = {
+        {"cpu_us", has_cpu ? "CPU time" : NULL},
+        {"cpu_percent", has_cpu ? "Share" : NULL},
+        {"cpu_samples", NULL},
+        {"allocated_bytes", has_bytes ? "Allocated" : NULL},
+        {"route", "Route"},
+    };
+    sheet_table(sheet, "routes", "By route", columns, COUNT_OF(columns));
+    for (size_t i = 0; i < rows.all.count; i++) {
+        const struct route_row *row = &rows.all.items[i];
+        double percent = percent_of(row->cpu_ns, process->routes.cpu.weight);
+        if (i < sheet->rows || rank_of(row) > 0)
+            sheet_row(sheet, (struct cell[]){known_if(has_cpu, AS_DURATION(row->cpu_ns)),
+                                             known_if(has_cpu, AS_PERCENT(percent)),
+                                             known_if(has_cpu, AS_COUNT(row->samples)),
+                                             known_if(has_bytes, AS_BYTES(row->bytes)),
+                                             AS_TEXT(row->name)});
+    }
+    sheet_end_table(sheet, rows.all.count);
+}
+
+static void put_stacks(struct sheet *sheet, const struct model *model,
+                       const struct process_analysis *process)
+{
+    struct breakdown_table table = {&process->routes.cpu, BREAKDOWN_OF_TIME,
+                                    .window = process->window};
+    breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_PATH, "stacks",
+                        "Hottest stacks: the program's own methods, and what they call");
+    if (!process_view_has_routes(process->process, VIEW_ALLOC))
+        return;
+    table.breakdown = &process->routes.allocated;
+    table.unit = BREAKDOWN_OF_BYTES;
+    breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_METHOD, "allocating_methods",
+                        "Allocated by method");
+}
+
+static void fill(struct sheet *sheet, const struct model *model,
+                 const struct process_analysis *process)
+{
+    const struct breakdown *cpu = &process->routes.cpu;
+    sheet_line(sheet, "CPU time");
+    sheet_figure(sheet, "cpu_us", model->route_filters ? "# in the selection" : "#",
+                 known_if(process->process->view_samples[VIEW_CPU] > 0, AS_DURATION(cpu->weight)));
+    put_routes(sheet, process);
+    if (model->route_filters)
+        put_stacks(sheet, model, process);
+    else
+        sheet_remark(sheet, "--route opens a route.");
+}
+
+const struct report requests_report = {
+    .name = "requests",
+    .help = "What each route costs; --route opens one.",
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
+    .usual_rows = USUAL_ROWS,
+    .analysis = ANALYSIS_ROUTES,
+    .fill = fill,
+    .events = "routes; " ROUTES_ADVICE,
+};
