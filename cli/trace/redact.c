@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "lib/base/ascii.h"
 #include "lib/base/utf16.h"
 #include "lib/events/selftrace_events.h"
 #include "lib/nettrace/limits.h"
@@ -103,6 +104,13 @@ static bool may_hold_text(const struct nettrace_field *field, const struct nettr
     return !value->name && field->kind >= NETTRACE_I8 && field->kind <= NETTRACE_U16;
 }
 
+/* Ids lead to a request's entries in logs and in other services' traces. */
+static bool is_request_id(const struct event_kind *kind, const char *name)
+{
+    return strcmp(kind->provider, SELFTRACE_PROVIDER) == 0 &&
+           (has_prefix(name, "TraceId") || has_prefix(name, "SpanId"));
+}
+
 static void put_value(struct buf *out, const struct nettrace_field *field,
                       const struct nettrace_value *value, enum treatment treatment,
                       struct cursor bytes)
@@ -136,7 +144,10 @@ static void visit(void *context, const struct nettrace_value *value)
     struct cursor bytes =
         cursor_split(&rewriting->unwritten, rewriting->unwritten.left - rewriting->payload.left);
     put_value(rewriting->out, field, value,
-              may_hold_text(field, value) ? treatment_of(rewriting->kind, name) : KEEP, bytes);
+              may_hold_text(field, value) || is_request_id(rewriting->kind, name)
+                  ? treatment_of(rewriting->kind, name)
+                  : KEEP,
+              bytes);
     if (value->shape == NETTRACE_VALUE_OBJECT_BEGIN || value->shape == NETTRACE_VALUE_ARRAY_BEGIN)
         rewriting->open[++rewriting->depth] = (struct container){
             field->children, value->shape == NETTRACE_VALUE_ARRAY_BEGIN ? name : NULL};
