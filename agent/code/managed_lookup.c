@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "agent/code/await_address.h"
 #include "agent/code/finalizer.h"
 #include "agent/code/managed_image.h"
 #include "agent/code/managed_methods.h"
@@ -139,6 +140,18 @@ static bool is_of_method(struct clr_code code)
     return code.kind != CLR_CODE_NONE && code.kind != CLR_CODE_STUB;
 }
 
+/* What cannot be read has been unloaded. */
+static struct clr_code find_awaiting(const struct clr *clr, uint64_t address)
+{
+    uint64_t method = awaiter_at(address).method;
+    bool is_read = clr_method_read(&lookup.method, clr, method);
+    return (struct clr_code){.kind = CLR_CODE_COMPILED,
+                             .freeable = !is_read || lookup.method.collectible,
+                             .start = address - address % AWAIT_RANGE_SIZE,
+                             .size = AWAIT_RANGE_SIZE,
+                             .method = method};
+}
+
 enum lookup_finding managed_lookup(uint64_t address, uint64_t time)
 {
     const struct clr *clr = own_runtime(time);
@@ -146,7 +159,8 @@ enum lookup_finding managed_lookup(uint64_t address, uint64_t time)
         return LOOKUP_NOTHING;
     uint64_t now = clock_now();
     own_look_begin();
-    struct clr_code code = clr_code_find(clr, address);
+    struct clr_code code =
+        is_await_address(address) ? find_awaiting(clr, address) : clr_code_find(clr, address);
     if (code.image != 0)
         managed_images_add(code.image);
     struct method_event event;
@@ -160,7 +174,7 @@ enum lookup_finding managed_lookup(uint64_t address, uint64_t time)
         return code.kind == CLR_CODE_STUB ? LOOKUP_STUB : LOOKUP_NOTHING;
     if (is_named)
         take_lasting(&event, now);
-    else
+    else if (!is_await_address(address))
         lookup.unreadable = address;
     return LOOKUP_METHOD;
 }

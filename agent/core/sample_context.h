@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "lib/events/selftrace_events.h"
 
@@ -56,4 +57,12 @@ static inline size_t sample_context_size(const struct sample_context *context)
         return 0;
     return sizeof *context + context->awaiter_count * sizeof *context->awaiters +
            (context->route_units * sizeof(uint16_t) + 7) / 8 * 8;
+}
+
+/* Returns the copy, or NULL where that size is 0. */
+static inline struct sample_context *sample_context_copy(void *to,
+                                                         const struct sample_context *context)
+{
+    size_t size = sample_context_size(context);
+    return size > 0 ? memcpy(to, context, size) : NULL;
 }

@@ -6,6 +6,8 @@ void thread_state_release(struct thread_state *thread)
 {
     VEC_RELEASE(&thread->waits_in);
     VEC_RELEASE(&thread->ran_in);
+    buf_release(&thread->waits_for.bytes);
+    buf_release(&thread->ran_for.bytes);
 }
 
 static bool is_waiting(const struct thread_state *thread)
@@ -13,13 +15,18 @@ static bool is_waiting(const struct thread_state *thread)
     return thread->state == SELFTRACE_THREAD_READY || thread->state == SELFTRACE_THREAD_BLOCKED;
 }
 
+static bool has_stack_of_wait(const struct thread_state *thread)
+{
+    return thread->state == SELFTRACE_THREAD_BLOCKED || thread->waking ||
+           (thread->state == SELFTRACE_THREAD_READY && thread->ran_in.count == 0);
+}
+
 static uint32_t write_stack(const struct thread_state *thread, struct state_writer writer)
 {
     if (thread->state == SELFTRACE_THREAD_GONE)
         return names_write_marker(writer.names, writer.chunk, SELFTRACE_MARKER_IDLE);
-    bool in_wait = thread->state == SELFTRACE_THREAD_BLOCKED || thread->waking ||
-                   (thread->state == SELFTRACE_THREAD_READY && thread->ran_in.count == 0);
-    const struct function_ids *ids = in_wait ? &thread->waits_in : &thread->ran_in;
+    const struct function_ids *ids =
+        has_stack_of_wait(thread) ? &thread->waits_in : &thread->ran_in;
     if (ids->count == 0)
         return names_write_marker(writer.names, writer.chunk, SELFTRACE_MARKER_UNSAMPLED);
     return names_write_ids(writer.names, writer.chunk, ids);
@@ -61,10 +68,21 @@ static void write_twin(const struct thread_state *thread, struct chunk *chunk, u
                               thread->state == SELFTRACE_THREAD_RUNNING);
 }
 
+static void write_context(const struct thread_state *thread, struct state_writer writer)
+{
+    bool in_wait = has_stack_of_wait(thread);
+    const struct kept_context *kept = in_wait ? &thread->waits_for : &thread->ran_for;
+    context_write(kept_context_get(kept), writer.chunk, writer.names,
+                  (struct context_subject){thread->thread_id, thread->since, kept->time,
+                                           (in_wait ? thread->waits_in : thread->ran_in).count});
+}
+
 static void write_state(struct thread_state *thread, struct state_writer writer)
 {
     struct chunk *chunk = writer.chunk;
     uint32_t stack_id = write_stack(thread, writer);
+    if (is_waiting(thread))
+        write_context(thread, writer);
     buf_put_u32(&chunk->payload, thread->state);
     chunk_put_utf16(chunk, thread->call);
     chunk_write_for_thread(chunk, OWN_THREAD_STATE, thread->since, thread->thread_id,
@@ -84,13 +102,16 @@ void thread_state_change(struct thread_state *thread, struct state_writer writer
     names_identify(names, writer.chunk, sample->frames, sample->frame_count, origin);
     if (sample->state == thread->state && sample->waking == thread->waking &&
         (!blocked ||
-         (sample->what == thread->call && function_ids_equal(&names->ids, &thread->waits_in))))
+         (sample->what == thread->call && function_ids_equal(&names->ids, &thread->waits_in) &&
+          kept_context_is(&thread->waits_for, sample->context))))
         return;
 
     if (!end_wait(thread, writer) && sample->state == SELFTRACE_THREAD_GONE)
         write_switch(thread, writer, write_stack(thread, writer), 0);
-    if (blocked)
+    if (blocked) {
         function_ids_copy(&thread->waits_in, &names->ids);
+        kept_context_set(&thread->waits_for, sample);
+    }
     thread->state = sample->state;
     thread->waking = sample->waking;
     thread->call = sample->what;

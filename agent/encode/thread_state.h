@@ -7,7 +7,7 @@
 #pragma once
 
 #include "agent/core/records.h"
-#include "agent/encode/names.h"
+#include "agent/encode/context.h"
 
 struct state_writer {
     struct chunk *chunk;
@@ -23,7 +23,9 @@ struct thread_state {
     uint64_t twins_since; /* the twins cover the time before this */
     bool waking;
     struct function_ids waits_in;
-    struct function_ids ran_in; /* by its latest CPU sample */
+    struct function_ids ran_in;    /* by its latest CPU sample */
+    struct kept_context waits_for; /* these two go with those stacks */
+    struct kept_context ran_for;
 };
 
 void thread_state_release(struct thread_state *thread);

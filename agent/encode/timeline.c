@@ -248,11 +248,16 @@ static void write_cpu(struct timeline *timeline, struct chunk *chunk, struct nam
                       struct timeline_thread *thread, const struct sample *sample)
 {
     uint32_t stack = write_stack(chunk, names, sample);
-    if (timeline->keeps_stacks && thread)
+    if (timeline->keeps_stacks && thread) {
         function_ids_copy(&thread->state.ran_in, &names->ids);
+        kept_context_set(&thread->state.ran_for, sample);
+    }
     if (timeline->has_states && thread)
         thread_state_see_sample(&thread->state, writer_of(timeline, chunk, names), stack);
     prepare_for_late(timeline, chunk, names, sample);
+    context_write(sample->context, chunk, names,
+                  (struct context_subject){sample->thread_id, sample->time, sample->time,
+                                           sample->frame_count});
     uint64_t microseconds = take_whole(&timeline->remainder_ns, sample->weight_ns, NS_PER_US);
     /* The first field is PerfView's metric, which it shows as milliseconds. */
     buf_put_varuint(&chunk->payload, take_whole(&timeline->remainder_us, microseconds, 1000));

@@ -31,7 +31,7 @@ struct queue {
     atomic_bool ended;
     uint32_t thread_id;
     struct stack_bounds bounds;
-    VEC(uint64_t) frames;
+    VEC(uint64_t) frames; /* and then the context */
     struct block *last;
 
     /* The collector's. */
@@ -121,6 +121,7 @@ static struct saved_stack *take_saved_stack(struct walk *walk)
 static bool put(struct queue *queue, struct raised_event *head, const struct iovec *pieces,
                 size_t count)
 {
+    head->size = head->context_size;
     for (size_t i = 0; i < count; i++)
         head->size += (uint32_t)pieces[i].iov_len;
     size_t size = raised_event_size(head->walk.frame_count, head->size);
@@ -128,8 +129,8 @@ static bool put(struct queue *queue, struct raised_event *head, const struct iov
     if (!event)
         return false;
     *event = *head;
-    uint8_t *at =
-        mempcpy(event->frames, queue->frames.items, head->walk.frame_count * sizeof(uint64_t));
+    uint8_t *at = mempcpy(event->frames, queue->frames.items,
+                          head->walk.frame_count * sizeof(uint64_t) + head->context_size);
     for (size_t i = 0; i < count; i++)
         if (pieces[i].iov_len > 0)
             at = mempcpy(at, pieces[i].iov_base, pieces[i].iov_len);
@@ -144,7 +145,8 @@ static bool put(struct queue *queue, struct raised_event *head, const struct iov
 bool raised_add(uint32_t channel, uint32_t depth, const struct iovec *pieces, size_t count)
 {
     struct queue *queue = own_queue();
-    if (!queue || !VEC_RESERVE(&queue->frames, depth) || !queue->frames.items)
+    if (!queue || !VEC_RESERVE(&queue->frames, depth + CONTEXT_MAX_SIZE / sizeof(uint64_t)) ||
+        !queue->frames.items)
         return false;
     struct raised_event head = {.time = clock_now(),
                                 .channel = channel,
@@ -154,6 +156,9 @@ bool raised_add(uint32_t channel, uint32_t depth, const struct iovec *pieces, si
     context_capture(&context);
     queue->reading = true;
     walk_in_handler(&context, queue->bounds, queue->frames.items, depth, &head.walk);
+    struct sample_context *whose = (void *)(queue->frames.items + head.walk.frame_count);
+    *whose = (struct sample_context){0};
+    head.context_size = (uint32_t)sample_context_size(whose);
     atomic_store_explicit(&queue->reading, false, memory_order_release);
     head.saved = take_saved_stack(&head.walk);
     if (put(queue, &head, pieces, count))

@@ -7,6 +7,7 @@
 
 #include <sys/uio.h>
 
+#include "agent/core/sample_context.h"
 #include "agent/unwind/walk.h"
 
 struct raised_event {
@@ -14,7 +15,8 @@ struct raised_event {
     uint32_t channel;
     uint32_t thread_id;
     uint32_t processor;
-    uint32_t size; /* of the bytes that follow the frames */
+    uint32_t size; /* of the bytes that follow the frames: the context, then the runtime's */
+    uint32_t context_size;
     struct walk walk;
     struct saved_stack *saved; /* of a deferred walk; whoever takes the event owns it */
     uint64_t frames[];

@@ -78,8 +78,9 @@ static uint64_t serial_of(const uint64_t *frames, uint32_t count)
     return entry ? entry->value : 0;
 }
 
-/* Starts the stack at the code that called into the runtime, as EventPipe does. */
-static void give_stack(struct nettrace_event *event, struct walk walk, uint32_t max_depth)
+/* Starts the stack at the code that called into the runtime, as EventPipe does. Returns how many
+ * frames that has taken off. */
+static uint32_t give_stack(struct nettrace_event *event, struct walk walk, uint32_t max_depth)
 {
     uint64_t *frames = pump.frames.items;
     uint32_t count = walk.frame_count;
@@ -94,6 +95,7 @@ static void give_stack(struct nettrace_event *event, struct walk walk, uint32_t 
     event->frames = frames;
     event->frame_count = count;
     event->stack_serial = count > 0 ? serial_of(frames, count) : 0;
+    return (uint32_t)(frames - pump.frames.items);
 }
 
 static void deliver(struct tap *tap, const struct raised_event *raised, struct walk walk)
@@ -101,7 +103,8 @@ static void deliver(struct tap *tap, const struct raised_event *raised, struct w
     struct ipc_user_event read;
     struct nettrace_event event = {
         .timestamp = raised->time, .thread_id = raised->thread_id, .processor = raised->processor};
-    if (ipc_read_user_event(raised_event_bytes(raised), raised->size, &read) &&
+    if (ipc_read_user_event(raised_event_bytes(raised) + raised->context_size,
+                            raised->size - raised->context_size, &read) &&
         read.definition.left > 0)
         event.type = find_type(tap, read.definition);
     if (!event.type) {
@@ -112,7 +115,14 @@ static void deliver(struct tap *tap, const struct raised_event *raised, struct w
     event.payload_size = (uint32_t)read.payload.left;
     memcpy(event.activity_id, read.activity_id, sizeof event.activity_id);
     memcpy(event.related_activity_id, read.related_activity_id, sizeof event.related_activity_id);
-    give_stack(&event, walk, tap->options.max_depth);
+    uint32_t taken_off = give_stack(&event, walk, tap->options.max_depth);
+    _Alignas(struct sample_context) uint8_t room[CONTEXT_MAX_SIZE];
+    if (raised->context_size > 0) {
+        struct sample_context *context =
+            memcpy(room, raised_event_bytes(raised), raised->context_size);
+        context->kept -= (uint16_t)MIN(taken_off, context->kept);
+        event.context = context;
+    }
     tap->options.event(tap->options.context, &event);
 }
 

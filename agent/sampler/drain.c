@@ -9,7 +9,7 @@
 #define LONGEST_WAIT_NS (500 * NS_PER_MS)
 
 struct waiting_walk {
-    struct sample sample; /* owns its frames */
+    struct sample sample; /* owns its frames, which its context follows */
     struct walk walk;
     struct saved_stack *saved;
 };
@@ -48,15 +48,18 @@ static bool keep_waiting(const struct sample *sample, const struct walk *walk,
                          struct saved_stack *saved)
 {
     size_t size = walk->frame_count * sizeof *frames.items;
-    uint64_t *copy = malloc(size);
+    size_t whole_size = size + sample_context_size(sample->context);
+    uint64_t *copy = malloc(whole_size);
     struct waiting_walk kept = {*sample, *walk, saved};
     kept.sample.frames = copy;
+    if (copy)
+        kept.sample.context = sample_context_copy(copy + walk->frame_count, sample->context);
     if (!copy || !VEC_PUSH(&waiting, kept)) {
         free(copy);
         return false;
     }
     memcpy(copy, frames.items, size);
-    waiting_memory += sizeof kept + size + saved_stack_size(saved);
+    waiting_memory += sizeof kept + whole_size + saved_stack_size(saved);
     return true;
 }
 
@@ -106,6 +109,8 @@ static void empty_ring(struct sampled_thread *thread)
                                 .thread_id = record->thread_id,
                                 .label = record->label,
                                 .frames = record->frames};
+        if (ring_record_has_context(record))
+            sample.context = ring_record_context(record);
         sample.weight_ns += missed_ticks_restore(thread, record, &has_looked);
         bool deferred = record->walk.end == WALK_DEFERRED;
         drain_add(&sample, &record->walk, deferred ? saved_stack_take(record->walk.ticket) : NULL);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "agent/core/log.h"
+#include "agent/encode/context.h"
 #include "agent/store/lock_events.h"
 #include "agent/store/snapshot_queue.h"
 #include "lib/base/clock.h"
@@ -91,7 +92,8 @@ static void queue_sample(struct output *output, const struct sample *sample)
         return;
     size_t frames_size = sample->frame_count * sizeof *sample->frames;
     struct sample *copy =
-        pending_add(&output->pending, sample->time, RECORD_SAMPLE, sizeof *copy + frames_size);
+        pending_add(&output->pending, sample->time, RECORD_SAMPLE,
+                    sizeof *copy + frames_size + sample_context_size(sample->context));
     if (!copy) {
         lose_to_memory(output, one);
         return;
@@ -99,6 +101,8 @@ static void queue_sample(struct output *output, const struct sample *sample)
     *copy = *sample;
     if (frames_size > 0)
         copy->frames = memcpy(copy + 1, sample->frames, frames_size);
+    copy->context = sample_context_copy((char *)(copy + 1) + frames_size, sample->context);
+    context_identify(copy->context, sample_stack_time(sample));
 }
 
 static void want_file(struct output *output)

@@ -1,6 +1,7 @@
 #include "agent/store/relay.h"
 
 #include "agent/code/code_map.h"
+#include "agent/encode/context.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/secret_texts.h"
 
@@ -22,8 +23,9 @@ struct queued_event {
     uint32_t type;
     uint32_t processor;
     uint32_t payload_size;
-    uint32_t activities_size; /* 0 where both are zero */
-    uint8_t bytes[];          /* the payload, then the activities */
+    uint16_t activities_size; /* 0 where both are zero */
+    uint16_t context_size;
+    _Alignas(struct sample_context) uint8_t bytes[]; /* the context, the payload, the activities */
 };
 
 void relay_release(struct relay *relay)
@@ -128,9 +130,11 @@ bool relay_queue(struct relay *relay, struct pending *pending, unsigned kind,
     struct relay_stack *stack = NULL;
     if (type == 0 || (event->frame_count > 0 && !(stack = hold_stack(relay, event))))
         return false;
-    uint32_t activities_size = has_activity(event) ? 2 * ACTIVITY_SIZE : 0;
-    struct queued_event *queued = pending_add(
-        pending, event->timestamp, kind, sizeof *queued + event->payload_size + activities_size);
+    uint16_t activities_size = has_activity(event) ? 2 * ACTIVITY_SIZE : 0;
+    uint16_t context_size = (uint16_t)sample_context_size(event->context);
+    struct queued_event *queued =
+        pending_add(pending, event->timestamp, kind,
+                    sizeof *queued + context_size + event->payload_size + activities_size);
     if (!queued) {
         release_stack(relay, stack);
         return false;
@@ -142,18 +146,21 @@ bool relay_queue(struct relay *relay, struct pending *pending, unsigned kind,
         .processor = event->processor,
         .payload_size = event->payload_size,
         .activities_size = activities_size,
+        .context_size = context_size,
     };
+    context_identify(sample_context_copy(queued->bytes, event->context), event->timestamp);
+    uint8_t *payload = queued->bytes + context_size;
     if (event->payload_size > 0)
-        memcpy(queued->bytes, event->payload, event->payload_size);
+        memcpy(payload, event->payload, event->payload_size);
     unsigned texts = relay->types.items[type - 1].texts;
     if (texts != EVENT_TEXTS_NONE)
         secrets_mask_event(&(struct nettrace_event){.type = event->type,
-                                                    .payload = queued->bytes,
+                                                    .payload = payload,
                                                     .payload_size = event->payload_size,
                                                     .pointer_size = sizeof(void *)},
                            texts);
     if (activities_size > 0) {
-        uint8_t *activities = queued->bytes + event->payload_size;
+        uint8_t *activities = payload + event->payload_size;
         memcpy(activities, event->activity_id, ACTIVITY_SIZE);
         memcpy(activities + ACTIVITY_SIZE, event->related_activity_id, ACTIVITY_SIZE);
     }
@@ -187,16 +194,20 @@ void relay_write(struct relay *relay, struct chunk *chunk, struct names *names,
     }
     timeline_see_event(timeline, chunk, queued->thread_id, relay->sampling && type->weighs_time);
     uint32_t stack_id = queued->stack ? write_stack(queued->stack, chunk, names, record->time) : 0;
+    if (queued->context_size > 0)
+        context_write((const struct sample_context *)queued->bytes, chunk, names,
+                      (struct context_subject){queued->thread_id, record->time, record->time,
+                                               queued->stack ? queued->stack->frame_count : 0});
 
     struct nettrace_event event = {
         .timestamp = record->time,
         .thread_id = queued->thread_id,
         .processor = queued->processor,
-        .payload = queued->bytes,
+        .payload = queued->bytes + queued->context_size,
         .payload_size = queued->payload_size,
     };
     if (queued->activities_size > 0) {
-        const uint8_t *activities = queued->bytes + queued->payload_size;
+        const uint8_t *activities = event.payload + queued->payload_size;
         memcpy(event.activity_id, activities, ACTIVITY_SIZE);
         memcpy(event.related_activity_id, activities + ACTIVITY_SIZE, ACTIVITY_SIZE);
     }

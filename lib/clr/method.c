@@ -9,6 +9,9 @@
 #define TOKEN_PART_BITS 12 /* a method has the low bits of its row, and its chunk the high ones */
 #define TOKEN_PART_MASK ((1U << TOKEN_PART_BITS) - 1)
 
+/* MethodTable::enum_flag_Collectible */
+#define TYPE_COLLECTIBLE_8 0x10000000U
+#define TYPE_COLLECTIBLE 0x00200000U
 #define KIND_MASK 7
 #define KIND_GENERIC 5
 #define KIND_DYNAMIC 7
@@ -72,6 +75,8 @@ bool clr_method_read(struct clr_method *method, const struct clr *clr, uint64_t 
     uint64_t chunk = id - words_in * sizeof id - at[CLR_CHUNK_SIZE];
     uint64_t type = clr_follow(clr, &reader, chunk, CLR_CHUNK_TYPE);
     method->module = clr_type_module(clr, &reader, type);
+    method->collectible = clr_u32(&reader, type + at[CLR_TYPE_FLAGS]) &
+                          (clr->layout.version == 8 ? TYPE_COLLECTIBLE_8 : TYPE_COLLECTIBLE);
     struct clr_metadata metadata;
     clr_metadata_open(&metadata, clr, &reader, method->module);
     put_path(clr, &metadata, &method->path);

@@ -7,6 +7,7 @@
 struct clr_method {
     uint64_t module; /* its id in the runtime's events */
     uint32_t token;  /* 0 for a dynamic method or an IL stub */
+    bool collectible;
     struct buf path; /* of the module's file; else its assembly's name, with .dll unless dynamic */
     struct buf type;
     struct buf name;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 struct nettrace_field; /* in lib/nettrace/fields.h */
+struct sample_context; /* the agent's */
 
 struct nettrace_type {
     uint32_t index; /* dense, from 0, among the types of one reader; never reused */
@@ -44,6 +45,7 @@ struct nettrace_event {
     uint32_t pointer_size;   /* from a reader: the header's */
     bool sorted;             /* from a reader: no later event of the stream is older */
     const char *thread_name; /* from a reader of version 6, with a thread's first event; or NULL */
+    const struct sample_context *context; /* of a stack that the agent has walked; or NULL */
 };
 
 struct nettrace_header {

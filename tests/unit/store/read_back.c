@@ -6,6 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/utf16.h"
+#include "lib/events/selftrace_fields.h"
 #include "lib/nettrace/reader.h"
 #include "tests/unit/store/fake_code_map.h"
 #include "tests/unit/unit.h"
@@ -54,6 +55,15 @@ static void read_two_strings(struct cursor *payload, struct buf *text)
     utf16_read(payload, text);
 }
 
+static void read_context(struct cursor *payload, struct buf *text)
+{
+    struct context_fields fields = decode_next_context(payload, 0);
+    buf_printf(text, "%u ", (unsigned)fields.ThreadId);
+    event_text_put(text, fields.Route);
+    buf_printf(text, " %u kept %u flags %u ", (unsigned)fields.TraceIdLow, fields.Kept,
+               fields.Flags);
+}
+
 static void read_payload(struct reading *reading, struct read_event *read, struct cursor *payload,
                          struct buf *text)
 {
@@ -64,6 +74,8 @@ static void read_payload(struct reading *reading, struct read_event *read, struc
     } else if (strcmp(read->kind, "cpu") == 0) {
         cursor_varuint(payload);
         read->number = cursor_varuint(payload);
+    } else if (strcmp(read->kind, "Context") == 0) {
+        read_context(payload, text);
     } else if (strcmp(read->kind, "Loss") == 0) {
         read_two_strings(payload, text);
         read->number = cursor_u64(payload);

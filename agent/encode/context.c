@@ -1,0 +1,87 @@
+#include "agent/encode/context.h"
+
+#include "agent/code/await_address.h"
+#include "agent/code/code_map.h"
+#include "lib/events/selftrace_fields.h"
+
+void context_identify(const struct sample_context *context, uint64_t time)
+{
+    for (uint32_t i = 0; context && i < context->awaiter_count; i++)
+        code_map_identify(await_address(context->awaiters[i]), time, CODE_EPOCH_UNKNOWN);
+}
+
+static uint32_t write_awaiters(const struct sample_context *context, struct chunk *chunk,
+                               struct names *names, uint64_t time)
+{
+    uint64_t addresses[CONTEXT_MAX_AWAITERS];
+    uint32_t count = MIN(context->awaiter_count, CONTEXT_MAX_AWAITERS);
+    for (uint32_t i = 0; i < count; i++)
+        addresses[i] = await_address(context->awaiters[i]);
+    struct stack_origin origin = {.time = time, .epoch = CODE_EPOCH_UNKNOWN};
+    return count > 0 ? names_write_stack(names, chunk, addresses, count, origin) : 0;
+}
+
+static const struct definition definition = SELFTRACE_DEFINITION(CONTEXT, "Context");
+
+static void write_payload(struct chunk *chunk, uint64_t time, uint32_t stack)
+{
+    SCOPED(buf) bytes = {0};
+    definition_write(&definition, &bytes);
+    uint32_t type = bytes.failed ? 0 : nettrace_writer_type(chunk->writer, bytes.data, bytes.size);
+    struct nettrace_event event = {.timestamp = time,
+                                   .thread_id = SELFTRACE_NO_THREAD,
+                                   .processor = UINT32_MAX,
+                                   .payload = chunk->payload.data,
+                                   .payload_size = (uint32_t)chunk->payload.size};
+    if (type == 0 || chunk->payload.failed)
+        nettrace_writer_output(chunk->writer)->failed = true;
+    else
+        nettrace_writer_event_on_stack(chunk->writer, type, stack, &event);
+    buf_clear(&chunk->payload);
+}
+
+void context_write(const struct sample_context *context, struct chunk *chunk, struct names *names,
+                   struct context_subject subject)
+{
+    if (!context)
+        return;
+    /* A stack ends in a root or a marker, so one that is no longer was cut above the chain. */
+    bool is_joined = context->kept > 0 && context->kept < subject.frame_count;
+    uint32_t stack = is_joined ? write_awaiters(context, chunk, names, subject.stack_time) : 0;
+    buf_put_u64(&chunk->payload, subject.thread_id);
+    const uint16_t *route = sample_context_route(context);
+    for (uint32_t i = 0; i < context->route_units && route[i] != 0; i++)
+        buf_put_u16(&chunk->payload, route[i]);
+    buf_put_u16(&chunk->payload, 0);
+    buf_put_u64(&chunk->payload, context->trace_id_high);
+    buf_put_u64(&chunk->payload, context->trace_id_low);
+    buf_put_u64(&chunk->payload, context->span_id);
+    buf_put_u32(&chunk->payload, is_joined ? context->kept : 0);
+    buf_put_u32(&chunk->payload,
+                context->flags | (context->kept > 0 && !is_joined ? SELFTRACE_CONTEXT_UNREAD : 0));
+    write_payload(chunk, subject.time, stack);
+}
+
+void kept_context_set(struct kept_context *kept, const struct sample *sample)
+{
+    buf_clear(&kept->bytes);
+    if (sample->context)
+        buf_put(&kept->bytes, sample->context, sample_context_size(sample->context));
+    kept->time = sample_stack_time(sample);
+}
+
+const struct sample_context *kept_context_get(const struct kept_context *kept)
+{
+    return kept->bytes.size > 0 ? (const struct sample_context *)kept->bytes.data : NULL;
+}
+
+bool kept_context_is(const struct kept_context *kept, const struct sample_context *context)
+{
+    if (sample_context_size(context) != kept->bytes.size)
+        return false;
+    /* What pads the route is not compared. */
+    return kept->bytes.size == 0 ||
+           memcmp(kept->bytes.data, context,
+                  (size_t)((const char *)(sample_context_route(context) + context->route_units) -
+                           (const char *)context)) == 0;
+}
