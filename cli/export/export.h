@@ -22,6 +22,7 @@ struct exporter {
     export_fn *write; /* NULL for nettrace, which is not made from the model: see nettrace.h */
     enum export_shape shape;
     unsigned analyses; /* as for analyses_init; they come with single samples */
+    bool with_lines;   /* it tells of lines, so the model has them even without --lines */
     bool lacks_unit;   /* the file does not say what its numbers are, so the command does */
 };
 

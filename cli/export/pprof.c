@@ -36,8 +36,10 @@ enum field {
     LOCATION_MAPPING = 2,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
+    LINE_NUMBER = 2,
     FUNCTION_ID = 1,
     FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4,
 };
 
 enum wire_type {
@@ -51,14 +53,22 @@ static const char *const units[] = {
     [UNIT_COUNT] = "count",
 };
 
+struct line {
+    uint32_t function;
+    uint32_t number;
+};
+
 /* One buffer for each depth of nesting. */
 struct encoder {
     struct buf profile;
     struct buf message;
     struct buf inner;
     uint64_t string_count;
-    bool *has_function;     /* by the model's id */
-    struct map label_texts; /* to their indexes */
+    struct map texts;     /* of labels and files, to their indexes */
+    struct map functions; /* by the model's function and file; an id is 1 + the entry's index */
+    struct map locations; /* by their lines, likewise */
+    VEC(struct line) lines;
+    struct buf location_ids;
 };
 
 static void put_number(struct buf *out, enum field field, uint64_t number)
@@ -83,19 +93,56 @@ static uint64_t add_string(struct encoder *encoder, const char *text)
     return encoder->string_count++;
 }
 
-/* A function has one location, and both have its id + 1. pprof rewrites a name that is also given
- * as the system's name, so none is. */
-static void add_function(struct encoder *encoder, const char *name, uint64_t id)
+static uint64_t add_text(struct encoder *encoder, const char *text, size_t size)
 {
+    bool added;
+    struct map_entry *entry = map_add(&encoder->texts, text, size, &added);
+    if (added)
+        entry->value = add_string(encoder, map_key(&encoder->texts, entry));
+    return entry->value;
+}
+
+/* pprof rewrites a name that is also given as the system's name, so none is. */
+static uint32_t add_function(struct encoder *encoder, const struct model *model, struct location at)
+{
+    bool added;
+    const struct map_entry *entry =
+        map_add_u64(&encoder->functions, (uint64_t)at.file << 32 | at.function, &added);
+    uint32_t id = (uint32_t)map_index(&encoder->functions, entry) + 1;
+    if (!added)
+        return id;
     struct buf *message = &encoder->message;
+    const char *file = model_file_name(model, at.file);
     put_number(message, FUNCTION_ID, id);
-    put_number(message, FUNCTION_NAME, add_string(encoder, name));
+    put_number(message, FUNCTION_NAME,
+               add_string(encoder, model_function_name(model, at.function)));
+    if (file)
+        put_number(message, FUNCTION_FILE, add_text(encoder, file, strlen(file)));
     protobuf_put_bytes(&encoder->profile, PROFILE_FUNCTION, message);
-    put_number(message, LOCATION_ID, id);
-    put_number(message, LOCATION_MAPPING, 1);
-    put_number(&encoder->inner, LINE_FUNCTION, id);
-    protobuf_put_bytes(message, LOCATION_LINE, &encoder->inner);
-    protobuf_put_bytes(&encoder->profile, PROFILE_LOCATION, message);
+    return id;
+}
+
+/* Of `lines`, which it empties: those of the inlined functions, and last that of their caller. */
+static uint64_t add_location(struct encoder *encoder)
+{
+    bool added;
+    const struct map_entry *entry = map_add(&encoder->locations, encoder->lines.items,
+                                            encoder->lines.count * sizeof(struct line), &added);
+    uint64_t id = map_index(&encoder->locations, entry) + 1;
+    struct buf *message = &encoder->message;
+    if (added) {
+        put_number(message, LOCATION_ID, id);
+        put_number(message, LOCATION_MAPPING, 1);
+        VEC_FOREACH (line, &encoder->lines) {
+            put_number(&encoder->inner, LINE_FUNCTION, line->function);
+            if (line->number != 0)
+                put_number(&encoder->inner, LINE_NUMBER, line->number);
+            protobuf_put_bytes(message, LOCATION_LINE, &encoder->inner);
+        }
+        protobuf_put_bytes(&encoder->profile, PROFILE_LOCATION, message);
+    }
+    encoder->lines.count = 0;
+    return id;
 }
 
 static void add_type(struct encoder *encoder, enum field field, const char *name, const char *unit)
@@ -109,12 +156,9 @@ static void add_type(struct encoder *encoder, enum field field, const char *name
 static uint64_t take_label_text(struct encoder *encoder, const char **labels, const char *ends)
 {
     size_t size = strcspn(*labels, ends);
-    bool added;
-    struct map_entry *entry = map_add(&encoder->label_texts, *labels, size, &added);
+    uint64_t index = add_text(encoder, *labels, size);
     *labels += size + ((*labels)[size] != '\0');
-    if (added)
-        entry->value = add_string(encoder, map_key(&encoder->label_texts, entry));
-    return entry->value;
+    return index;
 }
 
 static void add_sample(struct encoder *encoder, const struct model *model,
@@ -122,16 +166,14 @@ static void add_sample(struct encoder *encoder, const struct model *model,
 {
     struct buf *message = &encoder->message;
     size_t depth;
-    const uint32_t *functions = model_stack(model, sample->stack, &depth);
-    for (size_t i = 0; i < depth; i++) {
-        if (!encoder->has_function[functions[i]])
-            add_function(encoder, model_function_name(model, functions[i]),
-                         (uint64_t)functions[i] + 1);
-        encoder->has_function[functions[i]] = true;
+    model_stack(model, sample->stack, &depth);
+    while (depth-- > 0) {
+        struct location at = stack_table_location(&model->stacks, sample->stack, depth);
+        VEC_PUSH(&encoder->lines, (struct line){add_function(encoder, model, at), at.line});
+        if (at.kind != FRAME_INLINED || depth == 0)
+            buf_put_varuint(&encoder->location_ids, add_location(encoder));
     }
-    while (depth > 0)
-        buf_put_varuint(&encoder->inner, (uint64_t)functions[--depth] + 1);
-    protobuf_put_bytes(message, SAMPLE_LOCATIONS, &encoder->inner);
+    protobuf_put_bytes(message, SAMPLE_LOCATIONS, &encoder->location_ids);
     put_number(message, SAMPLE_VALUE, sample->weight);
     for (const char *labels = sample->labels; *labels;) {
         uint64_t key = take_label_text(encoder, &labels, "=\n");
@@ -192,15 +234,17 @@ static void put_gzipped(struct buf *out, const struct buf *bytes)
 
 void pprof_encode(const struct pprof_profile *profile, struct buf *out)
 {
-    struct encoder encoder = {.has_function =
-                                  calloc(profile->model->functions.count + 1, sizeof(bool))};
+    struct encoder encoder = {0};
     encode(&encoder, profile);
     put_gzipped(out, &encoder.profile);
     buf_release(&encoder.profile);
     buf_release(&encoder.message);
     buf_release(&encoder.inner);
-    map_release(&encoder.label_texts);
-    free(encoder.has_function);
+    buf_release(&encoder.location_ids);
+    map_release(&encoder.texts);
+    map_release(&encoder.functions);
+    map_release(&encoder.locations);
+    VEC_RELEASE(&encoder.lines);
 }
 
 static bool write_file(struct recording *recording, enum view view, const char *path,
@@ -224,5 +268,5 @@ static bool write_file(struct recording *recording, enum view view, const char *
     return output_file_close(&file, ok, error);
 }
 
-const struct exporter pprof_exporter = {"pprof", "pb.gz", "For `go tool pprof`.", write_file,
-                                        .shape = EXPORT_SUMS};
+const struct exporter pprof_exporter = {
+    "pprof", "pb.gz", "For `go tool pprof`.", write_file, .shape = EXPORT_SUMS, .with_lines = true};

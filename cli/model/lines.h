@@ -9,3 +9,23 @@
 void model_set_line(struct model *model, struct location *location, struct source_line line);
 /* In hex, or "". */
 const char *model_file_checksum(const struct model *model, uint32_t file);
+
+struct heaviest_line {
+    uint32_t file; /* 0 for a function that has no line in those stacks */
+    uint32_t line;
+    uint64_t weight;
+    size_t last_stack;
+};
+
+/* Each function's heaviest line among some stacks. All zeros is an empty one. */
+struct heaviest_lines {
+    VEC(struct heaviest_line) by_function; /* as long as the model's, once a stack is added */
+    struct map weights;
+    size_t stack_count;
+};
+
+/* Of a recursive function, the innermost frame counts. */
+void heaviest_lines_add(struct heaviest_lines *lines, const struct model *model, size_t stack,
+                        uint64_t weight);
+struct heaviest_line heaviest_lines_of(const struct heaviest_lines *lines, size_t function);
+void heaviest_lines_release(struct heaviest_lines *lines);

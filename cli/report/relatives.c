@@ -26,7 +26,6 @@ struct relative {
 
 struct relatives {
     struct ranked_function method;
-    uint64_t total;
     VEC(struct relative) all;
 };
 
@@ -39,13 +38,15 @@ static enum match match_of(const char *name, const char *text)
     return strcasestr(name, text) ? MATCH_ANYWHERE : MATCH_NONE;
 }
 
-static bool find_method(const struct ranking *ranking, const char *text,
-                        struct ranked_function *method, struct error *error)
+bool relatives_find(const struct model *model, enum view view, const char *text,
+                    struct ranked_function *method, struct error *error)
 {
+    SCOPED(ranking) ranking = {0};
+    ranking_init(&ranking, model, view, true, SIZE_MAX, BY_FUNCTION);
     enum match best = MATCH_NONE;
     size_t count = 0;
     SCOPED(buf) names = {0};
-    VEC_FOREACH (function, &ranking->functions) {
+    VEC_FOREACH (function, &ranking.functions) {
         enum match match = match_of(function->name, text);
         if (match > best) {
             best = match;
@@ -57,8 +58,8 @@ static bool find_method(const struct ranking *ranking, const char *text,
             buf_printf(&names, "%s%.120s", count > 1 ? ", " : "", function->name);
     }
     if (count == 0)
-        error_set(error, "no function of the %s view has \"%s\" in its name",
-                  view_names[ranking->view], text);
+        error_set(error, "no function of the %s view has \"%s\" in its name", view_names[view],
+                  text);
     if (count > 1)
         error_set(error, "\"%s\" fits %zu functions, so give more of the name: %s%s", text, count,
                   buf_text(&names), count > CANDIDATES_SHOWN ? ", ..." : "");
@@ -125,17 +126,26 @@ static void put_relatives(struct sheet *sheet, const struct relatives *relatives
     sheet_end_table(sheet, 0);
 }
 
+void relatives_put_totals(struct sheet *sheet, const struct model *model, enum view view,
+                          const struct ranked_function *method)
+{
+    uint64_t total = model_total(model, view);
+    struct cell inclusive = weight_cell(sheet, view, method->inclusive);
+    sheet_value(sheet, weight_key(sheet, view, "inclusive"), inclusive);
+    sheet_value(sheet, weight_key(sheet, view, "exclusive"),
+                weight_cell(sheet, view, method->exclusive));
+    sheet_value(sheet, weight_key(sheet, view, "total"), weight_cell(sheet, view, total));
+    sheet_say(sheet, "View %s: 100%% is this function's %s, which is %.2f%% of all.",
+              view_names[view], inclusive.shown, rounded_percent(method->inclusive, total));
+}
+
 bool relatives_put(struct sheet *sheet, const struct model *model,
                    const struct report_options *options, struct error *error)
 {
     enum view view = options->view;
-    struct ranking ranking;
-    ranking_init(&ranking, model, view, true, SIZE_MAX, BY_FUNCTION);
-    struct relatives relatives = {.total = ranking.total};
+    struct relatives relatives = {0};
     const char *text = options->callers_of ? options->callers_of : options->callees_of;
-    bool found = find_method(&ranking, text, &relatives.method, error);
-    ranking_release(&ranking);
-    if (!found)
+    if (!relatives_find(model, view, text, &relatives.method, error))
         return false;
     add_up(&relatives, model, options);
     const struct ranked_function *method = &relatives.method;
@@ -143,14 +153,7 @@ bool relatives_put(struct sheet *sheet, const struct model *model,
     sheet_value(sheet, "function", AS_STRING(method->name));
     sheet_say(sheet, "%s of %s", options->callers_of ? "Callers" : "Callees", method->name);
     put_relatives(sheet, &relatives, view, options->callers_of ? "callers" : "callees");
-    struct cell inclusive = weight_cell(sheet, view, method->inclusive);
-    sheet_value(sheet, weight_key(sheet, view, "inclusive"), inclusive);
-    sheet_value(sheet, weight_key(sheet, view, "exclusive"),
-                weight_cell(sheet, view, method->exclusive));
-    sheet_value(sheet, weight_key(sheet, view, "total"), weight_cell(sheet, view, relatives.total));
-    sheet_say(sheet, "View %s: 100%% is this function's %s, which is %.2f%% of all.",
-              view_names[view], inclusive.shown,
-              rounded_percent(method->inclusive, relatives.total));
+    relatives_put_totals(sheet, model, view, method);
     VEC_RELEASE(&relatives.all);
     return true;
 }

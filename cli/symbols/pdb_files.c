@@ -1,10 +1,10 @@
 #include "cli/symbols/pdb_files.h"
 
 #include <ctype.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <strings.h>
 
 #include "cli/symbols/debug_files.h"
+#include "cli/symbols/mapped_file.h"
 #include "cli/symbols/pdb_containers.h"
 #include "lib/base/file.h"
 
@@ -69,16 +69,9 @@ static bool try_file(struct search *search, const char *format, ...)
     va_start(arguments, format);
     buf_vprintf(&path, format, arguments);
     va_end(arguments);
-    SCOPED_FD fd = debug_file_open(buf_text(&path));
-    struct stat status;
-    size_t size = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (bytes == MAP_FAILED)
-        return false;
-    bool found = try_bytes(search, cursor_over(bytes, size), buf_text(&path)) ||
-                 try_bundle(search, cursor_over(bytes, size), buf_text(&path));
-    munmap(bytes, size);
-    return found;
+    SCOPED(mapped_file) file = mapped_file_open(buf_text(&path));
+    return try_bytes(search, file.bytes, buf_text(&path)) ||
+           try_bundle(search, file.bytes, buf_text(&path));
 }
 
 /* As a build's output and a symbol store lay files out. A store's key has the GUID as text does. */

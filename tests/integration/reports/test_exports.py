@@ -67,7 +67,9 @@ def test_speedscope_shows_each_view(module_box, trace, speedscope, view):
     path = convert(module_box, trace, "speedscope", "--view", view)
     rows = sandwich_rows(speedscope, path.rename(path.with_name("x.speedscope.json")))
     expected = exclusive(module_box, trace, view)
-    shares = {name.strip(): float(re.search(r"([\d.]+)%", own)[1]) for _, own, name in rows}
+    shares = Counter()
+    for _, own, name in rows:
+        shares[name.strip().removesuffix(" (inline)")] += float(re.search(r"([\d.]+)%", own)[1])
     assert sum(shares.values()) > 0
     for name, share in shares.items():
         assert share == pytest.approx(100 * expected[name] / expected.total(), abs=1), name
@@ -117,7 +119,8 @@ def test_pprof_finds_each_views_weights(module_box, trace, view):
     top = pprof(convert(module_box, trace, "pprof", "--view", view), "-top", f"-unit={unit}",
                 "-nodefraction=0", "-nodecount=0")
     assert f"Type: {view}\n" in top
-    rows = re.findall(r"^ *([\d.]+)\w* +\S+% +\S+% +\S+ +\S+%  (.*)$", top, re.MULTILINE)
+    rows = re.findall(r"^ *([\d.]+)\w* +\S+% +\S+% +\S+ +\S+%  (.*?)(?: \([a-z-]*inline\))?$", top,
+                      re.MULTILINE)
     assert_same_weights(Counter({name: float(own) for own, name in rows}),
                         exclusive(module_box, trace, view))
 

@@ -100,12 +100,28 @@ TEST(speedscope_sums_the_stacks_of_a_model_without_single_samples)
     assert_true(speedscope_exporter.write(&recording, VIEW_ALLOC, path, &error));
     json_t *file = read_json();
     assert_member(json_object_get(file, "shared"), "frames",
-                  "[{\"name\":\"Api!Main\"},{\"name\":\"Api!Work\"},{\"name\":\"Api!Parse\"}]");
+                  "[{\"name\":\"Api!Main\"},{\"name\":\"Api!Work\"},{\"name\":\"Api!Parse\"},"
+                  "{\"name\":\"Api!Parse (inline)\"}]");
     const json_t *profile = json_array_get(json_object_get(file, "profiles"), 0);
     assert_member(profile, "unit", "\"bytes\"");
-    assert_member(profile, "samples", "[[0,1],[0,2]]");
+    assert_member(profile, "samples", "[[0,1],[0,3]]");
     assert_member(profile, "weights", "[103,20]");
     assert_member(profile, "endValue", "123");
+    json_decref(file);
+}
+
+TEST(speedscope_joins_the_lines_of_a_function_and_points_at_the_heaviest)
+{
+    recording.model.stacks.detail.with_lines = true;
+    builder_sample(&built, VIEW_ALLOC, "Api!Main@A.cs:3;Api!Work@B.cs:7", 5);
+    builder_sample(&built, VIEW_ALLOC, "Api!Main@A.cs:3;Api!Work@B.cs:8", 4);
+    builder_sample(&built, VIEW_ALLOC, "Api!Main@A.cs:4;Api!Work@B.cs:8", 4);
+    assert_true(speedscope_exporter.write(&recording, VIEW_ALLOC, path, &error));
+    json_t *file = read_json();
+    assert_member(json_object_get(file, "shared"), "frames",
+                  "[{\"name\":\"Api!Main\",\"file\":\"A.cs\",\"line\":3},"
+                  "{\"name\":\"Api!Work\",\"file\":\"B.cs\",\"line\":8}]");
+    assert_member(json_array_get(json_object_get(file, "profiles"), 0), "weights", "[13]");
     json_decref(file);
 }
 
@@ -242,6 +258,7 @@ int main(void)
         CASE(folded_has_a_line_in_microseconds_for_each_stack_of_the_view),
         CASE(no_name_makes_a_frame_or_a_line_of_its_own_in_folded),
         CASE(speedscope_sums_the_stacks_of_a_model_without_single_samples),
+        CASE(speedscope_joins_the_lines_of_a_function_and_points_at_the_heaviest),
         CASE(speedscope_gives_each_thread_its_samples_in_the_order_of_time),
         CASE(chromium_keeps_shared_frames_open_and_ends_all_at_a_gap),
         CASE(chromium_shows_what_takes_no_time_as_an_instant),
