@@ -31,6 +31,7 @@ static bool add_profile(struct draft *draft, struct span name, struct settings *
     if (builtin && (!own || own->state == PROFILE_OPEN)) {
         settings->cpu_sampling |= builtin->sampler != PROFILE_NO_SAMPLER;
         settings->thread_time |= builtin->sampler == PROFILE_THREAD_TIME;
+        settings->requests |= builtin->has_requests;
         return builtin->is_always_on ? providers_add_always_on(settings, error)
                                      : providers_add(settings, span_of(builtin->providers), error);
     }
@@ -132,6 +133,9 @@ void draft_add_up_group(struct draft *draft, struct user_profile *group, struct 
     if (providers_remove(settings, SAMPLE_PROFILER_PROVIDER))
         settings->cpu_sampling = settings->thread_time = true;
     add_activity_ids(draft, settings);
+    struct error error;
+    if (settings->requests && !providers_add_requests(settings, &error))
+        draft_fail(draft, &error);
 }
 
 void draft_add_up_events(struct draft *draft, struct settings *settings)

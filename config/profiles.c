@@ -1,6 +1,7 @@
 #include "config/profiles.h"
 
 #include "config/providers.h"
+#include "lib/events/request_events.h"
 
 #define QUOTED(word) #word
 #define TEXT_OF(macro) QUOTED(macro)
@@ -25,6 +26,10 @@ const struct profile builtin_profiles[] = {
     {ALWAYS_ON_PROFILE, "cpu-sampling, and what dotnet-common tells, within max_overhead.",
      RUNTIME_PROVIDER ":" TEXT_OF(ALWAYS_ON_KEYWORDS) ":4", .sampler = PROFILE_CPU_SAMPLING,
      .is_always_on = true, .may_be_shadowed = true},
+    {REQUESTS_PROFILE, "always-on, and each request served with its HTTP and database calls.",
+     RUNTIME_PROVIDER ":" TEXT_OF(ALWAYS_ON_KEYWORDS) ":4,"
+     DIAGNOSTIC_SOURCE_PROVIDER ":" TEXT_OF(REQUEST_KEYWORDS) ":4:" REQUEST_FILTER_KEY,
+     .sampler = PROFILE_CPU_SAMPLING, .is_always_on = true, .has_requests = true, .may_be_shadowed = true},
     {"cpu-sampling", "Managed and native stacks of threads while they use a CPU.",
      "", .sampler = PROFILE_CPU_SAMPLING},
     {"dotnet-common", "Collections, loading, JIT, threads, and every exception.",
@@ -38,7 +43,7 @@ const struct profile builtin_profiles[] = {
     {"gc-collect", "Collections alone, at a very low cost.",
      RUNTIME_PROVIDER ":0x1:4," RUNTIME_PROVIDER "Private:0x1:4", .sampler = PROFILE_NO_SAMPLER},
     {"database", "Commands of ADO.NET and Entity Framework, with their text and connection strings.",
-     ACTIVITY_IDS ",Microsoft-Diagnostics-DiagnosticSource:0x3:5:"
+     ACTIVITY_IDS "," DIAGNOSTIC_SOURCE_PROVIDER ":0x3:5:"
      "FilterAndPayloadSpecs=\"" DATABASE_FILTER "\"", .sampler = PROFILE_NO_SAMPLER},
     /* AssemblyLoader, Loader, Jit, Exception and Compilation. The start of a JIT is verbose. */
     {"startup", "CPU samples, each assembly loaded, each method compiled, and exceptions.",

@@ -4,6 +4,7 @@
 #include "config/words.h"
 
 #define ALWAYS_ON_PROFILE "always-on"
+#define REQUESTS_PROFILE "requests"
 /*
  * Those of dotnet-common but the binder's, 0x4. The loader's tell of each assembly too, and do not
  * leave the program with an AsyncLocal that every thread and await then has to carry.
@@ -18,13 +19,14 @@
 struct profile {
     const char *name;
     const char *description;
-    const char *providers; /* a provider string */
+    const char *providers; /* a provider string; only for show where it `is_always_on` */
     enum {
         PROFILE_NO_SAMPLER,
         PROFILE_CPU_SAMPLING,
         PROFILE_THREAD_TIME
     } sampler;
     bool is_always_on;
+    bool has_requests;
     bool may_be_shadowed; /* it is newer than some users' own profiles of its name */
 };
 

@@ -89,6 +89,24 @@ bool provider_arguments_merge(char **arguments, struct span text, struct error *
     return ok;
 }
 
+bool provider_arguments_add_lines(char **arguments, const char *key, const char *lines,
+                                  struct error *error)
+{
+    if (strstr(*arguments, lines))
+        return true;
+    SCOPED(buf) joined = {0};
+    for (struct span rest = span_of(*arguments); rest.size > 0;) {
+        struct span value = span_split(&rest, ";"), name = span_split(&value, "=");
+        size_t quotes = value.size >= 2 && value.at[0] == '"';
+        if (name.size == strlen(key) && memcmp(name.at, key, name.size) == 0)
+            buf_printf(&joined, "%.*s\n", (int)(value.size - 2 * quotes), value.at + quotes);
+    }
+    buf_put_text(&joined, lines);
+    struct span value = span_of(buf_text(&joined));
+    return joined.failed ? error_set(error, "out of memory")
+                         : set_pair(arguments, span_of(key), value, error);
+}
+
 void provider_arguments_print(const char *arguments, struct buf *out)
 {
     for (; *arguments; arguments++) {

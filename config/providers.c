@@ -5,6 +5,7 @@
 #include "config/profiles.h"
 #include "config/provider_arguments.h"
 #include "config/values.h"
+#include "lib/events/request_events.h"
 
 enum {
     LEVEL_LOG_ALWAYS = 0,
@@ -105,7 +106,7 @@ static bool same_name(struct span a, const char *b)
     return b[a.size] == '\0';
 }
 
-static struct provider *find(struct settings *settings, struct span name)
+static struct provider *find(const struct settings *settings, struct span name)
 {
     VEC_FOREACH (provider, &settings->runtime_providers) {
         if (same_name(name, provider->name))
@@ -199,6 +200,29 @@ bool providers_add_always_on(struct settings *settings, struct error *error)
     settings->always_on = true;
     settings->budgeted_keywords = (uint64_t)ALWAYS_ON_KEYWORDS & ~named;
     return true;
+}
+
+bool providers_add_requests(struct settings *settings, struct error *error)
+{
+    struct provider *named = find(settings, span_of(DIAGNOSTIC_SOURCE_PROVIDER));
+    settings->requests = true;
+    if (!named)
+        return true;
+    named->keywords |= REQUEST_KEYWORDS;
+    named->level =
+        named->level == LEVEL_LOG_ALWAYS ? named->level : MAX(named->level, REQUEST_LEVEL);
+    return provider_arguments_add_lines(&named->arguments, REQUEST_FILTER_KEY,
+                                        REQUEST_FILTER REQUEST_FILTER_OF_EF, error);
+}
+
+bool providers_have(const struct settings *settings, const char *name)
+{
+    return find(settings, span_of(name)) != NULL;
+}
+
+bool providers_budget_requests(const struct settings *settings)
+{
+    return settings->requests && !providers_have(settings, DIAGNOSTIC_SOURCE_PROVIDER);
 }
 
 static bool add_clr_keyword(struct span name, uint64_t *keywords, struct error *error)

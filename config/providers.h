@@ -20,6 +20,13 @@ bool providers_add_clr_events(struct settings *settings, struct span text, uint3
                               struct error *error);
 /* Adds the keywords of always-on. Those that nothing else names are the budgeted ones. */
 bool providers_add_always_on(struct settings *settings, struct error *error);
+/*
+ * Adds the profile `requests`, whose events the agent takes within max_overhead. Where their
+ * provider is named as well, its filter gets theirs and all are recorded: call this again then.
+ */
+bool providers_add_requests(struct settings *settings, struct error *error);
+bool providers_budget_requests(const struct settings *settings);
+bool providers_have(const struct settings *settings, const char *name);
 bool provider_level_parse(struct span text, uint32_t *level, struct error *error);
 /* False where there was none of that name. */
 bool providers_remove(struct settings *settings, const char *name);

@@ -69,10 +69,12 @@ bool settings_add_events(struct settings *settings, const struct settings *more,
     perf_events_print(more, &perf_events);
     settings->cpu_sampling |= more->cpu_sampling;
     settings->thread_time |= more->thread_time;
-    bool ok = (!more->always_on || providers_add_always_on(settings, error)) &&
-              providers_add(settings, span_of(buf_text(&providers)), error) &&
-              perf_events_add(settings, span_of(buf_text(&perf_events)), error) &&
-              (!(providers.failed || perf_events.failed) || error_set(error, "out of memory"));
+    bool ok =
+        (!more->always_on || providers_add_always_on(settings, error)) &&
+        providers_add(settings, span_of(buf_text(&providers)), error) &&
+        (!(settings->requests || more->requests) || providers_add_requests(settings, error)) &&
+        perf_events_add(settings, span_of(buf_text(&perf_events)), error) &&
+        (!(providers.failed || perf_events.failed) || error_set(error, "out of memory"));
     buf_release(&providers);
     buf_release(&perf_events);
     return ok;
@@ -80,13 +82,15 @@ bool settings_add_events(struct settings *settings, const struct settings *more,
 
 static const char *profiles_text(const struct settings *settings)
 {
+    if (settings->requests)
+        return settings->thread_time ? REQUESTS_PROFILE ", thread-time" : REQUESTS_PROFILE;
     if (settings->always_on)
         return settings->thread_time ? ALWAYS_ON_PROFILE ", thread-time" : ALWAYS_ON_PROFILE;
     return settings->thread_time ? "thread-time" : settings->cpu_sampling ? "cpu-sampling" : "";
 }
 
-/* Every profile but always-on and the samplers, and clrevents, appear as the providers that they
- * come to. */
+/* Every profile but always-on, requests and the samplers, and clrevents, appear as the providers
+ * that they come to. */
 static void print_value(const struct setting *setting, const struct settings *settings,
                         struct buf *out)
 {

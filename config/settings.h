@@ -94,6 +94,7 @@ struct settings {
     /* Where dotnet-trace would sample wall time: no events were named. */
     bool replaces_runtime_sampler;
     bool always_on;
+    bool requests;              /* implies always_on */
     uint64_t budgeted_keywords; /* of the runtime's provider, which only always-on asks for */
     VEC(struct perf_event_setting) perf_events;
     VEC(struct provider) runtime_providers;

@@ -38,7 +38,7 @@ const struct setting setting_table[SETTING_COUNT] = {
      "The frames in the stacks of the runtime's events: managed, or mixed for native ones too.",
      SETTING_CHOICE, FIELD(event_stacks), .choices = event_stacks},
     {"trace", "max_overhead", "SELFTRACE_MAX_OVERHEAD", {"--max-overhead"}, "PERCENT", "2%",
-     "The share of the program's CPU time that the exceptions of always-on may take. Beyond it, "
+     "The share of the program's CPU time that the events of always-on and requests may take. Beyond it, "
      "they are sampled.",
      SETTING_PERCENT, FIELD(max_overhead), .min = MILLIONTHS / 10, .max = 100 * MILLIONTHS},
     {"trace", "output", "SELFTRACE_OUTPUT", {"-o", "--output"}, "FOLDER", "",

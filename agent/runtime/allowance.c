@@ -7,7 +7,6 @@
 #include "lib/events/cut_stack.h"
 
 /* Measured costs to the process, the agent's part included. */
-#define EVENT_NS 5000.0
 #define FRAME_NS 150.0
 #define WINDOW_NS 3e6
 /* The runtime takes a thread's buffer away at each write to the stream, and then makes another. */
@@ -28,13 +27,15 @@
 /* So that a window opens at least every five minutes. */
 #define MOST_WRITERS_OWED 30
 
-void allowance_init(struct allowance *allowance, double share, struct allowance_reading first)
+void allowance_init(struct allowance *allowance, struct allowance_terms terms, double share,
+                    struct allowance_reading first)
 {
     *allowance =
-        (struct allowance){.share = share,
+        (struct allowance){.terms = terms,
+                           .share = share,
                            .last = first,
-                           .event_ns = EVENT_NS,
-                           .burst_left = ALLOWANCE_BURST,
+                           .event_ns = terms.event_ns,
+                           .burst_left = terms.burst,
                            .writers_left = ALLOWANCE_BURST,
                            .random = {(unsigned short)first.cpu_ns, (unsigned short)first.time,
                                       (unsigned short)(first.time >> 16)}};
@@ -48,7 +49,7 @@ void allowance_see_event(struct allowance *allowance, const struct nettrace_even
     *last = (struct writer_slot){event->thread_id, event->timestamp};
     uint32_t frames =
         event->frame_count > RUNTIME_STACK_LIMIT ? FRAMES_OF_CUT_STACK : event->frame_count;
-    double cost = EVENT_NS + FRAME_NS * frames + (has_buffer ? 0 : BUFFER_NS);
+    double cost = allowance->terms.event_ns + FRAME_NS * frames + (has_buffer ? 0 : BUFFER_NS);
     allowance->event_ns += (cost - allowance->event_ns) / RECENT_EVENTS;
     allowance->credit_ns -= cost;
 }
@@ -57,7 +58,7 @@ void allowance_see_event(struct allowance *allowance, const struct nettrace_even
 void allowance_begin_sampling(struct allowance *allowance)
 {
     double repaid_ns =
-        (ALLOWANCE_BURST - allowance->burst_left) * allowance->event_ns / allowance->share;
+        (allowance->terms.burst - allowance->burst_left) * allowance->event_ns / allowance->share;
     allowance->samples = true;
     allowance->calm_since = allowance->last.time;
     allowance->calm_needed_ns = (uint64_t)MIN(MAX(repaid_ns, SHORTEST_CALM_NS), LONGEST_CALM_NS);
@@ -78,7 +79,8 @@ void allowance_update(struct allowance *allowance, struct allowance_reading read
     allowance->thrown_per_ns = thrown / elapsed_ns;
     allowance->earned_per_ns = earned_ns / elapsed_ns;
     if (!allowance->samples) {
-        allowance->burst_left = MIN(allowance->burst_left + affordable, ALLOWANCE_BURST) - thrown;
+        allowance->burst_left =
+            MIN(allowance->burst_left + affordable, allowance->terms.burst) - thrown;
         if (allowance->burst_left < 0 || allowance->writers_left < 0)
             allowance_begin_sampling(allowance);
         return;
@@ -89,7 +91,7 @@ void allowance_update(struct allowance *allowance, struct allowance_reading read
         allowance->calm_since = reading.time;
     if (reading.time - allowance->calm_since >= allowance->calm_needed_ns) {
         allowance->samples = false;
-        allowance->burst_left = ALLOWANCE_BURST;
+        allowance->burst_left = allowance->terms.burst;
     }
 }
 

@@ -31,7 +31,8 @@ static bool on_event(void *context, const struct nettrace_event *event, struct e
     (void)error;
     const struct side_options *options = context;
     /* Every session also gets the runtime's events that have no keyword. */
-    if (!(event->type->keywords & options->keyword))
+    if (!(event->type->keywords & options->keyword) ||
+        strcmp(event->type->provider, options->provider) != 0)
         return true;
     /* These numbers mean something only beside others of the same reader. */
     struct nettrace_type type = *event->type;
@@ -53,7 +54,9 @@ static void on_lost(void *context, uint64_t count)
 void side_feed_start(struct side_feed *side, const struct side_options *options)
 {
     static const struct nettrace_callbacks callbacks = {.event = on_event, .lost = on_lost};
-    struct ipc_provider provider = {RUNTIME_PROVIDER, options->keyword, options->level, "", NULL};
+    struct ipc_provider provider = {options->provider ? options->provider : RUNTIME_PROVIDER,
+                                    options->keyword, options->level,
+                                    options->arguments ? options->arguments : "", NULL};
     struct ipc_tracing tracing = {.buffer_mb = options->buffer_mb,
                                   .without_stacks = options->without_stacks,
                                   .left_out = options->left_out,
@@ -62,6 +65,7 @@ void side_feed_start(struct side_feed *side, const struct side_options *options)
     struct error out_of_memory;
     feed_abandon(&side->feed);
     side->options = *options;
+    side->options.provider = provider.name;
     walk.unseen_at = clock_now(); /* a start clears a keyword that no session has */
     feed_start(&side->feed,
                &(struct stream_options){.tracing = tracing,
@@ -128,8 +132,7 @@ static bool would_walk_heap(void)
            (now < walk.seen_at + LONGEST_WALK_NS ? walk.seen_at : walk.unseen_at);
 }
 
-/* As any session ends, .NET 8 frees disposed EventSources, whose events another may still hold. */
-static bool frees_sources_early(void)
+bool runtime_frees_sources_early(void)
 {
     static bool looked;
     static bool is_later;
@@ -141,5 +144,5 @@ static bool frees_sources_early(void)
 
 bool side_feeds_may_change(bool beside_event_sources)
 {
-    return !would_walk_heap() && !(beside_event_sources && frees_sources_early());
+    return !would_walk_heap() && !(beside_event_sources && runtime_frees_sources_early());
 }

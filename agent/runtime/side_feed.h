@@ -1,5 +1,5 @@
 /*
- * An EventPipe session for one keyword of the runtime, beside a session's main one, so that it can
+ * An EventPipe session for one keyword of a provider, beside a session's main one, so that it can
  * come and go alone. For the collector only.
  */
 #pragma once
@@ -9,6 +9,8 @@
 struct side_options {
     uint64_t keyword;
     uint32_t level;
+    const char *provider; /* NULL for the runtime's */
+    const char *arguments;
     bool without_stacks;      /* where the runtime can */
     const uint32_t *left_out; /* likewise: see struct ipc_tracing */
     uint32_t buffer_mb;
@@ -32,4 +34,6 @@ bool side_feed_flows(const struct side_feed *side);
 /* Whether one can start or stop now without harm, beside sessions that take EventSources or not.
  * Ask in each round while a main feed is open, and give it that feed's events. */
 bool side_feeds_may_change(bool beside_event_sources);
+/* As any session ends, .NET 8 frees disposed EventSources, whose events another may still hold. */
+bool runtime_frees_sources_early(void);
 void side_feeds_see_event(const struct nettrace_event *event);

@@ -8,6 +8,7 @@
 #include "agent/runtime/unhandled.h"
 #include "agent/session/collector_thread.h"
 #include "agent/session/fatal_exception.h"
+#include "agent/session/request_feed.h"
 #include "agent/session/sessions.h"
 #include "agent/store/snapshot.h"
 #include "config/values.h"
@@ -17,8 +18,6 @@
 #define GC_KEYWORD UINT64_C(0x1)
 #define EXCEPTION_KEYWORD UINT64_C(0x8000)
 #define THREADING_KEYWORD UINT64_C(0x10000)
-/* The kernel adds up the CPU time of running threads only at its ticks. */
-#define READING_INTERVAL_NS (50 * NS_PER_MS)
 /* Several windows make one sample, so that each counts as much as the rate that it met. */
 #define SKIP_INTERVAL_NS NS_PER_S
 
@@ -192,6 +191,11 @@ static void count_skipped(struct session *session, bool is_last)
     own->has_gap = !is_last;
 }
 
+double always_on_share(const struct settings *settings)
+{
+    return (double)settings->max_overhead / (100 * MILLIONTHS);
+}
+
 void always_on_start(struct session *session)
 {
     struct always_on *own = &session->always_on;
@@ -202,7 +206,7 @@ void always_on_start(struct session *session)
         return;
     if (own->has_gap)
         count_skipped(session, true);
-    allowance_init(&own->allowance, (double)settings->max_overhead / (100 * MILLIONTHS),
+    allowance_init(&own->allowance, TERMS_OF_EXCEPTIONS, always_on_share(settings),
                    read_allowance(session, clock_now()));
     start_exceptions(session, 0);
     set_watch(session, triggers_need_every_exception(settings));
@@ -226,7 +230,7 @@ void always_on_pump(struct session *session)
 {
     struct always_on *own = &session->always_on;
     struct side_feed *sides[] = {&own->threads, &own->exceptions, &own->watched};
-    bool is_open = false;
+    bool is_open = request_feed_pump(session, main_feed_flows(session));
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         struct error error;
         if (!main_feed_flows(session))
@@ -276,7 +280,7 @@ static void *begin(struct session *session, uint64_t now)
     return always_on_keywords(&session->settings) ? session : NULL;
 }
 
-static bool may_change(void)
+bool always_on_may_change(void)
 {
     bool any_event_sources = false;
     SESSIONS_FOREACH (session)
@@ -368,7 +372,7 @@ static uint64_t run_round(void *state, uint64_t now)
     struct always_on *own = &session->always_on;
     if (!main_feed_flows(session) || session->events.stream->state != STREAM_OPEN)
         return UINT64_MAX;
-    own->may_change = may_change();
+    own->may_change = always_on_may_change() && !request_feed_is_between_streams();
     tend_threads(session);
     if (!(always_on_keywords(&session->settings) & EXCEPTION_KEYWORD))
         return UINT64_MAX;
@@ -379,7 +383,7 @@ static uint64_t run_round(void *state, uint64_t now)
         output_note(session->output, "max_overhead",
                     "every exception is recorded, whatever it costs: this runtime's count of them "
                     "cannot be read");
-    if (now >= own->allowance.last.time + READING_INTERVAL_NS)
+    if (now >= own->allowance.last.time + ALLOWANCE_READING_INTERVAL_NS)
         allowance_update(&own->allowance, read_allowance(session, now));
     if (!own->has_gap && !own->allowance.samples)
         thrown_settle(&session->thrown);

@@ -23,6 +23,7 @@ struct always_on {
     bool follows_pool;
     bool watches;
     bool hurries;
+    bool hears_requests; /* see request_feed.h */
 
     bool has_gap;        /* exceptions may have been skipped that the trace does not yet tell of */
     uint64_t skipped_at; /* when it last did */
@@ -40,6 +41,10 @@ extern const struct observer always_on_observer;
 uint64_t always_on_keywords(const struct settings *settings);
 /* The events that the main feed can do without: see struct ipc_tracing. */
 const uint32_t *always_on_left_out(const struct settings *settings);
+/* max_overhead, as a fraction. */
+double always_on_share(const struct settings *settings);
+/* Whether a side feed can start or stop now without harm. */
+bool always_on_may_change(void);
 /* After each start of the main feed. */
 void always_on_start(struct session *session);
 /* Before each pump of the main feed, which it keeps until its own have ended. */

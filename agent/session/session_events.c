@@ -4,6 +4,7 @@
 #include "agent/core/notes.h"
 #include "agent/kernel/user_events.h"
 #include "agent/runtime/names_feed.h"
+#include "agent/session/request_feed.h"
 #include "config/providers.h"
 #include "config/words.h"
 #include "lib/base/clock.h"
@@ -165,7 +166,7 @@ static void start_recording(struct session *session)
             (struct stream_options){.open_device = tap_device_open, .may_stream_instead = true};
     if (!start_feed(session, &session->events, options, &error))
         events_failed(session, &error);
-    else if (session_has_event_sources(session))
+    else if (session_has_event_sources(session) || session->settings.requests)
         names_feed_move_last();
 }
 
@@ -191,6 +192,7 @@ void session_start_events(struct session *session)
     if (session->settings.runtime_providers.count == 0 || session->events.stream ||
         session->events.failed)
         return;
+    request_feed_join(session);
     start_recording(session);
     always_on_start(session);
     if (session->settings.publish == PUBLISH_ALL && !session->published.failed)

@@ -3,6 +3,7 @@
 #include "cli/base/command.h"
 #include "config/providers.h"
 #include "lib/base/clock.h"
+#include "lib/events/request_events.h"
 #include "lib/events/secret_texts.h"
 #include "lib/proc/container.h"
 
@@ -66,6 +67,10 @@ bool plain_session_start(struct plain_session *session, struct runtime *runtime,
     VEC_FOREACH (provider, &settings->runtime_providers)
         VEC_PUSH(&providers, (struct ipc_provider){provider->name, provider->keywords,
                                                    provider->level, provider->arguments, NULL});
+    if (providers_budget_requests(settings))
+        VEC_PUSH(&providers, (struct ipc_provider){
+                                 DIAGNOSTIC_SOURCE_PROVIDER, REQUEST_KEYWORDS, REQUEST_LEVEL,
+                                 REQUEST_ARGUMENTS(REQUEST_FILTER REQUEST_FILTER_OF_EF), NULL});
     if (settings->cpu_sampling)
         VEC_PUSH(&providers,
                  (struct ipc_provider){SAMPLE_PROFILER_PROVIDER, 0, INFORMATIONAL, "", NULL});

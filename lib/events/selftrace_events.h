@@ -27,6 +27,7 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_CONTEXT = 15,
     SELFTRACE_EVENT_PLACE = 16, /* place_fields.h has these two */
     SELFTRACE_EVENT_PDB = 17,
+    SELFTRACE_EVENT_REQUEST_WINDOW = 21,
     SELFTRACE_EVENT_ASSEMBLY = 23,
 };
 

@@ -35,6 +35,8 @@ DECODER(mark, MARK_FIELDS)
 DECODER(trigger, TRIGGER_FIELDS)
 #define THROWN_FIELDS(F, O) F(u64, Count) O(u64, Skipped) O(u64, Sample)
 DECODER(thrown, THROWN_FIELDS)
+#define REQUEST_WINDOW_FIELDS(F, O) F(u64, OpenNanoseconds) F(u64, GoesOn)
+DECODER(request_window, REQUEST_WINDOW_FIELDS)
 #define PROVIDER_FIELDS(F, O) F(text, Name) F(u64, Keywords) F(u32, Level)
 DECODER(provider, PROVIDER_FIELDS)
 #define CONTEXT_FIELDS(F, O) \

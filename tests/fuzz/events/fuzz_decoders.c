@@ -95,6 +95,7 @@ static void check_decoders(const struct nettrace_event *event)
     CHECK(mark, MARK_FIELDS);
     CHECK(trigger, TRIGGER_FIELDS);
     CHECK(thrown, THROWN_FIELDS);
+    CHECK(request_window, REQUEST_WINDOW_FIELDS);
     CHECK(provider, PROVIDER_FIELDS);
     CHECK(assembly, ASSEMBLY_FIELDS);
 }

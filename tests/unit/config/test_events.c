@@ -137,10 +137,23 @@ TEST(every_built_in_profile_loads_and_survives_the_normal_form)
         buf_printf(&text, "[trace]\nprofiles = %s", profile->name);
         static const char *const lines[] = {"profiles =", "profiles = cpu-sampling",
                                             "profiles = thread-time"};
-        assert_gives(buf_text(&text),
-                     profile->is_always_on ? "profiles = always-on" : lines[profile->sampler]);
+        assert_gives(buf_text(&text), profile->has_requests   ? "profiles = requests"
+                                      : profile->is_always_on ? "profiles = always-on"
+                                                              : lines[profile->sampler]);
     }
     buf_release(&text);
+}
+
+TEST(requests_share_a_filter_that_is_named_and_may_be_shadowed)
+{
+    SCOPED(settings) settings = {0};
+    struct error error;
+    assert_true(settings_load_text(&settings, "[trace]\nprofiles = requests, database", &error));
+    const char *arguments = settings.runtime_providers.items[2].arguments;
+    assert_non_null(strstr(arguments, "CommandExecuted@Activity2Stop:\nMicrosoft.AspNetCore/"));
+    assert_gives("[trace]\nprofiles = database, requests", "profiles = requests");
+    assert_gives("[trace]\nprofiles = requests\n[profile.requests]\nprofiles = cpu-sampling",
+                 "profiles = cpu-sampling");
 }
 
 TEST(a_profile_of_the_users_own_is_built_from_others)
@@ -188,6 +201,7 @@ int main(void)
         cmocka_unit_test(network_providers_bring_activity_ids),
         cmocka_unit_test(choices_are_checked),
         cmocka_unit_test(every_built_in_profile_loads_and_survives_the_normal_form),
+        cmocka_unit_test(requests_share_a_filter_that_is_named_and_may_be_shadowed),
         cmocka_unit_test(a_profile_of_the_users_own_is_built_from_others),
         cmocka_unit_test(mistakes_in_profiles_are_found_even_in_unused_ones),
         cmocka_unit_test(profiles_that_share_profiles_load_in_linear_time),

@@ -12,7 +12,7 @@ static uint64_t recorded_in_an_hour(uint64_t rate, bool threads_end)
     struct allowance allowance;
     struct allowance_reading now = {0};
     uint64_t recorded = 0;
-    allowance_init(&allowance, 0.02, now);
+    allowance_init(&allowance, TERMS_OF_EXCEPTIONS, 0.02, now);
     while (now.time < 3600 * NS_PER_S) {
         uint64_t seen = allowance.samples ? 0 : rate;
         if (allowance.samples && allowance_window_due(&allowance) <= now.time)

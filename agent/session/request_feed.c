@@ -1,0 +1,309 @@
+#include "agent/session/request_feed.h"
+
+#include "agent/core/budget.h"
+#include "agent/runtime/runtime_image.h"
+#include "agent/session/sessions.h"
+#include "config/providers.h"
+#include "lib/base/clock.h"
+#include "lib/events/request_events.h"
+#include "lib/events/selftrace_fields.h"
+
+#define SHORTEST_WINDOW_NS (250 * NS_PER_MS)
+#define TELL_INTERVAL_NS NS_PER_S
+/* By then the runtime has sent an event. */
+#define EVENT_LAG_NS (250 * NS_PER_MS)
+
+static const struct allowance_terms terms = {.burst = 30000, .event_ns = 12000};
+
+static const struct definition definition = SELFTRACE_DEFINITION(REQUEST_WINDOW, "RequestWindow");
+
+static struct {
+    struct side_feed side;
+    struct allowance allowance;
+    uint64_t opened_at; /* 0 while no window is open */
+    uint64_t window_ns; /* 0: it stays open until the allowance is spent */
+    bool is_spent;      /* the feed's window is over */
+    unsigned windows;
+    uint64_t told_at;
+    uint64_t events; /* between windows, as many as there would be at the last one's rate */
+    uint64_t events_at_opening;
+    double events_per_ns;
+    uint64_t of_ef, of_drivers; /* events, while both were asked for */
+    bool omits_ef;
+} shared;
+
+#define LISTENERS_FOREACH(session)                                                                 \
+    SESSIONS_FOREACH (session)                                                                     \
+        if (session_is_open(session) && (session)->always_on.hears_requests)
+
+static void tell(uint64_t now, bool goes_on)
+{
+    const uint64_t payload[] = {shared.opened_at ? now - MIN(now, shared.opened_at) : 0, goes_on};
+    shared.told_at = now;
+    LISTENERS_FOREACH(session)
+    {
+        if (now > session->stopped_at)
+            continue;
+        output_own_event(session->output, &(struct own_event){.definition = &definition,
+                                                              .time = now,
+                                                              .thread_id = SELFTRACE_NO_THREAD,
+                                                              .is_routine = true,
+                                                              .payload = payload,
+                                                              .payload_size = sizeof payload});
+        if (!goes_on && shared.allowance.samples)
+            output_note(session->output, "request_windows",
+                        "requests were recorded in windows of time, to keep within max_overhead; "
+                        "their counts and percentiles are estimates");
+    }
+}
+
+static bool is_from(const struct nettrace_event *event, const uint16_t *source, size_t size)
+{
+    return event->payload_size >= size && memcmp(event->payload, source, size) == 0;
+}
+
+static void take_event(void *context, const struct nettrace_event *event)
+{
+    (void)context;
+    static const uint16_t ef[] = u"" EF_SOURCE, sql_client[] = u"" SQL_CLIENT_SOURCE;
+    shared.of_ef += is_from(event, ef, sizeof ef);
+    shared.of_drivers += is_from(event, sql_client, sizeof sql_client) ||
+                         strncmp(event->type->name, "Activity", strlen("Activity")) == 0;
+    shared.events++;
+    allowance_see_event(&shared.allowance, event);
+    LISTENERS_FOREACH(session)
+    session_take_event(session, event);
+}
+
+static void count_lost(void *context, uint64_t count)
+{
+    (void)context;
+    LISTENERS_FOREACH(session)
+    session_count_loss(session, "runtime_buffer_full", "events", count);
+}
+
+/* Entity Framework's events only repeat those of a driver that has its own. */
+static void start(const struct session *session, uint64_t window_ns)
+{
+    shared.omits_ef |= shared.of_drivers > 0 && shared.of_drivers >= shared.of_ef;
+    bool needs_ef = !shared.omits_ef && shared.of_ef > 0;
+    shared.window_ns = window_ns + (window_ns != 0 && needs_ef ? EF_SILENCE_NS : 0);
+    shared.is_spent = false;
+    side_feed_start(&shared.side,
+                    &(struct side_options){
+                        REQUEST_KEYWORDS, REQUEST_LEVEL, .provider = DIAGNOSTIC_SOURCE_PROVIDER,
+                        .arguments = shared.omits_ef
+                                         ? REQUEST_ARGUMENTS(REQUEST_FILTER)
+                                         : REQUEST_ARGUMENTS(REQUEST_FILTER REQUEST_FILTER_OF_EF),
+                        .buffer_mb = budget_runtime_mb(&session->settings),
+                        .queue_limit = budget_queue(&session->settings), .event = take_event,
+                        .lost = count_lost});
+}
+
+/* Only a long window holds a slow request whole, so each fourth is four times as long. */
+static uint64_t next_window_ns(void)
+{
+    allowance_open_window(&shared.allowance);
+    shared.windows++;
+    return SHORTEST_WINDOW_NS * (shared.windows % 16 == 0 ? 16 : shared.windows % 4 == 0 ? 4 : 1);
+}
+
+static void open_window(uint64_t now)
+{
+    shared.opened_at = now;
+    shared.events_at_opening = shared.events;
+    tell(now, true);
+}
+
+static void close_window(uint64_t now)
+{
+    if (shared.opened_at != 0) {
+        tell(now, false);
+        /* The rate that spent the allowance is not that of a long calm before it. */
+        double mean = (double)(shared.events - shared.events_at_opening) /
+                      (double)MAX(now - shared.opened_at, 1);
+        shared.events_per_ns = MAX(mean, shared.allowance.thrown_per_ns);
+    }
+    shared.opened_at = 0;
+    shared.is_spent = true;
+}
+
+/* Its filter replaces ours, and it would lose its own at any change of our feed. */
+static bool is_displaced(void)
+{
+    SESSIONS_FOREACH (session)
+        if (session->events.stream &&
+            providers_have(&session->settings, DIAGNOSTIC_SOURCE_PROVIDER))
+            return true;
+    return false;
+}
+
+static struct allowance_reading read_allowance(uint64_t now)
+{
+    return (struct allowance_reading){
+        .time = now, .cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID), .thrown = shared.events};
+}
+
+void request_feed_join(struct session *session)
+{
+    if (!providers_budget_requests(&session->settings))
+        return;
+    uint64_t now = clock_now();
+    session->always_on.hears_requests = true;
+    allowance_init(&shared.allowance, terms, always_on_share(&session->settings),
+                   read_allowance(now));
+    shared.window_ns = 0;
+    shared.told_at = now;
+    if (shared.opened_at != 0) {
+        tell(now, true);
+    } else if (shared.side.feed.stream || session_has_event_sources(session) || is_displaced() ||
+               (runtime_image_is_found() && !always_on_may_change())) {
+        shared.is_spent = true; /* it starts in a round, when the runtime's version is known */
+    } else {
+        start(session, 0);
+        open_window(now);
+    }
+}
+
+static bool others_listen(const struct session *session)
+{
+    LISTENERS_FOREACH(other)
+    if (other != session && other->state == SESSION_RUNNING && !other->events.stop_wanted)
+        return true;
+    return false;
+}
+
+bool request_feed_pump(struct session *session, bool flows)
+{
+    struct error error;
+    if (!session->always_on.hears_requests)
+        return false;
+    bool is_shared = others_listen(session);
+    if (!flows && !is_shared) {
+        side_feed_stop(&shared.side);
+        shared.opened_at = 0;
+        shared.is_spent = true;
+    }
+    if (!feed_pump(&shared.side.feed, &error) && flows) {
+        output_note(session->output, "runtime_events", error.message);
+        close_window(clock_now());
+    }
+    return shared.side.feed.stream &&
+           (flows || !is_shared || clock_now() - EVENT_LAG_NS < session->stopped_at);
+}
+
+static void *begin(struct session *session, uint64_t now)
+{
+    (void)now;
+    return providers_budget_requests(&session->settings) ? session : NULL;
+}
+
+static void update_allowance(struct session *session, uint64_t now)
+{
+    struct allowance *exceptions = &session->always_on.allowance;
+    if (now < shared.allowance.last.time + ALLOWANCE_READING_INTERVAL_NS)
+        return;
+    if (shared.opened_at == 0)
+        shared.events +=
+            (uint64_t)(shared.events_per_ns * (double)(now - shared.allowance.last.time));
+    bool both_sample = exceptions->samples && shared.allowance.samples;
+    exceptions->share = shared.allowance.share =
+        always_on_share(&session->settings) / (both_sample ? 2 : 1);
+    allowance_update(&shared.allowance, read_allowance(now));
+}
+
+static uint64_t window_due(uint64_t now)
+{
+    return shared.allowance.samples ? allowance_window_due(&shared.allowance) : now;
+}
+
+bool request_feed_is_between_streams(void)
+{
+    LISTENERS_FOREACH(session)
+    return runtime_frees_sources_early() && !side_feed_flows(&shared.side) &&
+           !shared.side.feed.failed;
+    return false;
+}
+
+/* Returns when it is to stop. */
+static uint64_t tend_open_feed(uint64_t now)
+{
+    if (!side_feed_flows(&shared.side))
+        return UINT64_MAX;
+    bool keeps_place = shared.side.options.keyword == 0;
+    if (keeps_place && window_due(now) > now)
+        return window_due(now);
+    if (shared.opened_at == 0 && !shared.is_spent)
+        open_window(now);
+    uint64_t end = shared.is_spent || shared.allowance.samples ? shared.opened_at + shared.window_ns
+                                                               : UINT64_MAX;
+    if (now < end && !shared.is_spent)
+        return end;
+    if (always_on_may_change()) {
+        close_window(now);
+        side_feed_stop(&shared.side);
+    }
+    return UINT64_MAX;
+}
+
+/* Returns when it is to start. */
+static uint64_t tend_closed_feed(const struct session *session, uint64_t now)
+{
+    if (!shared.is_spent)
+        return UINT64_MAX; /* the runtime is ending */
+    if (shared.side.feed.failed && !shared.allowance.samples)
+        allowance_begin_sampling(&shared.allowance);
+    uint64_t due = window_due(now);
+    if (runtime_frees_sources_early() && session_has_event_sources(session))
+        output_note(session->output, "request_filter",
+                    "requests are not recorded: beside other EventSources, .NET 8 can only record "
+                    "them in full, which adding the profile database does");
+    if (due <= now && always_on_may_change())
+        start(session, shared.allowance.samples ? next_window_ns() : 0);
+    else if (runtime_frees_sources_early() && always_on_may_change())
+        side_feed_start(&shared.side,
+                        &(struct side_options){.level = 1,
+                                               .buffer_mb = 1,
+                                               .lost = count_lost,
+                                               .queue_limit = budget_queue(&session->settings)});
+    return due > now ? due : UINT64_MAX;
+}
+
+static uint64_t run_round(void *state, uint64_t now)
+{
+    struct session *session = state;
+    const struct feed *main_feed = &session->events;
+    if (!main_feed->stream || main_feed->stream->state != STREAM_OPEN || main_feed->stop_wanted)
+        return UINT64_MAX;
+    now = clock_now();
+    update_allowance(session, now);
+    if (now >= shared.told_at + TELL_INTERVAL_NS)
+        tell(now, shared.opened_at != 0);
+    if (!is_displaced())
+        return shared.side.feed.stream ? tend_open_feed(now) : tend_closed_feed(session, now);
+    close_window(now);
+    output_note(session->output, "request_filter",
+                "requests were not recorded while another session had DiagnosticSource's events");
+    return UINT64_MAX;
+}
+
+static void leave(void *state)
+{
+    struct session *session = state;
+    session->always_on.hears_requests = false;
+    if (others_listen(session))
+        return;
+    feed_abandon(&shared.side.feed);
+    memset(&shared, 0, sizeof shared);
+}
+
+static void describe(void *state, struct buf *line)
+{
+    (void)state;
+    if (shared.allowance.samples)
+        buf_put_text(line,
+                     "requests: recorded in windows of time now, to keep within max_overhead");
+}
+
+const struct observer request_feed_observer = {
+    .begin = begin, .round = run_round, .describe = describe, .pause = leave, .end = leave};
