@@ -64,5 +64,5 @@ static inline struct sample_context *sample_context_copy(void *to,
                                                          const struct sample_context *context)
 {
     size_t size = sample_context_size(context);
-    return size > 0 ? memcpy(to, context, size) : NULL;
+    return context && size > 0 ? memcpy(to, context, size) : NULL;
 }
