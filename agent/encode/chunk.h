@@ -16,6 +16,7 @@ enum own_type {
     OWN_PERF_SAMPLE,
     OWN_THREAD_LABELS,
     OWN_ASSEMBLY,
+    OWN_CONTEXT,
     OWN_CPU,
     OWN_CSWITCH,
     OWN_THREAD_SAMPLE,

@@ -2,7 +2,6 @@
 
 #include "agent/code/await_address.h"
 #include "agent/code/code_map.h"
-#include "lib/events/selftrace_fields.h"
 
 void context_identify(const struct sample_context *context, uint64_t time)
 {
@@ -19,25 +18,6 @@ static uint32_t write_awaiters(const struct sample_context *context, struct chun
         addresses[i] = await_address(context->awaiters[i]);
     struct stack_origin origin = {.time = time, .epoch = CODE_EPOCH_UNKNOWN};
     return count > 0 ? names_write_stack(names, chunk, addresses, count, origin) : 0;
-}
-
-static const struct definition definition = SELFTRACE_DEFINITION(CONTEXT, "Context");
-
-static void write_payload(struct chunk *chunk, uint64_t time, uint32_t stack)
-{
-    SCOPED(buf) bytes = {0};
-    definition_write(&definition, &bytes);
-    uint32_t type = bytes.failed ? 0 : nettrace_writer_type(chunk->writer, bytes.data, bytes.size);
-    struct nettrace_event event = {.timestamp = time,
-                                   .thread_id = SELFTRACE_NO_THREAD,
-                                   .processor = UINT32_MAX,
-                                   .payload = chunk->payload.data,
-                                   .payload_size = (uint32_t)chunk->payload.size};
-    if (type == 0 || chunk->payload.failed)
-        nettrace_writer_output(chunk->writer)->failed = true;
-    else
-        nettrace_writer_event_on_stack(chunk->writer, type, stack, &event);
-    buf_clear(&chunk->payload);
 }
 
 void context_write(const struct sample_context *context, struct chunk *chunk, struct names *names,
@@ -59,7 +39,7 @@ void context_write(const struct sample_context *context, struct chunk *chunk, st
     buf_put_u32(&chunk->payload, is_joined ? context->kept : 0);
     buf_put_u32(&chunk->payload,
                 context->flags | (context->kept > 0 && !is_joined ? SELFTRACE_CONTEXT_UNREAD : 0));
-    write_payload(chunk, subject.time, stack);
+    chunk_write_for_thread(chunk, OWN_CONTEXT, subject.time, SELFTRACE_NO_THREAD, stack);
 }
 
 void kept_context_set(struct kept_context *kept, const struct sample *sample)
