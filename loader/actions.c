@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "loader/ending.h"
+#include "loader/faults.h"
 #include "loader/libc.h"
 #include "loader/masks.h"
 #include "loader/real.h"
@@ -168,6 +169,7 @@ static int install_hosts(int number, const struct sigaction *action, struct siga
         signal_stack_expect_handler(widen || blocks);
     if (widen)
         sigaddset(&widened.sa_mask, SAMPLE_SIGNAL);
+    faults_stand_in(number, &widened);
     int result = REAL(sigaction)(number, &widened, old);
     if (result == 0)
         mask_widened[number] = widen;
@@ -196,7 +198,10 @@ static int change_action(int number, const struct sigaction *action, struct siga
     bool widened_before = mask_widened[number];
     struct sigaction real_before;
     int result;
-    if (!action || !loader_own_agent()) {
+    bool is_own_change = action && loader_own_agent();
+    if (is_own_change)
+        faults_hold_reads(number);
+    if (!is_own_change) {
         result = REAL(sigaction)(number, action, &real_before);
     } else if (stands_in_for(number, action)) {
         result = install_ours(number, action, &real_before);
@@ -206,7 +211,10 @@ static int change_action(int number, const struct sigaction *action, struct siga
     } else {
         result = install_hosts(number, action, &real_before);
     }
+    if (is_own_change)
+        faults_release_reads(number);
     if (result == 0 && old) {
+        faults_show_hosts(&real_before);
         if (widened_before)
             sigdelset(&real_before.sa_mask, SAMPLE_SIGNAL);
         *old = is_ours(&real_before) ? kept_before : real_before;
@@ -226,9 +234,15 @@ HOOK sighandler_t signal(int number, sighandler_t handler)
         return change_action(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
     }
     /* libc's own, because only libc knows what siginterrupt asked for. */
+    bool is_own_change = loader_own_agent() != NULL;
+    if (is_own_change)
+        faults_hold_reads(number);
     old.sa_handler = REAL(signal)(number, handler);
-    if (loader_own_agent())
+    if (is_own_change) {
+        faults_release_reads(number);
         mask_widened[number] = false;
+    }
+    faults_show_hosts(&old);
     return is_ours(&old) ? SIG_DFL : old.sa_handler;
 }
 
@@ -258,11 +272,12 @@ void actions_withdraw(void)
             continue;
         if (REAL(sigaction)(number, NULL, &action) != 0)
             continue;
+        bool stood_in = faults_show_hosts(&action);
         if (is_ours(&action))
             action = kept(number);
         else if (mask_widened[number])
             sigdelset(&action.sa_mask, SAMPLE_SIGNAL);
-        else
+        else if (!stood_in)
             continue;
         REAL(sigaction)(number, &action, NULL);
     }

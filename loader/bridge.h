@@ -7,12 +7,21 @@
 #include <stdint.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <ucontext.h>
 
 /* Its default action is to do nothing, so a host that resets its handlers comes to no harm. */
 #define SAMPLE_SIGNAL SIGURG
 
 #define AGENT_FILE "libselftrace-agent.so"
 #define AGENT_ENTRY "selftrace_agent_1"
+
+/* Reads of the host's memory whose faults are mended: see loader/faults.h. Async-signal-safe. */
+struct guarded_reads {
+    /* False where that is not safe now. `interrupted` is NULL outside the sample's handler. */
+    bool (*open)(const ucontext_t *interrupted, uint64_t *mask_before);
+    bool (*read)(uintptr_t address, void *to, size_t size);
+    void (*close)(uint64_t mask_before);
+};
 
 struct loader_services {
     const char *program;          /* the entry assembly's name, else the executable's */
@@ -35,6 +44,7 @@ struct loader_services {
     bool (*guard_signal)(void);
     /* While true, the runtime's streaming threads do not sleep between their writes. */
     void (*hurry_runtime)(bool hurry);
+    const struct guarded_reads *reads;
 };
 
 enum ending {

@@ -12,6 +12,7 @@
 #include "loader/actions.h"
 #include "loader/arrival.h"
 #include "loader/ending.h"
+#include "loader/faults.h"
 #include "loader/late.h"
 #include "loader/libc.h"
 #include "loader/masks.h"
@@ -99,8 +100,10 @@ static void trace_with(const struct agent_api *agent)
 {
     if (!threads_prepare() || !watch_process())
         return;
-    if (services.dotnet)
+    if (services.dotnet) {
         register_runtimes_barrier();
+        faults_enable();
+    }
     loader_set_agent(agent, true);
     actions_install();
     threads_adopt_caller();
@@ -130,6 +133,7 @@ static void describe_host(void)
         .create_thread = REAL(pthread_create),
         .guard_signal = actions_guard,
         .hurry_runtime = streaming_hurry,
+        .reads = &faults_guarded_reads,
     };
 }
 

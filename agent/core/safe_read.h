@@ -10,10 +10,19 @@
 /* For the collector. True when all of it was read. It costs a system call. */
 bool safe_read(uintptr_t address, void *to, size_t size);
 
-/* The same for the reads of one sample, on the host's thread. Async-signal-safe. */
+/*
+ * The same for the reads of one sample, on the host's thread. They are plain loads where the loader
+ * can mend a fault, and otherwise go through the kernel. Async-signal-safe.
+ */
 struct safe_reader {
     pid_t tid;
+    bool is_guarded;
+    uint64_t mask_before;
 };
+
+struct guarded_reads;
+
+void safe_reader_prepare(const struct guarded_reads *reads);
 
 /*
  * `tid` is the caller's own. `interrupted` is what the sample's handler was given, or NULL outside

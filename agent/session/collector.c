@@ -5,6 +5,7 @@
 
 #include "agent/core/log.h"
 #include "agent/core/notes.h"
+#include "agent/core/safe_read.h"
 #include "agent/kernel/user_events.h"
 #include "agent/runtime/diagnostics_switch.h"
 #include "agent/runtime/held_start.h"
@@ -194,6 +195,7 @@ bool collector_start(const struct loader_services *services)
     struct error error;
     collector.loader = services;
     agent_thread_create = services->create_thread;
+    safe_reader_prepare(services->reads);
     sampler_shared.collector = &collector.bell;
     __cds_wfcq_init(&calls_head, &calls_tail);
     struct host host = {
