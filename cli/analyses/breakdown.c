@@ -119,6 +119,20 @@ void breakdown_blame(const struct breakdown *breakdown, const struct model *mode
     VEC_RELEASE(&methods.rows);
 }
 
+struct heaviest_line breakdown_blamed_line(const struct breakdown *breakdown,
+                                           const struct model *model, const char *method)
+{
+    SCOPED(heaviest_lines) lines = {0};
+    uint32_t function = FUNCTION_NONE;
+    VEC_FOREACH (row, &breakdown->rows) {
+        if (!method || stack_blamed_name(model, row->stack) != method)
+            continue;
+        function = model_stack_blame(model, row->stack);
+        heaviest_lines_add(&lines, model, row->stack, row->weight);
+    }
+    return heaviest_lines_of(&lines, function);
+}
+
 void breakdown_keep(struct breakdown *breakdown, const struct model *model,
                     bool (*test)(const struct model *model, uint32_t stack))
 {

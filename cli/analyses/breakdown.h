@@ -1,7 +1,7 @@
 /* Weights summed by stack and by what they concern: a type, a message, a lock. */
 #pragma once
 
-#include "cli/model/model.h"
+#include "cli/model/lines.h"
 
 /* Beyond this many pairs of a name and a detail, new details become BREAKDOWN_OTHER_DETAILS. */
 #define BREAKDOWN_LABELS 20000
@@ -46,6 +46,9 @@ void breakdown_group(const struct breakdown *breakdown, const struct model *mode
 /* Sets the heaviest method, or NULL where no stack tells, and its weight. */
 void breakdown_blame(const struct breakdown *breakdown, const struct model *model,
                      const char **method, uint64_t *weight);
+/* The heaviest line of the method, in the stacks that blame it. */
+struct heaviest_line breakdown_blamed_line(const struct breakdown *breakdown,
+                                           const struct model *model, const char *method);
 /* Keeps the rows whose stack passes the test. Nothing may be added afterwards. */
 void breakdown_keep(struct breakdown *breakdown, const struct model *model,
                     bool (*test)(const struct model *model, uint32_t stack));

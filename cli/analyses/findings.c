@@ -14,7 +14,8 @@ struct measure {
     bool severe;      /* for a reason other than its value */
     bool blames_none; /* so no profile would name a method either */
     char text[sizeof((struct finding *)NULL)->text];
-    const char *method; /* the first that is blamed stays */
+    const char *method;        /* the first that is blamed stays */
+    struct heaviest_line line; /* of that method */
 };
 
 struct rule {
@@ -35,8 +36,10 @@ static uint64_t blame_heaviest(const struct model *model, const struct breakdown
                                struct measure *measure)
 {
     uint64_t weight = 0;
-    if (!measure->method)
+    if (!measure->method) {
         breakdown_blame(breakdown, model, &measure->method, &weight);
+        measure->line = breakdown_blamed_line(breakdown, model, measure->method);
+    }
     return weight;
 }
 
@@ -359,6 +362,8 @@ static void judge(struct findings *findings, const struct model *model,
             .threshold = rule->threshold,
             .unit = rule->unit,
             .method = measure.method,
+            .file = measure.method ? measure.line.file : 0,
+            .line = measure.line.line,
             .report = rule->report,
             .profile = measure.method || measure.blames_none ? NULL : rule->profile,
         };
@@ -382,6 +387,16 @@ void findings_init(struct findings *findings, const struct analyses *analyses)
     VEC_FOREACH (process, &analyses->processes)
         judge(findings, analyses->model, process);
     VEC_SORT(&findings->all, worst_first);
+}
+
+const char *finding_line(const struct finding *finding, const struct model *model, struct buf *room)
+{
+    buf_clear(room);
+    if (finding->file && !model->has_lines_in_names) {
+        buf_put_u8(room, ' ');
+        model_put_line(model, finding->file, finding->line, room);
+    }
+    return buf_text(room);
 }
 
 void findings_release(struct findings *findings)

@@ -9,10 +9,12 @@ struct finding {
     bool severe;
     double value;
     double threshold;
-    const char *unit;    /* of those two, such as "percent" */
-    char text[200];      /* a sentence with the figure; it holds no traced text */
-    const char *method;  /* `module!name`, owned by the model; NULL where no stack tells */
-    const char *report;  /* what follows `selftrace report TRACE` to learn more */
+    const char *unit;   /* of those two, such as "percent" */
+    char text[200];     /* a sentence with the figure; it holds no traced text */
+    const char *method; /* `module!name`, owned by the model; NULL where no stack tells */
+    uint32_t file,
+        line;           /* the method's heaviest; `file` is the model's, or 0 where none is known */
+    const char *report; /* what follows `selftrace report TRACE` to learn more */
     const char *profile; /* where `method` is NULL, the profile that would name it, or NULL */
 };
 
@@ -24,3 +26,6 @@ struct findings {
 /* From analyses of ANALYSIS_FINDINGS. */
 void findings_init(struct findings *findings, const struct analyses *analyses);
 void findings_release(struct findings *findings);
+/* What follows the method's name where that is shown: " File.cs:42", or "". */
+const char *finding_line(const struct finding *finding, const struct model *model,
+                         struct buf *room);

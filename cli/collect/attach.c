@@ -265,9 +265,15 @@ static int trace(struct tracing *tracing, struct store *store)
     if (tracing->settings->replaces_runtime_sampler && tracing->sources.count > 0 &&
         tracing->sources.items[0]->kind == SOURCE_AGENT)
         command_say(FLAGS_CPU_TIME_ADVICE);
+    char root[TARGET_PATH_SIZE];
+    if (!tracing->takes_all && tracing->sources.count > 0) {
+        target_path(&tracing->sources.items[0]->runtime.target, "/", root);
+        store->root = root;
+    }
     follow(tracing);
     bool whole = stop_and_drain(tracing);
     store_finish(store);
+    store->root = NULL;
     if (store->outcome == RESULTS_NONE)
         command_say("there is no trace: %s",
                     tracing->started ? "nothing was recorded" : "no process could be reached");

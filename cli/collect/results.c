@@ -3,6 +3,7 @@
 #include "cli/base/command.h"
 #include "cli/collect/main_run.h"
 #include "cli/export/nettrace.h"
+#include "cli/model/lines.h"
 #include "lib/base/clock.h"
 
 static bool write_run(const struct trace_run *run, struct buf *path, const struct exporter *also)
@@ -58,12 +59,14 @@ static bool merge_runs(struct trace *trace, const struct destination *destinatio
 }
 
 enum results_outcome results_write(const char *chunks, const struct destination *destination,
-                                   const struct exporter *also, bool one_file)
+                                   const struct exporter *also, bool one_file, const char *root)
 {
     SCOPED(trace) trace = {0};
     struct error error;
     enum results_outcome outcome = RESULTS_FAILED;
-    if (!trace_open(&trace, chunks, &error))
+    bool is_open = trace_open(&trace, chunks, &error);
+    trace_add_lines(&trace, &(struct selection){.root = root});
+    if (!is_open)
         command_say("%s", error.message);
     else if (trace.runs.count == 0)
         outcome = RESULTS_NONE;

@@ -47,7 +47,7 @@ void store_finish(struct store *store)
         store->outcome = results_count(&store->destination);
     else
         store->outcome = results_write(chunks, &store->destination, store->request->also,
-                                       store->request->one_file);
+                                       store->request->one_file, store->root);
     if (store->outcome == RESULTS_FAILED)
         command_say(
             "the chunks are kept in %s; `selftrace report` and `selftrace convert` read them",

@@ -16,6 +16,7 @@ struct store {
     const struct store_request *request;
     struct destination destination;
     struct workspace workspace;
+    const char *root; /* of the traced process's files, or NULL */
     enum results_outcome outcome;
 };
 

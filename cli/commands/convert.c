@@ -1,6 +1,7 @@
 #include "cli/commands/operand.h"
 #include "cli/export/nettrace.h"
 #include "cli/formats/formats.h"
+#include "cli/model/lines.h"
 #include "cli/trace/output_name.h"
 #include "lib/events/selftrace_events.h"
 
@@ -42,6 +43,7 @@ static bool check_nettrace_flags(const struct option_value *flags, struct error 
     for (size_t i = VIEW; i < COUNT_OF(options); i++) {
         const char *const *names = options[i].names;
         if (flags[i].given && i != REDACT && i != SELECTION + SELECTION_PROCESS &&
+            i != SELECTION + SELECTION_SYMBOLS && i != SELECTION + SELECTION_DEBUGINFOD &&
             !(i == SELECTION + SELECTION_SPLIT && strcasecmp(flags[i].text, "process") == 0))
             return error_set(error,
                              "%s goes with the other formats; a nettrace file holds everything",
@@ -134,9 +136,10 @@ static bool write_each_run(const struct trace *trace, const char *path, struct e
     return ok;
 }
 
-static bool write_nettrace(const struct trace *trace, const struct selection *selection,
-                           const char *path, struct error *error)
+static bool write_nettrace(struct trace *trace, const struct selection *selection, const char *path,
+                           struct error *error)
 {
+    trace_add_lines(trace, selection);
     if (selection->split == SPLIT_PROCESS && trace->runs.count > 1)
         return write_each_run(trace, path, error);
     struct warnings warnings = {0};

@@ -17,6 +17,7 @@ enum {
     BY,
     CALLERS,
     CALLEES,
+    METHOD,
     SELECTION,
 };
 
@@ -61,6 +62,10 @@ static const struct option_spec options[] = {
                  .kind = OPTION_TEXT,
                  .value_name = "FUNCTION",
                  .help = "For topN: rank what it calls."},
+    [METHOD] = {.names = {"--method"},
+                .kind = OPTION_TEXT,
+                .value_name = "NAME",
+                .help = "For lines: the function with this in its name."},
     SELECTION_OPTIONS(SELECTION),
 };
 
@@ -94,7 +99,7 @@ static bool check_flags(const struct arguments *arguments, const struct report *
     static const unsigned needs[SELECTION] = {
         [VIEW] = TAKES_VIEW,      [NUMBER] = TAKES_NUMBER,  [INCLUSIVE] = TAKES_INCLUSIVE,
         [LIST] = TAKES_LIST,      [EVENT] = TAKES_EVENT,    [BY] = TAKES_GROUPS,
-        [CALLERS] = TAKES_GROUPS, [CALLEES] = TAKES_GROUPS,
+        [CALLERS] = TAKES_GROUPS, [CALLEES] = TAKES_GROUPS, [METHOD] = TAKES_METHOD,
     };
     for (size_t flag = 0; flag < SELECTION; flag++) {
         if (!arguments->options[flag].given || (needs[flag] & ~report->flags) == 0)
@@ -110,6 +115,8 @@ static bool check_flags(const struct arguments *arguments, const struct report *
         return false;
     }
     const struct option_value *flags = arguments->options;
+    if (report->flags & TAKES_METHOD && !flags[METHOD].given)
+        return error_set(error, "%s needs --method NAME; topN lists the names", report->name);
     return flags[BY].given + flags[CALLERS].given + flags[CALLEES].given <= 1 ||
            error_set(error, "give only one of --by, --callers and --callees");
 }
@@ -125,6 +132,7 @@ static struct report_options read_options(const struct option_value *flags)
         .event_name = flags[EVENT].text,
         .callers_of = flags[CALLERS].text,
         .callees_of = flags[CALLEES].text,
+        .method = flags[METHOD].text,
     };
 }
 
@@ -166,6 +174,7 @@ static int run(const struct arguments *arguments)
         .trace = &trace,
         .loading.with_signatures = flags[VERBOSE].number,
         .loading.physical = flags[SELECTION + SELECTION_PHYSICAL].number,
+        .loading.unlined = flags[flags[CALLERS].given ? CALLERS : CALLEES].text,
         .options = read_options(flags),
         .stream = stdout,
     };
@@ -193,6 +202,7 @@ const struct command command_report = {
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"
                 "selftrace report traces/ topN --callers Cart.Add --from 10s --to 20s\n"
+                "selftrace report traces/ lines --method Cart.Add\n"
                 "selftrace report traces/ events --list --event Exception/Start\n"
                 "selftrace report traces/ --process 4242 --format json\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = 2},

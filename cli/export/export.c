@@ -7,6 +7,7 @@ static bool load(struct recording *recording, const struct trace *trace,
                  const struct export_request *request, struct error *error)
 {
     struct model_options loading = request->loading;
+    loading.with_lines = request->exporter->with_lines;
     enum export_shape shape = request->exporter->shape;
     recording->trace_name = trace->runs.items[0].redacted ? "TRACE" : trace->path;
     if (shape == EXPORT_SUMS ||

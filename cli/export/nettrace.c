@@ -96,7 +96,7 @@ static bool join_files(struct run_writer *run_writer, const struct trace_run *ru
 static bool write_run(struct run_writer *run_writer, const struct trace_run *run,
                       struct warnings *warnings, struct error *error)
 {
-    if (run->file_count == 1 && !run->redacted)
+    if (run->file_count == 1 && !run->redacted && run->appendix.size == 0)
         return copy_file(run_writer, run, warnings, error);
     struct run_info info;
     if (run->files[0].is_regular && run_info_read(&info, run, error) && info.format_version >= 6)

@@ -15,9 +15,9 @@ static const char *const units[] = {
 /* The file has a frame for each function, and after those another for each that was inlined. */
 struct frames {
     const struct model *model;
-    struct map inlined;    /* by function */
-    struct map stacks;     /* of the file's frames, so those that differ only in lines are one */
-    VEC(uint32_t) indexes; /* in `stacks`, by the model's stack */
+    struct map inlined; /* by function */
+    struct map stacks;  /* of the file's frames, so those that differ only in lines are one */
+    struct buf indexes; /* in `stacks`, as a u32 for each of the model's stacks */
 };
 
 static void frames_init(struct frames *frames, const struct model *model)
@@ -37,15 +37,20 @@ static void frames_init(struct frames *frames, const struct model *model)
             buf_put_u32(&key, (uint32_t)frame);
         }
         const struct map_entry *entry = map_add(&frames->stacks, key.data, key.size, NULL);
-        VEC_PUSH(&frames->indexes, (uint32_t)map_index(&frames->stacks, entry));
+        buf_put_u32(&frames->indexes, (uint32_t)map_index(&frames->stacks, entry));
     }
+}
+
+static uint32_t index_of(const struct frames *frames, size_t stack)
+{
+    return ((const uint32_t *)frames->indexes.data)[stack];
 }
 
 static void frames_release(struct frames *frames)
 {
     map_release(&frames->inlined);
     map_release(&frames->stacks);
-    VEC_RELEASE(&frames->indexes);
+    buf_release(&frames->indexes);
 }
 
 /* A frame has one line, which is its function's heaviest. */
@@ -77,6 +82,7 @@ static void write_frames(struct json_file *out, const struct frames *frames, enu
     json_file_end(out, ']');
 }
 
+/* The samples' stacks are the file's. */
 static void write_profile(struct json_file *out, const struct frames *frames, enum view view,
                           const char *name, const struct timed_sample *samples, size_t count)
 {
@@ -86,8 +92,7 @@ static void write_profile(struct json_file *out, const struct frames *frames, en
     json_file_text(out, "unit", units[view_infos[view].unit]);
     json_file_begin(out, "samples", '[');
     for (size_t i = 0; i < count; i++) {
-        const struct map_entry *stack =
-            &frames->stacks.entries.items[frames->indexes.items[samples[i].stack]];
+        const struct map_entry *stack = &frames->stacks.entries.items[samples[i].stack];
         const uint32_t *ids = map_key(&frames->stacks, stack);
         json_file_begin(out, NULL, '[');
         for (size_t j = 0; j < stack->key_size / sizeof *ids; j++)
@@ -109,16 +114,16 @@ static void write_profile(struct json_file *out, const struct frames *frames, en
 
 static void write_sum(struct json_file *out, const struct frames *frames, enum view view)
 {
+    SCOPED(map) weights = {0};
     SCOPED_VEC(struct timed_sample) sums = {0};
-    SCOPED(map) seen = {0};
-    for (uint32_t i = 0; i < frames->indexes.count; i++) {
+    for (size_t i = 0; i < frames->model->stacks.weights.count; i++) {
         uint64_t weight = frames->model->stacks.weights.items[i].of[view];
-        if (weight == 0)
-            continue;
-        size_t index = map_index(&seen, map_add_u64(&seen, frames->indexes.items[i], NULL));
-        if (index == sums.count)
-            VEC_PUSH(&sums, (struct timed_sample){.stack = i});
-        add_saturating(&sums.items[index].weight, weight);
+        if (weight > 0)
+            add_saturating(&map_add_u64(&weights, index_of(frames, i), NULL)->value, weight);
+    }
+    MAP_FOREACH (entry, &weights) {
+        const uint64_t *stack = map_key(&weights, entry);
+        VEC_PUSH(&sums, (struct timed_sample){.stack = (uint32_t)*stack, .weight = entry->value});
     }
     write_profile(out, frames, view, view_names[view], sums.items, sums.count);
 }
@@ -157,6 +162,8 @@ static bool write_file(struct recording *recording, enum view view, const char *
 
     json_file_begin(&out, "profiles", '[');
     recording_sort_by_thread(recording, view);
+    VEC_FOREACH (sample, &recording->samples)
+        sample->stack = index_of(&frames, sample->stack);
     if (recording->samples.count > 0)
         write_threads(&out, &frames, recording, view);
     else

@@ -25,6 +25,7 @@
  * @property {string} severity
  * @property {string} text
  * @property {string | null} method
+ * @property {string} [line] what follows the method's name: " File.cs:42"
  * @property {string | null} command
  * @property {string | null} view
  */

@@ -8,9 +8,10 @@ import { splitName } from "./format.js";
  * @param {Finding} finding
  * @param {(name: string, view: string | null) => void} onPick
  */
-function findingRow({ severity, text, method, command, view }, onPick) {
+function findingRow({ severity, text, method, line, command, view }, onPick) {
     const body = make("div", "", make("span", "", text));
     if (method) body.append(makeButton("link", splitName(method).local, () => onPick(method, view)));
+    if (line) body.append(line);
     if (command) body.append(make("code", "", command));
     return make("li", "", make("span", `badge ${severity}`, severity), body);
 }

@@ -77,6 +77,8 @@ static void write_findings(struct page *page, const struct analyses *analyses,
             buf_printf(&page->text, " The profile %s names the method.", finding->profile);
         page_write_text(page, "text");
         json_file_text(out, "method", finding->method);
+        finding_line(finding, analyses->model, &page->text);
+        page_write_text(page, "line");
         json_file_text(out, "view", view_of(finding));
         buf_printf(&page->text, "selftrace report %s %s", trace_name, finding->report);
         if (analyses->processes.count > 1)
@@ -201,5 +203,10 @@ static bool write_file(struct recording *recording, enum view view, const char *
 }
 
 const struct exporter html_exporter = {
-    "html",     "html",        "One page with findings, a timeline, a flame graph and every view.",
-    write_file, EXPORT_REPORT, .analyses = ANALYSIS_ALL};
+    "html",
+    "html",
+    "One page with findings, a timeline, a flame graph and every view.",
+    write_file,
+    EXPORT_REPORT,
+    .analyses = ANALYSIS_ALL,
+    .with_lines = true};

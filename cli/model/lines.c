@@ -1,5 +1,9 @@
 #include "cli/model/lines.h"
 
+#include "cli/base/command.h"
+#include "cli/symbols/line_events.h"
+#include "cli/trace/run_info.h"
+
 /* Two versions of a file are two files: the checksum follows the path in the key. */
 void model_set_line(struct model *model, struct location *location, struct source_line line)
 {
@@ -16,6 +20,73 @@ const char *model_file_checksum(const struct model *model, uint32_t file)
 {
     const char *path = model_file_name(model, file);
     return path + MIN(strlen(path) + 1, model->files.entries.items[file - 1].key_size);
+}
+
+void model_put_line(const struct model *model, uint32_t file, uint32_t line, struct buf *out)
+{
+    buf_printf(out, "%s:%u", source_file_name(model_file_name(model, file)), line);
+}
+
+void model_prepare_lines(struct model *model, const struct model_options *options)
+{
+    model->stacks.detail.with_lines |= options->with_lines || options->selection.lines;
+    model->has_lines_in_names = options->selection.lines;
+    model->unlined = options->unlined;
+}
+
+/* Each line becomes a function of its own, so that all which is made from the model has them. */
+void model_name_lines(struct model *model, struct location *locations, size_t count)
+{
+    SCOPED(buf) name = {0};
+    for (struct location *at = locations; model->has_lines_in_names && at < locations + count;
+         at++) {
+        const char *plain = model_function_name(model, at->function);
+        if (at->line == 0 || (model->unlined && strcasestr(plain, model->unlined)))
+            continue;
+        buf_clear(&name);
+        buf_printf(&name, "%s ", plain);
+        model_put_line(model, at->file, at->line, &name);
+        at->function = model_add_function(model, buf_text(&name),
+                                          model->function_facts.items[at->function].origin);
+    }
+}
+
+/* The agent's ticks are nanoseconds. */
+void model_write_lines(const struct model *model, const struct source_lines *lines, struct buf *out)
+{
+    uint64_t end = 0;
+    VEC_FOREACH (process, &model->processes)
+        end = MAX(end, process->info.start_ticks + process->duration_ns);
+    line_events_write(lines, model->processes.items[0].id_in_file, end, out);
+}
+
+bool run_may_have_places(const struct trace_run *run)
+{
+    struct run_info info;
+    return run->files[0].is_regular && run_info_read(&info, run, &(struct error){0}) &&
+           info.agent_format >= 2;
+}
+
+void trace_add_lines(struct trace *trace, const struct selection *selection)
+{
+    VEC_FOREACH (run, &trace->runs) {
+        struct trace_run plain = *run;
+        plain.redacted = false;
+        const struct trace alone = {.path = trace->path, .runs = {&plain, 1, 1}};
+        struct model_options options = {.with_lines = true,
+                                        .line_events = &run->appendix,
+                                        .selection = {.symbols = selection->symbols,
+                                                      .debuginfod = selection->debuginfod,
+                                                      .root = selection->root}};
+        SCOPED(model) model = {0};
+        if (run_may_have_places(run))
+            model_load(&model, &alone, &options, &(struct error){0});
+        /* The reading that follows gives the other warnings again. */
+        VEC_FOREACH (line, &model.warnings.lines) {
+            if (strstr(*line, " is of another build "))
+                command_say("warning: %s", *line);
+        }
+    }
 }
 
 void heaviest_lines_add(struct heaviest_lines *lines, const struct model *model, size_t stack,

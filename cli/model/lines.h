@@ -9,6 +9,19 @@
 void model_set_line(struct model *model, struct location *location, struct source_line line);
 /* In hex, or "". */
 const char *model_file_checksum(const struct model *model, uint32_t file);
+/* Appends `File.cs:42`. */
+void model_put_line(const struct model *model, uint32_t file, uint32_t line, struct buf *out);
+
+/* The parts that model_load has in this: before the runs, for each stack, and after the runs. */
+void model_prepare_lines(struct model *model, const struct model_options *options);
+void model_name_lines(struct model *model, struct location *locations, size_t count);
+void model_write_lines(const struct model *model, const struct source_lines *lines,
+                       struct buf *out);
+
+/* Whether it can be read once more, and may be the agent's, of a format that has places. */
+bool run_may_have_places(const struct trace_run *run);
+/* Gives each run, as its appendix, the lines that are found for it and that it lacks. */
+void trace_add_lines(struct trace *trace, const struct selection *selection);
 
 struct heaviest_line {
     uint32_t file; /* 0 for a function that has no line in those stacks */

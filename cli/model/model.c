@@ -5,6 +5,7 @@
 
 #include "cli/base/text.h"
 #include "cli/model/contexts.h"
+#include "cli/model/lines.h"
 #include "cli/model/owners.h"
 #include "cli/model/run_loader.h"
 #include "cli/symbols/symbols.h"
@@ -104,15 +105,37 @@ static bool check_labels(struct model *model, const struct trace *trace,
                      trace->path, selection->label);
 }
 
+/* A redacted trace has lost the paths that lead to its lines, so they are found beforehand. */
+static void look_ahead(const struct trace *trace, const struct model_options *options,
+                       struct debug_files *debug_files)
+{
+    struct model_options wanted = {.physical = options->physical};
+    VEC_FOREACH (each, &trace->runs) {
+        struct trace_run run = *each;
+        run.redacted = false;
+        SCOPED(model) model = {.stacks.detail.physical_only = options->physical};
+        model.stacks.detail.with_lines = options->with_lines || options->selection.lines;
+        if (run_may_have_places(&run))
+            run_load(&model, &run, &wanted, NULL, debug_files, &(struct error){0});
+    }
+}
+
 bool model_load(struct model *model, const struct trace *trace, const struct model_options *options,
                 struct error *error)
 {
     struct debug_files debug_files = {.folders = options->selection.symbols,
                                       .server = options->selection.debuginfod,
-                                      .warnings = &model->warnings};
+                                      .warnings = &model->warnings,
+                                      .root = options->selection.root};
     model->stacks.detail.physical_only |= options->physical;
     model->my_code = options->selection.my_code;
+    model_prepare_lines(model, options);
+    debug_files.lines.without_folders = trace->runs.count > 0 && trace->runs.items[0].redacted;
+    if (debug_files.lines.without_folders)
+        look_ahead(trace, options, &debug_files);
     bool ok = load_runs(model, trace, options, &debug_files, error);
+    if (ok && options->line_events)
+        model_write_lines(model, &debug_files.lines, options->line_events);
     debug_files_release(&debug_files);
     if (!ok)
         return false;

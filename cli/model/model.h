@@ -23,6 +23,8 @@ struct model {
         owners; /* from an assembly's name to the enum selftrace_owner that the trace tells */
     const char *my_code; /* as in the selection */
     struct map files;    /* of source code */
+    bool has_lines_in_names;
+    const char *unlined; /* as in the options */
     struct stack_table stacks;
     struct catalog catalog;        /* the most frequent kind first; counts are of the selection */
     VEC(struct process) processes; /* those selected; they move while the model is loaded */
@@ -103,6 +105,10 @@ struct model_observer {
 struct model_options {
     bool with_signatures; /* names get their parameters, which keeps overloads apart */
     bool physical;        /* stacks as they were on the thread: nothing is added or folded away */
+    bool with_lines;      /* locations get their lines; `selection.lines` implies it */
+    const char
+        *unlined; /* or NULL: `selection.lines` spares the functions with this in their names */
+    struct buf *line_events; /* or NULL: gets the lines of all places, as from line_events_write */
     const struct model_observer *observer; /* or NULL */
     struct selection selection;
 };

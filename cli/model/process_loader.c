@@ -102,6 +102,9 @@ void process_loader_finish(struct process_loader *loader)
     loader->selected = true;
     VEC_PUSH(&pass->model->processes, *process);
     symbols_index(&loader->symbols);
+    for (size_t i = 0; pass->options->line_events && i < loader->symbols.places.all.count; i++)
+        stack_namer_name(&loader->namer, &loader->symbols.places.all.items[i].address, 1, 0,
+                         &(bool){false});
 }
 
 void process_loader_restart(struct process_loader *loader)

@@ -37,8 +37,9 @@ static bool read_trace_id(struct selection *selection, struct error *error)
     if (strspn(id, "0123456789abcdefABCDEF") == 2 * half &&
         id[2 * half] == (is_parent ? '-' : '\0')) {
         for (size_t i = 0; i < 2; i++) {
-            SCOPED_MEMORY char *digits = strndup(id + i * half, half);
+            char *digits = strndup(id + i * half, half);
             numbers[i] = strtoull(digits, NULL, 16);
+            free(digits);
         }
     }
     return numbers[0] || numbers[1] ||
@@ -71,6 +72,7 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         .trace_id = flags[SELECTION_TRACE_ID].text,
         .idle = flags[SELECTION_IDLE].number,
         .my_code = flags[SELECTION_MY_CODE].text,
+        .lines = flags[SELECTION_LINES].number,
         .symbols = flags[SELECTION_SYMBOLS].text,
         .debuginfod = flags[SELECTION_DEBUGINFOD].text,
     };

@@ -26,6 +26,8 @@ struct selection {
     enum split split;
     const char *split_key; /* the one label that SPLIT_LABEL goes by, or NULL for all */
     bool idle;             /* the wall view keeps threads that are parked */
+    bool lines;            /* a function's name ends in its file and line */
+    const char *root;      /* see struct debug_files */
     const char *my_code;   /* globs on the names of modules, between commas */
     const char *symbols;
     const char *debuginfod;
@@ -42,6 +44,7 @@ enum {
     SELECTION_SPLIT,
     SELECTION_IDLE,
     SELECTION_PHYSICAL,
+    SELECTION_LINES,
     SELECTION_MY_CODE,
     SELECTION_SYMBOLS,
     SELECTION_DEBUGINFOD,
@@ -92,11 +95,14 @@ enum {
      .help = "Keep stacks apart under a root frame each: by process, thread, route, label or "     \
              "label:KEY."},                                                                        \
     {.names = {"--idle"}, .help = "In thread time, keep the threads that wait for work."},         \
-    {.names = {"--physical"}, .help = PHYSICAL_HELP}, MY_CODE_OPTION,                              \
+    {.names = {"--physical"}, .help = PHYSICAL_HELP},                                              \
+    {.names = {"--lines"},                                                                         \
+     .help = "Keep a function's lines apart: a frame is module!name File.cs:42."},                 \
+    MY_CODE_OPTION,                                                                                \
     {.names = {"--symbols"},                                                                       \
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "DIR",                                                                          \
-     .help = "Name stripped native code from the files in these folders, between colons."},        \
+     .help = "Folders, between colons, with PDBs, native debug files and source files."},          \
     {                                                                                              \
         .names = {"--debuginfod"}, .kind = OPTION_TEXT, .value_name = "URL",                       \
         .help = "Ask this server for the names of stripped native code."                           \

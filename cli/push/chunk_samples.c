@@ -84,6 +84,7 @@ bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *fi
     struct model_observer observer = {
         .event = on_event, .sample = on_sample, .context = chunk, .all_events = true};
     loading.observer = &observer;
+    loading.with_lines = true;
     if (!model_load(&chunk->model, &trace, &loading, error))
         return false;
     VEC_SORT(&chunk->waits, by_time);

@@ -76,6 +76,8 @@ static void put_finding(struct sheet *sheet, const struct analyses *analyses,
     sheet_value(sheet, "unit", AS_STRING(finding->unit));
     sheet_value(sheet, "text", AS_TEXT(finding->text));
     sheet_value(sheet, "method", AS_STRING(finding->method));
+    sheet_value(sheet, "file", AS_TEXT(model_file_name(analyses->model, finding->file)));
+    sheet_value(sheet, "line", known_if(finding->file, AS_COUNT(finding->line)));
     sheet_value(sheet, "next", AS_TEXT(command));
 
     sheet_say(sheet, "%-9s%s%s", finding->severe ? "SEVERE" : "warning",
@@ -83,7 +85,10 @@ static void put_finding(struct sheet *sheet, const struct analyses *analyses,
               finding->text);
     if (finding->method) {
         sheet_put(sheet, INDENT "Blame  ");
-        sheet_put_name(sheet, finding->method, strlen(INDENT "Blame  "));
+        SCOPED(buf) room = {0};
+        const char *line = finding_line(finding, analyses->model, &room);
+        sheet_put_name(sheet, finding->method, strlen(INDENT "Blame  ") + strlen(line));
+        sheet_put(sheet, "%s", line);
     } else if (finding->profile) {
         sheet_say(sheet, INDENT "Blame  not recorded; --profile %s names the method",
                   finding->profile);

@@ -17,6 +17,7 @@ struct report_options {
     const char *event_name; /* only events with this in `provider/name`, in any case; or NULL */
     const char *callers_of; /* or NULL */
     const char *callees_of;
+    const char *method;
 };
 
 /* Set the first five members and zero the rest. */
@@ -38,7 +39,8 @@ enum report_flags {
     TAKES_INCLUSIVE = 4,
     TAKES_LIST = 8,
     TAKES_EVENT = 16,
-    TAKES_GROUPS = 32,     /* --by, --callers and --callees */
+    TAKES_GROUPS = 32, /* --by, --callers and --callees */
+    TAKES_METHOD = 1 << 9,
     TAKES_ROUTE = 1 << 10, /* of an analysis: its figures obey --route and --trace-id */
 };
 

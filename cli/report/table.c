@@ -5,6 +5,7 @@
     ROW(summary)                                                                                   \
     ROW(top)                                                                                       \
     ROW(wall)                                                                                      \
+    ROW(lines)                                                                                     \
     ROW(requests)                                                                                  \
     ROW(gc)                                                                                        \
     ROW(alloc)                                                                                     \

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "cli/symbols/line_events.h"
 #include "cli/symbols/method_name.h"
 #include "cli/symbols/symbol_name.h"
 #include "lib/base/ascii.h"
+#include "lib/base/file.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/selftrace_events.h"
 #include "lib/events/universal_events.h"
@@ -102,14 +104,6 @@ static void take_method(struct symbols *symbols, enum event_role role,
         add_range(symbols, &symbols->methods, range);
 }
 
-/* A trace may come from Windows. */
-static const char *file_name_in(const char *path, const char *separators)
-{
-    for (const char *next; (next = strpbrk(path, separators));)
-        path = next + 1;
-    return path;
-}
-
 static void take_module(struct symbols *symbols, const struct nettrace_event *event)
 {
     struct buf *text = &symbols->text;
@@ -120,7 +114,7 @@ static void take_module(struct symbols *symbols, const struct nettrace_event *ev
     const char *extension = buf_text(text) + (text->size > 4 ? text->size - 4 : text->size);
     if (!strcasecmp(extension, ".dll") || !strcasecmp(extension, ".exe"))
         text->size -= 4;
-    const char *file = file_name_in(buf_text(text), "/\\");
+    const char *file = source_file_name(buf_text(text));
     map_add_u64(&symbols->modules, module.ModuleID, NULL)->value =
         intern(symbols, file, strlen(file));
 }
@@ -179,6 +173,8 @@ void symbols_take_event(struct symbols *symbols, enum event_role role,
         build_ids_take(symbols->build_ids, event);
     else if (role == ROLE_SYMBOL)
         take_function(symbols, event);
+    else if (role == ROLE_SOURCE_FILE || role == ROLE_LINE)
+        line_events_take(&symbols->debug_files->lines, role, event);
     if (symbols->timeless && !(role == ROLE_MODULE && is_overruled(symbols, event)))
         places_take_event(&symbols->places, role, event);
 }
@@ -257,7 +253,7 @@ enum code_origin symbols_put_name(const struct symbols *symbols, uint64_t addres
         return ORIGIN_MANAGED;
     const struct range *mapping = ranges_find(&symbols->mappings, address, time, by_time);
     const char *path = mapping ? name_of(symbols, mapping->name) : "";
-    const char *file = file_name_in(path, "/");
+    const char *file = file_base_name(path);
     const char *symbol = function ? name_of(symbols, function->name) : NULL;
     if (symbol && put_managed_symbol(symbols, file, symbol, out))
         return ORIGIN_MANAGED;

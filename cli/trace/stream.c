@@ -28,6 +28,7 @@ struct trace_stream {
     struct stream file; /* its reader is NULL between two files */
     bool damaged;
     bool readable;
+    bool has_read_appendix;
 };
 
 static bool redact_header(void *context, const struct nettrace_header *header, struct error *error)
@@ -103,6 +104,12 @@ static unsigned locate_all_but_exceptions(const struct nettrace_type *type)
     return texts == EVENT_TEXTS_OF_EXCEPTION ? EVENT_TEXTS_NONE : texts;
 }
 
+static struct nettrace_reader *new_reader(struct trace_stream *run)
+{
+    return run->run->redacted ? nettrace_reader_new(&redacting, &run->file)
+                              : nettrace_reader_new(&run->sink->callbacks, run->sink->context);
+}
+
 static bool begin_file(struct trace_stream *run, const struct trace_file *file, struct error *error)
 {
     uint32_t missing = run->index > 0 ? file->name.sequence - file[-1].name.sequence - 1 : 0;
@@ -115,9 +122,7 @@ static bool begin_file(struct trace_stream *run, const struct trace_file *file, 
     *stream = (struct stream){.sink = run->sink, .fd = open_file(file)};
     if (stream->fd < 0)
         return error_set_system(error, errno, "cannot open it");
-    stream->reader = run->run->redacted
-                         ? nettrace_reader_new(&redacting, stream)
-                         : nettrace_reader_new(&run->sink->callbacks, run->sink->context);
+    stream->reader = new_reader(run);
     struct nettrace_masker masker = {run->sink->ignores_exception_texts ? locate_all_but_exceptions
                                                                         : secrets_locate,
                                      secrets_mask_event};
@@ -170,6 +175,16 @@ static bool end_file(struct trace_stream *run, const struct trace_file *file, bo
     return !failed;
 }
 
+static bool read_appendix(struct trace_stream *run, struct error *error)
+{
+    const struct buf *bytes = &run->run->appendix;
+    run->has_read_appendix = true;
+    run->file = (struct stream){run->sink, new_reader(run), .fd = -1};
+    bool ok = nettrace_reader_feed(run->file.reader, bytes->data, bytes->size, error);
+    close_file(&run->file);
+    return ok;
+}
+
 struct trace_stream *trace_stream_new(const struct trace_run *run, const struct trace_sink *sink,
                                       struct warnings *warnings)
 {
@@ -182,6 +197,9 @@ bool trace_stream_step(struct trace_stream *stream, enum trace_outcome *outcome,
                        struct error *error)
 {
     if (stream->index == stream->run->file_count) {
+        *outcome = TRACE_FAILED;
+        if (stream->run->appendix.size > 0 && !stream->has_read_appendix)
+            return read_appendix(stream, error);
         *outcome = stream->readable ? TRACE_PARTIAL : TRACE_UNREADABLE;
         if (!stream->damaged)
             *outcome = TRACE_WHOLE;

@@ -182,6 +182,8 @@ void trace_release(struct trace *trace)
 {
     VEC_FOREACH (file, &trace->files)
         free(file->path);
+    VEC_FOREACH (run, &trace->runs)
+        buf_release(&run->appendix);
     VEC_RELEASE(&trace->files);
     VEC_RELEASE(&trace->runs);
     free(trace->path);

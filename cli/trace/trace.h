@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "lib/base/buf.h"
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
 #include "lib/nettrace/chunk_name.h"
@@ -18,8 +19,9 @@ struct trace_file {
 struct trace_run {
     const struct trace_file *files;
     size_t file_count;
-    bool in_folder; /* so these are all the chunks that it has left */
-    bool redacted;  /* its events are made safe to share as they are read */
+    bool in_folder;      /* so these are all the chunks that it has left */
+    bool redacted;       /* its events are made safe to share as they are read */
+    struct buf appendix; /* a nettrace stream, or nothing, that is read as one more file */
 };
 
 struct trace {

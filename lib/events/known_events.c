@@ -296,6 +296,8 @@ static const struct known_event selftrace[] = {
     {SELFTRACE_EVENT_PLACE, "Place",
      NOTATION(PLACE_FIELDS) " Methods:[{" NOTATION(INLINED_FIELDS) "}]", ROLE_PLACE},
     {SELFTRACE_EVENT_PDB, "Pdb", NULL, ROLE_PDB},
+    {SELFTRACE_EVENT_SOURCE_FILE, "SourceFile", NULL, ROLE_SOURCE_FILE},
+    {SELFTRACE_EVENT_LINE, "Line", NULL, ROLE_LINE},
 };
 
 const struct known_provider known_providers[] = {

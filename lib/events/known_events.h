@@ -44,6 +44,8 @@ enum event_role {
     ROLE_CONTEXT,
     ROLE_PLACE,
     ROLE_PDB,
+    ROLE_SOURCE_FILE,
+    ROLE_LINE,
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row may leave out its last */

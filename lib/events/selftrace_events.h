@@ -27,6 +27,8 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_CONTEXT = 15,
     SELFTRACE_EVENT_PLACE = 16, /* place_fields.h has these two */
     SELFTRACE_EVENT_PDB = 17,
+    SELFTRACE_EVENT_SOURCE_FILE = 19, /* line_fields.h has these two, which the command adds */
+    SELFTRACE_EVENT_LINE = 20,
     SELFTRACE_EVENT_REQUEST_WINDOW = 21,
     SELFTRACE_EVENT_ASSEMBLY = 23,
 };

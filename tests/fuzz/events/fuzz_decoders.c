@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/events/field_list.h"
+#include "lib/events/line_fields.h"
 #include "lib/events/pauses.h"
 #include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
@@ -84,6 +85,8 @@ static void check_decoders(const struct nettrace_event *event)
     CHECK(place, PLACE_FIELDS);
     CHECK(inlined, INLINED_FIELDS);
     CHECK(pdb, PDB_FIELDS);
+    CHECK(source_file, SOURCE_FILE_FIELDS);
+    CHECK(line, LINE_FIELDS);
     CHECK(loss, LOSS_FIELDS);
     CHECK(note, NOTE_FIELDS);
     CHECK(thread_name, THREAD_NAME_FIELDS);
