@@ -16,41 +16,35 @@ static const char *const units[] = {
 struct frames {
     const struct model *model;
     struct map inlined; /* by function */
-    struct map stacks;  /* of the file's frames, so those that differ only in lines are one */
-    struct buf indexes; /* in `stacks`, as a u32 for each of the model's stacks */
 };
 
-static void frames_init(struct frames *frames, const struct model *model)
+static uint32_t frame_of(struct frames *frames, size_t stack, size_t index)
 {
-    *frames = (struct frames){.model = model};
-    SCOPED(buf) key = {0};
-    for (size_t stack = 0; stack < model->stacks.weights.count; stack++) {
-        size_t depth;
-        model_stack(model, stack, &depth);
-        buf_clear(&key);
-        for (size_t i = 0; i < depth; i++) {
-            struct location at = stack_table_location(&model->stacks, stack, i);
-            size_t frame = at.function;
-            if (at.kind == FRAME_INLINED)
-                frame = model->functions.count +
-                        map_index(&frames->inlined, map_add_u64(&frames->inlined, frame, NULL));
-            buf_put_u32(&key, (uint32_t)frame);
-        }
-        const struct map_entry *entry = map_add(&frames->stacks, key.data, key.size, NULL);
-        buf_put_u32(&frames->indexes, (uint32_t)map_index(&frames->stacks, entry));
-    }
-}
-
-static uint32_t index_of(const struct frames *frames, size_t stack)
-{
-    return ((const uint32_t *)frames->indexes.data)[stack];
+    struct location at = stack_table_location(&frames->model->stacks, stack, index);
+    if (at.kind != FRAME_INLINED)
+        return at.function;
+    const struct map_entry *entry = map_add_u64(&frames->inlined, at.function, NULL);
+    return (uint32_t)(frames->model->functions.count + map_index(&frames->inlined, entry));
 }
 
 static void frames_release(struct frames *frames)
 {
     map_release(&frames->inlined);
-    map_release(&frames->stacks);
-    buf_release(&frames->indexes);
+}
+
+static void write_frame(struct json_file *out, const struct model *model, size_t function,
+                        const char *mark, const struct heaviest_lines *lines)
+{
+    SCOPED(buf) name = {0};
+    buf_printf(&name, "%s%s", model_function_name(model, function), mark);
+    json_file_begin(out, NULL, '{');
+    json_file_text(out, "name", buf_text(&name));
+    struct heaviest_line line = heaviest_lines_of(lines, function);
+    if (line.file) {
+        json_file_text(out, "file", model_file_name(model, line.file));
+        json_file_number(out, "line", line.line);
+    }
+    json_file_end(out, '}');
 }
 
 /* A frame has one line, which is its function's heaviest. */
@@ -58,32 +52,18 @@ static void write_frames(struct json_file *out, const struct frames *frames, enu
 {
     const struct model *model = frames->model;
     SCOPED(heaviest_lines) lines = {0};
-    SCOPED(buf) name = {0};
     for (size_t i = 0; i < model->stacks.weights.count; i++)
         heaviest_lines_add(&lines, model, i, model->stacks.weights.items[i].of[view]);
     json_file_begin(out, "frames", '[');
-    for (size_t i = 0; i < model->functions.count + frames->inlined.count; i++) {
-        size_t function = i;
-        if (i >= model->functions.count)
-            function = *(const uint64_t *)map_key(
-                &frames->inlined, &frames->inlined.entries.items[i - model->functions.count]);
-        buf_clear(&name);
-        buf_printf(&name, "%s%s", model_function_name(model, function),
-                   function == i ? "" : " (inline)");
-        json_file_begin(out, NULL, '{');
-        json_file_text(out, "name", buf_text(&name));
-        struct heaviest_line line = heaviest_lines_of(&lines, function);
-        if (line.file) {
-            json_file_text(out, "file", model_file_name(model, line.file));
-            json_file_number(out, "line", line.line);
-        }
-        json_file_end(out, '}');
-    }
+    for (size_t i = 0; i < model->functions.count; i++)
+        write_frame(out, model, i, "", &lines);
+    MAP_FOREACH (entry, &frames->inlined)
+        write_frame(out, model, *(const uint64_t *)map_key(&frames->inlined, entry), " (inline)",
+                    &lines);
     json_file_end(out, ']');
 }
 
-/* The samples' stacks are the file's. */
-static void write_profile(struct json_file *out, const struct frames *frames, enum view view,
+static void write_profile(struct json_file *out, struct frames *frames, enum view view,
                           const char *name, const struct timed_sample *samples, size_t count)
 {
     json_file_begin(out, NULL, '{');
@@ -92,11 +72,11 @@ static void write_profile(struct json_file *out, const struct frames *frames, en
     json_file_text(out, "unit", units[view_infos[view].unit]);
     json_file_begin(out, "samples", '[');
     for (size_t i = 0; i < count; i++) {
-        const struct map_entry *stack = &frames->stacks.entries.items[samples[i].stack];
-        const uint32_t *ids = map_key(&frames->stacks, stack);
+        size_t depth;
+        model_stack(frames->model, samples[i].stack, &depth);
         json_file_begin(out, NULL, '[');
-        for (size_t j = 0; j < stack->key_size / sizeof *ids; j++)
-            json_file_number(out, NULL, ids[j]);
+        for (size_t j = 0; j < depth; j++)
+            json_file_number(out, NULL, frame_of(frames, samples[i].stack, j));
         json_file_end(out, ']');
     }
     json_file_end(out, ']');
@@ -112,23 +92,31 @@ static void write_profile(struct json_file *out, const struct frames *frames, en
     json_file_end(out, '}');
 }
 
-static void write_sum(struct json_file *out, const struct frames *frames, enum view view)
+/* Stacks that differ only in lines are one. */
+static void write_sum(struct json_file *out, struct frames *frames, enum view view)
 {
-    SCOPED(map) weights = {0};
+    SCOPED(map) indexes = {0};
+    SCOPED(buf) key = {0};
     SCOPED_VEC(struct timed_sample) sums = {0};
-    for (size_t i = 0; i < frames->model->stacks.weights.count; i++) {
-        uint64_t weight = frames->model->stacks.weights.items[i].of[view];
-        if (weight > 0)
-            add_saturating(&map_add_u64(&weights, index_of(frames, i), NULL)->value, weight);
-    }
-    MAP_FOREACH (entry, &weights) {
-        const uint64_t *stack = map_key(&weights, entry);
-        VEC_PUSH(&sums, (struct timed_sample){.stack = (uint32_t)*stack, .weight = entry->value});
+    for (uint32_t stack = 0; stack < frames->model->stacks.weights.count; stack++) {
+        uint64_t weight = frames->model->stacks.weights.items[stack].of[view];
+        if (weight == 0)
+            continue;
+        size_t depth;
+        model_stack(frames->model, stack, &depth);
+        buf_clear(&key);
+        for (size_t i = 0; i < depth; i++)
+            buf_put_u32(&key, frame_of(frames, stack, i));
+        size_t index = map_index(&indexes, map_add(&indexes, key.data, key.size, NULL));
+        if (index < sums.count)
+            add_saturating(&sums.items[index].weight, weight);
+        else
+            VEC_PUSH(&sums, (struct timed_sample){.stack = stack, .weight = weight});
     }
     write_profile(out, frames, view, view_names[view], sums.items, sums.count);
 }
 
-static void write_threads(struct json_file *out, const struct frames *frames,
+static void write_threads(struct json_file *out, struct frames *frames,
                           const struct recording *recording, enum view view)
 {
     SCOPED(buf) name = {0};
@@ -154,21 +142,17 @@ static bool write_file(struct recording *recording, enum view view, const char *
     json_file_text(&out, "$schema", "https://www.speedscope.app/file-format-schema.json");
     json_file_text(&out, "exporter", "selftrace@" SELFTRACE_VERSION);
     json_file_text(&out, "name", process_name(&model->processes.items[0]));
-    json_file_begin(&out, "shared", '{');
-    SCOPED(frames) frames = {0};
-    frames_init(&frames, model);
-    write_frames(&out, &frames, view);
-    json_file_end(&out, '}');
-
+    SCOPED(frames) frames = {.model = model};
     json_file_begin(&out, "profiles", '[');
     recording_sort_by_thread(recording, view);
-    VEC_FOREACH (sample, &recording->samples)
-        sample->stack = index_of(&frames, sample->stack);
     if (recording->samples.count > 0)
         write_threads(&out, &frames, recording, view);
     else
         write_sum(&out, &frames, view);
     json_file_end(&out, ']');
+    json_file_begin(&out, "shared", '{');
+    write_frames(&out, &frames, view);
+    json_file_end(&out, '}');
     json_file_end(&out, '}');
     json_file_raw(&out, "\n");
     return json_file_close(&out, error);
