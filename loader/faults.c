@@ -25,7 +25,9 @@ static fault_handler *_Atomic hosts_handlers[8];
 
 static bool enabled;
 static size_t page_size;
-/* Ours was not first once. The host may do that again, and in the middle of a read. */
+/* The signals for which ours was first after the last change through the hooks. */
+static _Atomic uint64_t stood_in;
+/* The host has gone past the hooks. It may do that again, and in the middle of a read. */
 static atomic_bool given_up;
 static atomic_uint readers;
 static atomic_uint holders;
@@ -118,6 +120,19 @@ bool faults_show_hosts(struct sigaction *action)
     return hosts != NULL;
 }
 
+/* The hooks do not see a raw system call, nor one through libc's own handle, as DllImport's is. */
+static bool is_first_for(int number)
+{
+    struct {
+        fault_handler *handler;
+        unsigned long flags;
+        void *restorer;
+        uint64_t mask;
+    } real = {0};
+    syscall(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
+    return stood_for(real.handler) && suits_reads(real.flags);
+}
+
 void faults_hold_reads(int number)
 {
     if (!is_fault(number))
@@ -130,21 +145,13 @@ void faults_hold_reads(int number)
 
 void faults_release_reads(int number)
 {
-    if (is_fault(number))
-        holders--;
-}
-
-/* The hooks do not see a raw system call, nor one through libc's own handle, as DllImport's is. */
-static bool is_first_for(int number)
-{
-    struct {
-        fault_handler *handler;
-        unsigned long flags;
-        void *restorer;
-        uint64_t mask;
-    } real = {0};
-    syscall(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
-    return stood_for(real.handler) && suits_reads(real.flags);
+    if (!is_fault(number))
+        return;
+    if (enabled && is_first_for(number))
+        stood_in |= BIT_OF(number);
+    else
+        stood_in &= ~BIT_OF(number);
+    holders--;
 }
 
 /* A fault's frame is as large as the sample's, and the stack's lowest page may be a guard. */
@@ -168,7 +175,7 @@ static void close_reads(uint64_t mask_before)
 
 static bool open_reads(const ucontext_t *interrupted, uint64_t *mask_before)
 {
-    if (!enabled || given_up || (interrupted && !has_room_for_fault(interrupted)))
+    if (stood_in != FAULT_SIGNALS || given_up || (interrupted && !has_room_for_fault(interrupted)))
         return false;
     *mask_before = interrupted ? UINT64_MAX : set_mask(UINT64_MAX);
     uint64_t hosts_mask = *mask_before;
@@ -176,7 +183,8 @@ static bool open_reads(const ucontext_t *interrupted, uint64_t *mask_before)
         __builtin_memcpy(&hosts_mask, &interrupted->uc_sigmask, sizeof hosts_mask);
     readers++;
     /* Where a sample is kept out, the alternate stack may be in use and a fault is no safer. */
-    bool is_safe = holders == 0 && !(hosts_mask & (FAULT_SIGNALS | BIT_OF(SAMPLE_SIGNAL)));
+    bool is_safe = holders == 0 && stood_in == FAULT_SIGNALS &&
+                   !(hosts_mask & (FAULT_SIGNALS | BIT_OF(SAMPLE_SIGNAL)));
     if (is_safe && !(is_first_for(SIGSEGV) && is_first_for(SIGBUS)))
         given_up = true;
     if (!is_safe || given_up) {

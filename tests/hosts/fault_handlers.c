@@ -71,10 +71,11 @@ static void *fault_and_burn(void *result)
     return result;
 }
 
-static void *burn_until_done(void *result)
+/* The wild agent reads at each of these. */
+static void *unload_until_done(void *result)
 {
     while (!done)
-        burn(0.001);
+        CHECK(dlclose(dlopen(NULL, RTLD_NOW)) == 0);
     return result;
 }
 
@@ -120,10 +121,11 @@ static void one_shot(void)
 
 static void changing(void)
 {
-    pthread_t other = start_thread(burn_until_done, NULL);
-    burn(A_FEW_SAMPLES);
-    for (int i = 0; i < 20000; i++) {
+    pthread_t other = start_thread(unload_until_done, NULL);
+    for (int i = 0; i < 100; i++) {
+        usleep(100);
         CHECK(signal(SIGSEGV, i % 2 ? SIG_IGN : SIG_DFL) == (sighandler_t)(void *)on_fault);
+        usleep(100);
         set(sigaction, SIGSEGV, on_fault, RUNTIMES_FLAGS);
     }
     done = true;
@@ -141,13 +143,6 @@ static void blocked(void)
     print_signals("while blocked");
     CHECK(sem_trywait(&received) != 0 && sigprocmask(SIG_UNBLOCK, &one, NULL) == 0);
     CHECK(sem_trywait(&received) == 0);
-}
-
-static void *unload_until_done(void *result)
-{
-    while (!done)
-        CHECK(dlclose(dlopen(NULL, RTLD_NOW)) == 0);
-    return result;
 }
 
 static void *send_faults(void *result)
