@@ -10,6 +10,8 @@ static bool load(struct recording *recording, const struct trace *trace,
     loading.with_lines = request->exporter->with_lines;
     enum export_shape shape = request->exporter->shape;
     recording->trace_name = trace->runs.items[0].redacted ? "TRACE" : trace->path;
+    if (shape == EXPORT_LABELLED)
+        return recording_load_labelled(recording, trace, loading, error);
     if (shape == EXPORT_SUMS ||
         (shape == EXPORT_THREADS && loading.selection.split != SPLIT_THREAD))
         return model_load(&recording->model, trace, &loading, error);

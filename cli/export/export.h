@@ -10,7 +10,8 @@ typedef bool export_fn(struct recording *recording, enum view view, const char *
 /* Single samples cost a second reading and memory, so only the formats that show time get them. */
 enum export_shape {
     EXPORT_SUMS,     /* of one view, by stack */
-    EXPORT_THREADS,  /* the same; but with --split thread, single samples */
+    EXPORT_LABELLED, /* the same, and by labels, route and span where a trace can have those */
+    EXPORT_THREADS,  /* as sums; but with --split thread, single samples */
     EXPORT_TIMELINE, /* single samples of one view, whose threads are the format's own tracks */
     EXPORT_REPORT,   /* single samples of every view, of which one is shown first */
 };

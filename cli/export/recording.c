@@ -2,7 +2,11 @@
 
 #include <inttypes.h>
 
+#include "cli/export/sample_labels.h"
 #include "lib/events/selftrace_events.h"
+
+/* Each span makes one, and memory must not grow with a long trace's requests. */
+#define MOST_LABEL_SETS 100000
 
 static void on_sample(void *context, const struct model_sample *sample)
 {
@@ -29,11 +33,58 @@ bool recording_load(struct recording *recording, const struct trace *trace,
     return model_load(&recording->model, trace, &options, error);
 }
 
+struct labelling {
+    struct recording *recording;
+    struct sample_labeller labeller;
+    struct buf text;
+};
+
+static void on_labelled_sample(void *context, const struct model_sample *sample)
+{
+    struct labelling *self = context;
+    struct recording *recording = self->recording;
+    struct map *sets = &recording->label_sets;
+    if (sets->count >= MOST_LABEL_SETS && sample->context.span_id && !self->labeller.without_span) {
+        self->labeller.without_span = true;
+        warnings_add(&recording->model.warnings,
+                     "only the first %d spans are labelled; --from and --to choose others", MOST_LABEL_SETS);
+    }
+    const char *labels = sample_labels(&self->labeller, sample, &self->text);
+    if (!labels[0])
+        return;
+    struct labelled_stack key = {sample->view, sample->stack,
+                                 (uint32_t)map_index(sets, map_add(sets, labels, strlen(labels), NULL))};
+    add_saturating(&map_add(&recording->labelled, &key, sizeof key, NULL)->value, sample->weight);
+}
+
+/* Labels take a second reading, which another tool's trace is spared. */
+static bool may_have_labels(const struct trace *trace)
+{
+    struct run_info info;
+    struct error ignored;
+    const struct trace_run *run = trace->runs.items;
+    return run->files[0].is_regular && run_info_read(&info, run, &ignored) && info.agent_format > 0;
+}
+
+bool recording_load_labelled(struct recording *recording, const struct trace *trace,
+                             struct model_options options, struct error *error)
+{
+    struct labelling labelling = {.recording = recording};
+    struct model_observer observer = {.sample = on_labelled_sample, .context = &labelling};
+    options.observer = may_have_labels(trace) ? &observer : NULL;
+    bool ok = model_load(&recording->model, trace, &options, error);
+    sample_labeller_release(&labelling.labeller);
+    buf_release(&labelling.text);
+    return ok;
+}
+
 void recording_release(struct recording *recording)
 {
     analyses_release(&recording->analyses);
     model_release(&recording->model);
     VEC_RELEASE(&recording->samples);
+    map_release(&recording->label_sets);
+    map_release(&recording->labelled);
 }
 
 static int by_thread(const void *first, const void *second)

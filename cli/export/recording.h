@@ -13,17 +13,29 @@ struct timed_sample {
     enum thread_state state;
 };
 
+/* As a key, it has no padding. */
+struct labelled_stack {
+    uint32_t view;
+    uint32_t stack;
+    uint32_t labels; /* an index in label_sets */
+};
+
 /* All zeros is an empty one. It must not move once it is loaded. */
 struct recording {
     const char *trace_name; /* as an output may show it */
     struct model model;
     struct analyses analyses;
     VEC(struct timed_sample) samples;
+    struct map label_sets; /* "key=value" lines */
+    struct map labelled;   /* weights, by struct labelled_stack; only of samples that have labels */
 };
 
 /* `wanted` is as for analyses_init. Release it either way. */
 bool recording_load(struct recording *recording, const struct trace *trace,
                     struct model_options options, unsigned wanted, struct error *error);
+/* In place of single samples and analyses, it fills `labelled`, which a pipe leaves empty. */
+bool recording_load_labelled(struct recording *recording, const struct trace *trace,
+ struct model_options options, struct error *error);
 void recording_release(struct recording *recording);
 
 /* Drops the samples of other views, and orders the rest by process, thread and time. */
