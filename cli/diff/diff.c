@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "cli/diff/callers.h"
+#include "cli/diff/routes.h"
+#include "cli/model/contexts.h"
 #include "cli/trace/redact.h"
 
 #define UNEQUAL_DURATION_RATIO 2
@@ -15,6 +17,32 @@ bool diff_has(const struct diff *diff, size_t measure)
 const char *diff_path(const struct diff *diff, size_t index)
 {
     return diff->redacted ? REDACTED_TEXT : diff->sides[index].trace.path;
+}
+
+static bool load_sides(struct diff *diff, struct model_options loading, struct error *error)
+{
+    diff->physical = loading.physical;
+    return side_load(&diff->sides[SIDE_A], loading, diff->per_second, error) &&
+           side_load(&diff->sides[SIDE_B], loading, diff->per_second, error);
+}
+
+bool diff_load(struct diff *diff, struct model_options loading, struct error *error)
+{
+    /* A route may be new, or gone. */
+    loading.selection.may_be_empty = !loading.selection.trace_id;
+    if (!load_sides(diff, loading, error))
+        return false;
+    bool selects = !loading.selection.route;
+    for (size_t index = 0; index < SIDE_COUNT; index++)
+        selects |= diff->sides[index].routes.count > 0;
+    if (!selects)
+        return error_set(
+            error, "--route \"%s\" selects nothing in either trace; the requests report lists them",
+            loading.selection.route);
+    diff->detail_differs =
+        !loading.physical && side_detail(&diff->sides[SIDE_A]) != side_detail(&diff->sides[SIDE_B]);
+    loading.physical = true;
+    return !diff->detail_differs || load_sides(diff, loading, error);
 }
 
 /* The first that both have, where A's own default is not one. */
@@ -31,6 +59,10 @@ enum view diff_default_view(const struct diff *diff)
 static bool require(const struct diff *diff, size_t measure, struct error *error)
 {
     for (const struct side *side = diff->sides; side < diff->sides + SIDE_COUNT; side++) {
+        if (!side_can_select(side, measure))
+            return error_set(error, "in %s, %s has no %s to select by", side->trace.path,
+                             measure_name(measure),
+                             side->model.label_filters ? "labels" : "routes");
         if (!side_has(side, measure))
             return error_set(error, "%s did not record %s; %s does", side->trace.path,
                              measure_name(measure),
@@ -55,16 +87,43 @@ static struct change find_culprit(const struct diff *diff, struct gate *gate)
     return change;
 }
 
+static bool has_routes(const struct diff *diff, const struct side *side)
+{
+    return !diff->redacted && model_view_has_routes(&side->model, diff->view);
+}
+
+static bool measure_rule(const struct diff *diff, const struct rule *rule, struct change *change,
+                         struct error *error)
+{
+    if (!rule->name) {
+        struct totals totals = compare_totals(diff->sides, rule->measure);
+        *change = change_of_totals(&totals);
+        return true;
+    }
+    const char *view = view_names[diff->view];
+    if (rule->is_of_route && diff->redacted)
+        return error_set(error, "--redact leaves out routes; gate a total with --route instead");
+    for (size_t index = 0; rule->is_of_route && index < SIDE_COUNT; index++) {
+        if (!has_routes(diff, &diff->sides[index]))
+            return error_set(error, "the %s view of %s has no routes", view,
+                             diff_path(diff, index));
+    }
+    *change = (rule->is_of_route ? compare_matching_routes
+                                 : compare_stacks_through)(diff->sides, diff->view, rule->name);
+    if (change->a > 0 || change->b > 0)
+        return true;
+    return rule->is_of_route
+               ? error_set(error, "no route of either trace's %s view matches that", view)
+               : error_set(error, "no function of either trace's %s view has that in its name%s",
+                           view,
+                           diff->detail_differs ? ", in the physical stacks that both have" : "");
+}
+
 static bool judge(const struct diff *diff, const struct rule *rule, struct error *error)
 {
-    if (!require(diff, rule->measure, error))
+    struct change change = {0};
+    if (!require(diff, rule->measure, error) || !measure_rule(diff, rule, &change, error))
         return false;
-    struct totals totals = compare_totals(diff->sides, rule->measure);
-    struct change change = rule->name ? compare_stacks_through(diff->sides, diff->view, rule->name)
-                                      : change_of_totals(&totals);
-    if (rule->name && change.a == 0 && change.b == 0)
-        return error_set(error, "no function of either trace's %s view has that in its name",
-                         view_names[diff->view]);
     struct gate gate = rule_judge(rule, change);
     if (gate.exceeded && !gate.failed)
         warnings_add(&diff->job->warnings,
@@ -126,6 +185,10 @@ bool diff_compare(struct diff *diff, struct error *error)
         if (!judge(diff, rule, error))
             return rule_blame(rule, error);
     }
+    if (has_routes(diff, &diff->sides[SIDE_A]) && has_routes(diff, &diff->sides[SIDE_B])) {
+        diff->by_route = compare_routes(diff->sides, diff->view);
+        diff->routes = comparison_rank(&diff->by_route, 0, RANK_BY_DIFFERENCE);
+    }
     diff->comparison = compare_functions(diff->sides, diff->view);
     diff->functions =
         comparison_rank(&diff->comparison, diff->inclusive ? RECKON_INCLUSIVE : RECKON_EXCLUSIVE,
@@ -140,6 +203,8 @@ void diff_release(struct diff *diff)
     side_release(&diff->sides[SIDE_A]);
     side_release(&diff->sides[SIDE_B]);
     comparison_release(&diff->comparison);
+    comparison_release(&diff->by_route);
+    VEC_RELEASE(&diff->routes);
     VEC_RELEASE(&diff->functions);
     VEC_RELEASE(&diff->callers);
 }

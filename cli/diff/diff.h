@@ -4,7 +4,7 @@
 #include "cli/diff/functions.h"
 #include "cli/diff/job.h"
 
-/* Zero it, fill in the first group, load the sides, and call diff_compare. */
+/* Zero it, fill in the first group, open the sides' traces, and call diff_load and diff_compare. */
 struct diff {
     struct diff_job *job;
     struct side sides[SIDE_COUNT];
@@ -13,11 +13,17 @@ struct diff {
     bool inclusive;
     bool redacted;
 
+    bool physical; /* the stacks are as they were on the threads, as asked or as needed */
+    bool detail_differs;
+    struct comparison by_route;
+    series_changes routes; /* none unless both have them */
     struct comparison comparison;
     series_changes functions;
     series_changes callers; /* see callers_find; none where `inclusive` lists them all */
 };
 
+/* Reads both traces, at the detail that both have. */
+bool diff_load(struct diff *diff, struct model_options loading, struct error *error);
 /* Fails where a trace lacks what a rule or the view needs: a gate never passes for want of data. */
 bool diff_compare(struct diff *diff, struct error *error);
 enum view diff_default_view(const struct diff *diff);

@@ -116,7 +116,7 @@ static void put_totals(struct sheet *sheet, const struct diff *diff)
     sheet_end(sheet);
 }
 
-/* Those of some functions that have one verdict. */
+/* Those of some functions, or of the routes, that have one verdict. */
 struct list {
     const char *key;
     const series_changes *functions;
@@ -126,16 +126,19 @@ struct list {
 static void put_list(struct sheet *sheet, const struct diff *diff, const struct list *list)
 {
     bool inclusive = diff->inclusive || list->functions == &diff->callers;
+    bool of_routes = list->functions == &diff->routes;
+    const char *title = of_routes   ? "Routes whose"
+                        : inclusive ? "Functions whose inclusive"
+                                    : "Functions whose exclusive";
     size_t count = 0;
     sheet_list(sheet, list->key);
     VEC_FOREACH (function, list->functions) {
         if (function->change.verdict != list->verdict || count++ >= diff->job->rows)
             continue;
         if (count == 1) {
-            sheet_remark(sheet, sheet_format(sheet, "Functions whose %s %s %s",
-                                             inclusive ? "inclusive" : "exclusive",
-                                             view_names[diff->view], verdict_names[list->verdict]));
-            put_heading(sheet, "Function");
+            sheet_remark(sheet, sheet_format(sheet, "%s %s %s", title, view_names[diff->view],
+                                             verdict_names[list->verdict]));
+            put_heading(sheet, of_routes ? "Route" : "Function");
         }
         sheet_object(sheet, NULL);
         sheet_value(sheet, "name", AS_TEXT(function->name));
@@ -213,7 +216,13 @@ void diff_put(struct sheet *sheet, const struct diff *diff)
     sheet_value(sheet, "view", AS_TEXT(view_names[diff->view]));
     sheet_value(sheet, "per_second", AS_FLAG(diff->per_second));
     sheet_value(sheet, "inclusive", AS_FLAG(diff->inclusive));
+    sheet_value(sheet, "physical", AS_FLAG(diff->physical));
+    if (diff->detail_differs)
+        sheet_remark(sheet,
+                     "Their stacks differ in detail, so they are compared as with --physical.");
     put_totals(sheet, diff);
+    put_list(sheet, diff, &(struct list){"routes_grew", &diff->routes, VERDICT_GREW});
+    put_list(sheet, diff, &(struct list){"routes_shrank", &diff->routes, VERDICT_SHRANK});
     put_lists(sheet, diff);
     put_noise(sheet, diff);
     put_rules(sheet, diff);

@@ -63,7 +63,10 @@ static bool parse_trace_subject(struct rule *rule, const char *subject, struct e
 {
     if (take_name(rule, subject, "method"))
         return rule->name[0] || error_set(error, "name a method after method:");
-    const char *names[MEASURE_COUNT + 2] = {[MEASURE_COUNT] = "method:NAME"};
+    rule->is_of_route = take_name(rule, subject, "route");
+    if (rule->is_of_route)
+        return rule->name[0] || error_set(error, "name a route after route:");
+    const char *names[MEASURE_COUNT + 3] = {[MEASURE_COUNT] = "method:NAME", "route:GLOB"};
     for (size_t i = 0; i < MEASURE_COUNT; i++)
         names[i] = measure_name(i);
     return options_choose(subject, names, "measure", &rule->measure, error) &&

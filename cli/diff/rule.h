@@ -16,8 +16,9 @@ enum heap_measure {
 
 struct rule {
     const char *text;
-    char *name;     /* of a method, a type or a counter; NULL for a total */
-    size_t measure; /* of a trace or of a heap; for a method, it is the view that is compared */
+    char *name; /* of a method, a route, a type or a counter; NULL for a total */
+    bool is_of_route;
+    size_t measure; /* of a trace or of a heap; for a name, it is the view that is compared */
     bool bounds_fall;
     bool relative;
     double limit; /* a percentage, or in nanoseconds, bytes or the counter's own unit */

@@ -1,5 +1,6 @@
 #include "cli/diff/side.h"
 
+#include "cli/model/contexts.h"
 #include "lib/base/clock.h"
 
 #define ALLOCATION_SAMPLED_EVENT 303
@@ -30,9 +31,19 @@ static uint64_t step_of(const struct model_sample *sample)
     return MIN(sample->weight, LONGEST_STEP_PERIODS * NS_PER_S / (rate ? rate : ASSUMED_RATE));
 }
 
+static struct route_sums *sums_of_route(struct side *side, const char *name)
+{
+    size_t index = map_index(&side->routes, map_add(&side->routes, name, strlen(name), NULL));
+    if (index == side->route_sums.count)
+        VEC_PUSH(&side->route_sums, (struct route_sums){0});
+    return &side->route_sums.items[index];
+}
+
 static void on_sample(void *context, const struct model_sample *sample)
 {
     struct side *side = context;
+    struct route_sums *route = sums_of_route(side, sample_route_name(&sample->context));
+    route->weight[sample->view] += (double)sample->weight;
     if (!is_sampled(sample) || sample->weight == 0)
         return;
     while (side->squares.count <= sample->stack)
@@ -40,6 +51,7 @@ static void on_sample(void *context, const struct model_sample *sample)
     uint64_t size = step_of(sample);
     double square = (double)sample->weight * (double)size;
     side->squares.items[sample->stack].of[sample->view] += square;
+    route->squares.of[sample->view] += square;
     if (sample->view == VIEW_ALLOC && sample->event &&
         sample->event->kind->id == ALLOCATION_SAMPLED_EVENT)
         side->random.of[sample->view] += square;
@@ -63,9 +75,21 @@ static bool has_missed_ticks(const struct side *side)
     return false;
 }
 
+static void unload(struct side *side)
+{
+    analyses_release(&side->analyses);
+    model_release(&side->model);
+    VEC_RELEASE(&side->squares);
+    map_release(&side->steps);
+    map_release(&side->routes);
+    VEC_RELEASE(&side->route_sums);
+    *side = (struct side){.trace = side->trace};
+}
+
 bool side_load(struct side *side, struct model_options options, bool per_second,
                struct error *error)
 {
+    unload(side);
     analyses_init(&side->analyses, &side->model,
                   ANALYSIS_GC | ANALYSIS_ALLOC | ANALYSIS_EXCEPTIONS | ANALYSIS_CONTENTION);
     options.observer = &(struct model_observer){
@@ -87,11 +111,42 @@ bool side_load(struct side *side, struct model_options options, bool per_second,
 
 void side_release(struct side *side)
 {
-    analyses_release(&side->analyses);
-    model_release(&side->model);
+    unload(side);
     trace_release(&side->trace);
-    VEC_RELEASE(&side->squares);
-    map_release(&side->steps);
+}
+
+unsigned side_detail(const struct side *side)
+{
+    enum {
+        AS_ON_THE_THREAD = 1,
+        FOLDED = 2,
+        ASYNC_CALLERS = 4,
+        INLINED_METHODS = 8,
+    };
+    unsigned detail = 0;
+    VEC_FOREACH (process, &side->model.processes) {
+        detail |= run_info_has_logical_stacks(&process->info) ? FOLDED : AS_ON_THE_THREAD;
+        detail |= process->has_callers ? ASYNC_CALLERS : 0;
+    }
+    const struct map *stacks = &side->model.stacks.locations;
+    MAP_FOREACH (entry, stacks) {
+        const struct location *locations = map_key(stacks, entry);
+        for (size_t i = 0; i < entry->key_size / sizeof *locations; i++)
+            detail |= locations[i].kind == FRAME_INLINED ? INLINED_METHODS : 0;
+    }
+    return detail;
+}
+
+bool side_can_select(const struct side *side, size_t measure)
+{
+    const struct model *model = &side->model;
+    if (measure == MEASURE_GC_PAUSE)
+        return !model->route_filters;
+    enum view view = (enum view)measure;
+    if (model->label_filters && view_infos[view].is_raised)
+        return false;
+    return !model->route_filters || !model_has_view(model, view) ||
+           model_view_has_routes(model, view);
 }
 
 bool side_has(const struct side *side, size_t measure)
@@ -102,6 +157,8 @@ bool side_has(const struct side *side, size_t measure)
         [VIEW_CONTENTION] = ANALYSIS_CONTENTION,
         [MEASURE_GC_PAUSE] = ANALYSIS_GC,
     };
+    if (!side_can_select(side, measure))
+        return false;
     VEC_FOREACH (process, &side->analyses.processes) {
         if (process->recorded & analysis_of[measure])
             return true;
@@ -121,6 +178,13 @@ struct amounts side_stack(const struct side *side, size_t index, size_t stack, e
 /* Each thread's total misses up to one step, whose mean square is a third of the step's. */
 static double variance_of_total(const struct side *side, enum view view)
 {
+    if (side->model.label_filters || side->model.route_filters) {
+        /* Which samples are selected is a matter of chance. */
+        double squares = 0;
+        VEC_FOREACH (stack, &side->squares)
+            squares += stack->of[view];
+        return squares;
+    }
     double variance = side->random.of[view];
     MAP_FOREACH (step, &side->steps) {
         if (*(const uint64_t *)map_key(&side->steps, step) == view)

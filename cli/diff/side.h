@@ -12,6 +12,11 @@ struct squares {
     double of[VIEW_COUNT];
 };
 
+struct route_sums {
+    double weight[VIEW_COUNT];
+    struct squares squares;
+};
+
 /* All zeros is an empty one. It must not move once it is loaded. */
 struct side {
     struct trace trace;
@@ -23,13 +28,19 @@ struct side {
     struct map steps;            /* by view and thread, the weight of its lightest sample */
     struct squares random;       /* of the samples that were drawn at random */
     double unseen_ns;            /* all [unsampled] time, if the kernel's tick missed work */
+    struct map routes;           /* an entry's index is that of its sums */
+    VEC(struct route_sums) route_sums;
 };
 
-/* Reads `trace`, which the caller has opened. */
+/* Reads `trace`, which the caller has opened, in place of what was read before. */
 bool side_load(struct side *side, struct model_options options, bool per_second,
                struct error *error);
 void side_release(struct side *side);
 
+/* What its stacks tell beyond the frames that were on the threads. Only equal ones compare. */
+unsigned side_detail(const struct side *side);
+/* Whether the measure has the labels or routes that the selection goes by, if it does. */
+bool side_can_select(const struct side *side, size_t measure);
 /* Whether the measure was recorded, even if nothing happened. */
 bool side_has(const struct side *side, size_t measure);
 /* These two give scaled weights in the model's units, and put them at `index`. */

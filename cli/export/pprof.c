@@ -256,20 +256,23 @@ static bool write_file(struct recording *recording, enum view view, const char *
         return false;
     SCOPED(buf) bytes = {0};
     SCOPED_VEC(struct pprof_sample) samples = {0};
-    SCOPED_MEMORY uint64_t *labelled = calloc(model->stacks.weights.count + 1, sizeof *labelled);
+    uint64_t *labelled = calloc(model->stacks.weights.count + 1, sizeof *labelled);
     const struct map *sets = &recording->label_sets;
     MAP_FOREACH (sum, &recording->labelled) {
         const struct labelled_stack *key = map_key(&recording->labelled, sum);
         if (key->view != view)
             continue;
-        VEC_PUSH(&samples, (struct pprof_sample){key->stack, sum->value, map_key(sets, &sets->entries.items[key->labels])});
+        VEC_PUSH(&samples, (struct pprof_sample){key->stack, sum->value,
+                                                 map_key(sets, &sets->entries.items[key->labels])});
         add_saturating(&labelled[key->stack], sum->value);
     }
     for (size_t i = 0; i < model->stacks.weights.count; i++) {
-        struct pprof_sample sample = {(uint32_t)i, model->stacks.weights.items[i].of[view] - labelled[i], ""};
+        struct pprof_sample sample = {(uint32_t)i,
+                                      model->stacks.weights.items[i].of[view] - labelled[i], ""};
         if (sample.weight > 0)
             VEC_PUSH(&samples, sample);
     }
+    free(labelled);
     pprof_encode(&(struct pprof_profile){model, view, view_names[view], false, model->from_ns,
                                          model->to_ns, samples.items, samples.count},
                  &bytes);

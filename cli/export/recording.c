@@ -47,13 +47,15 @@ static void on_labelled_sample(void *context, const struct model_sample *sample)
     if (sets->count >= MOST_LABEL_SETS && sample->context.span_id && !self->labeller.without_span) {
         self->labeller.without_span = true;
         warnings_add(&recording->model.warnings,
-                     "only the first %d spans are labelled; --from and --to choose others", MOST_LABEL_SETS);
+                     "only the first %d spans are labelled; --from and --to choose others",
+                     MOST_LABEL_SETS);
     }
     const char *labels = sample_labels(&self->labeller, sample, &self->text);
     if (!labels[0])
         return;
-    struct labelled_stack key = {sample->view, sample->stack,
-                                 (uint32_t)map_index(sets, map_add(sets, labels, strlen(labels), NULL))};
+    struct labelled_stack key = {
+        sample->view, sample->stack,
+        (uint32_t)map_index(sets, map_add(sets, labels, strlen(labels), NULL))};
     add_saturating(&map_add(&recording->labelled, &key, sizeof key, NULL)->value, sample->weight);
 }
 

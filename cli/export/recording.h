@@ -35,7 +35,7 @@ bool recording_load(struct recording *recording, const struct trace *trace,
                     struct model_options options, unsigned wanted, struct error *error);
 /* In place of single samples and analyses, it fills `labelled`, which a pipe leaves empty. */
 bool recording_load_labelled(struct recording *recording, const struct trace *trace,
- struct model_options options, struct error *error);
+                             struct model_options options, struct error *error);
 void recording_release(struct recording *recording);
 
 /* Drops the samples of other views, and orders the rest by process, thread and time. */

@@ -33,7 +33,8 @@ const char *sample_labels(struct sample_labeller *labeller, const struct model_s
     }
     if (wants_route && (labeller->most_labels == 0 || count < labeller->most_labels)) {
         const char *route = is_admitted(labeller, context->route) ? context->route : "(others)";
-        buf_printf(out, ROUTE_LABEL "=%.*s\n", (int)MIN(strcspn(route, "\n"), LONGEST_ROUTE), route);
+        buf_printf(out, ROUTE_LABEL "=%.*s\n", (int)MIN(strcspn(route, "\n"), LONGEST_ROUTE),
+                   route);
     }
     if (wants_span)
         buf_printf(out, SPAN_LABEL "=%s\n", context->span_id);

@@ -156,7 +156,7 @@ bool model_check_routes(struct model *model, const char *path, const struct sele
         has_contexts |= model_view_has_routes(model, (enum view)view);
         selects |= model_total(model, (enum view)view) > 0;
     }
-    if (!has_contexts && !selection->may_be_empty)
+    if (!has_contexts)
         return error_set(error, "%s holds no routes or trace ids; " ROUTES_ADVICE, path);
     if (!selects && selection->trace_id)
         return error_set(error,

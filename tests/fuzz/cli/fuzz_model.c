@@ -65,6 +65,10 @@ static void run_reports(const struct trace *trace, size_t size)
         .from_ns = size % 5 * 1000, .thread = size % 7 == 0 ? "*" : NULL, .split = size % 3};
     run_report("wall", (struct report_request){.trace = trace, .loading.selection = selection},
                size);
+    run_report("requests",
+               (struct report_request){.trace = trace,
+                                       .loading.selection = {.route = "*", .split = SPLIT_ROUTE}},
+               size);
 }
 
 static bool count_event(void *count, const struct nettrace_event *event, struct error *error)

@@ -1,5 +1,7 @@
 """A web service's trace, with routes and async callers that are known exactly."""
 
+import struct
+
 from nettrace_builder import (MS, RUNTIME, STRING, U32, U64, Stream, definition, describe, text,
                               u32, u64, varuints)
 
@@ -7,6 +9,7 @@ CODE = 0x400000
 CUT, UNREAD = 1, 2
 GONE, RUNNING, READY, BLOCKED = range(4)
 THREAD = 7
+CPU = definition("Universal.Events", 1, "cpu")
 CONTEXT = definition("Selftrace", 15, "Context", describe(dict(
     ThreadId=U64, Route=STRING, TraceIdHigh=U64, TraceIdLow=U64, SpanId=U64, Kept=U32, Flags=U32)))
 
@@ -53,8 +56,7 @@ class Service:
     def cpu(self, stack, times=1, **context):
         """Samples of 10 ms."""
         for _ in range(times):
-            self._record(definition("Universal.Events", 1, "cpu"), varuints(1, 10_000, 0), stack,
-                         **context)
+            self._record(CPU, varuints(1, 10_000, 0), stack, **context)
         return self
 
     def resumed(self, route, *methods, **context):
@@ -80,3 +82,21 @@ class Service:
 
     def whole(self):
         return self.stream.whole()
+
+
+def many_requests(count):
+    """One sample for each, with a trace id of its own."""
+    service = Service().cpu(["Shop!Orders.Get"], route=ORDER, trace=1, span=1)
+    stream, route = service.stream, text(ORDER)
+    context, cpu = (stream.types[kind] for kind in (CONTEXT, CPU))
+    payload = varuints(1, 10_000, 0)
+    told = struct.Struct(f"<IIIQQIIQ32xIQ{len(route)}sQQQ8x{-len(route) % 4}x")
+    sample = struct.Struct("<IIIQQIIQ32xI4s")
+    for first in range(1, count, 1000):
+        rows = (told.pack(told.size - 4, context, stream.sequence + 2 * at - 1, 0, 1, 0, 0,
+                          service.time + at, 40 + len(route), THREAD, route, 1, at, at)
+                + sample.pack(sample.size - 4, cpu, stream.sequence + 2 * at, THREAD, 1, 0,
+                              stream.stacks, service.time + at, len(payload), payload)
+                for at in range(first, min(first + 1000, count)))
+        stream.block("EventBlock", struct.pack("<HHQQ", 20, 0, 0, 0) + b"".join(rows))
+    return stream.whole()

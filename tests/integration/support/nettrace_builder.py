@@ -142,7 +142,10 @@ class Stream:
 
     def chunk(self, sequence=1, program="app", flags=0, rate=100, time=0, version=1):
         payload = u32(version) + text("0.1.0") + text("run") + u32(sequence) + text(program)
-        return self.agent(1, "Chunk", payload + u32(flags, rate) + text(""), time)
+        fields = dict(FormatVersion=U32, AgentVersion=STRING, RunId=STRING, Sequence=U32,
+                      Program=STRING, Flags=U32, SampleRate=U32, Settings=STRING)
+        return self.agent(1, "Chunk", payload + u32(flags, rate) + text(""), time,
+                          **(fields if version > 1 else {}))
 
     def mapping(self, start, end, path, file_address=0):
         payload = varuints(start, start, end, file_address) + utf8(path) + varuints(0)
