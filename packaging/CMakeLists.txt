@@ -25,7 +25,7 @@ install(FILES ${settings_files} DESTINATION ${documents}/samples)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/samples/deploy DESTINATION ${documents}/samples OPTIONAL)
 
 # The licences of the archives that are linked in, from where Debian and Ubuntu keep them.
-foreach(library inih lz4 iberty)
+foreach(library inih lz4 iberty md)
   install(FILES /usr/share/doc/lib${library}-dev/copyright OPTIONAL
     DESTINATION ${documents}/licenses/lib${library})
 endforeach()

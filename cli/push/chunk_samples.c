@@ -88,7 +88,6 @@ bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *fi
     if (!model_load(&chunk->model, &trace, &loading, error))
         return false;
     VEC_SORT(&chunk->waits, by_time);
-    chunk->is_in_profile = calloc(chunk->model.functions.count + 1, sizeof(bool));
     return true;
 }
 
@@ -164,15 +163,29 @@ void chunk_samples_sum(struct chunk_samples *chunk, struct period period)
     }
 }
 
+static bool is_new_in_profile(struct chunk_samples *chunk, uint32_t function, uint32_t file, uint32_t line)
+{
+    bool added;
+    const uint32_t key[] = {function, file, line};
+    map_add(&chunk->in_profile, key, sizeof key, &added);
+    return added;
+}
+
 static size_t add_to_profile(struct chunk_samples *chunk, const struct pprof_sample *sample)
 {
+    const struct model *model = &chunk->model;
     size_t depth;
-    const uint32_t *functions = model_stack(&chunk->model, sample->stack, &depth);
+    model_stack(model, sample->stack, &depth);
     size_t bytes = SAMPLE_BYTES + FRAME_BYTES * depth + strlen(sample->labels);
     for (size_t i = 0; i < depth; i++) {
-        if (!chunk->is_in_profile[functions[i]])
-            bytes += FUNCTION_BYTES + strlen(model_function_name(&chunk->model, functions[i]));
-        chunk->is_in_profile[functions[i]] = true;
+        struct location at = stack_table_location(&model->stacks, sample->stack, i);
+        if (!is_new_in_profile(chunk, at.function, at.file, at.line))
+            continue;
+        bytes += FUNCTION_BYTES;
+        if (at.line == 0 || is_new_in_profile(chunk, at.function, at.file, 0))
+            bytes += strlen(model_function_name(model, at.function));
+        if (at.file && is_new_in_profile(chunk, FUNCTION_NONE, at.file, 0))
+            bytes += strlen(model_file_name(model, at.file));
     }
     return bytes;
 }
@@ -186,7 +199,7 @@ bool chunk_samples_next_profile(struct chunk_samples *chunk, struct pprof_profil
         return false;
     const struct placed_sample *sums = chunk->sums.items;
     size_t end = first;
-    memset(chunk->is_in_profile, 0, chunk->model.functions.count * sizeof(bool));
+    map_clear(&chunk->in_profile);
     for (size_t bytes = 0; end < chunk->summed.count && sums[end].view == sums[first].view &&
                            end - first < MOST_SAMPLES && bytes < MOST_BYTES;
          end++)
@@ -208,5 +221,5 @@ void chunk_samples_release(struct chunk_samples *chunk)
     VEC_RELEASE(&chunk->sums);
     VEC_RELEASE(&chunk->summed);
     buf_release(&chunk->text);
-    free(chunk->is_in_profile);
+    map_release(&chunk->in_profile);
 }

@@ -42,7 +42,7 @@ struct chunk_samples {
     struct map sum_indexes;
     placed_samples sums;
     VEC(struct pprof_sample) summed;
-    bool *is_in_profile; /* by function */
+    struct map in_profile; /* its functions, files and lines */
 };
 
 /* Keeps what is in `from` or after it. Release it either way. */

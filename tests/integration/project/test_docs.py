@@ -34,6 +34,7 @@ NOT_RUN = {
     r"^(cmake|cpack|tar|packaging/tarball\.py) ?": "it builds or installs; see test_packages.py",
     r"^dotnet build ": "the tests of that sample build it",
     r"\b(wrk|curl) ": "it loads samples/service; see test_planted_incidents.py",
+    r" lines --method ": "the stored trace has no lines; see test_lines.py",
     r"page-faults": "a kernel may refuse perf events; see test_perf_events.py",
     r"^dotnet-symbol ": "it downloads from Microsoft's symbol server",
     r"^dotnet-dump ": "it is another tool's; see test_dump.py",

@@ -31,7 +31,7 @@ static class Program
     static void Work(TimeSpan time)
     {
         Spin(time / 4); // a quarter
-        Spin(time * 3 / 4); // three quarters <b>
+        Spin(time * 3 / 4); // three quarters, and for a terminal [0m
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
