@@ -59,8 +59,9 @@ static const struct route *route_of(struct analyses *analyses, const struct even
 static struct process_analysis *process_at(struct analyses *analyses, size_t index)
 {
     while (analyses->processes.count <= index)
-        VEC_PUSH(&analyses->processes,
-                 (struct process_analysis){.model = analyses->model, .wanted = analyses->wanted});
+        VEC_PUSH(&analyses->processes, (struct process_analysis){.model = analyses->model,
+                                                                 .wanted = analyses->wanted,
+                                                                 .selection = analyses->selection});
     return &analyses->processes.items[index];
 }
 

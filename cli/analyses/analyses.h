@@ -13,6 +13,7 @@
 #include "cli/analyses/net.h"
 #include "cli/analyses/route_costs.h"
 #include "cli/analyses/series.h"
+#include "cli/analyses/served.h"
 #include "cli/analyses/spans.h"
 #include "cli/analyses/startup.h"
 #include "cli/analyses/threadpool.h"
@@ -29,6 +30,7 @@
     ROW(JIT, struct jit_log, jit, jit_log_release)                                                 \
     ROW(THREADPOOL, struct thread_pool, pool, thread_pool_release)                                 \
     ROW(STARTUP, struct startup, startup, startup_release)                                         \
+    ROW(SERVED, struct served, served, served_release)                                             \
     ROW(NET, struct net_log, net, net_log_release)                                                 \
     ROW(CPU, struct cpu_time, cpu, cpu_time_release)                                               \
     ROW(LABELS, struct breakdown, labelled, breakdown_release)                                     \
@@ -59,9 +61,10 @@ enum analysis {
 struct process_analysis {
     const struct model *model;
     unsigned wanted;
-    /* These two are set for an analyser's `finish`. */
+    /* These three are set for an analyser's `finish`. */
     const struct process *process;
     struct window window;
+    const struct selection *selection; /* as in struct analyses */
     /* Analyses whose events came, or were asked for: zero of them then means that none occurred. */
     unsigned recorded;
     unsigned requested;
@@ -75,6 +78,12 @@ struct process_analysis {
     struct buf name;
     struct buf detail;
 };
+
+/* Of the two profiles that tell of requests, `requests` knows more about each. */
+static inline const struct net_log *requests_of(const struct process_analysis *process)
+{
+    return process->recorded & ANALYSIS_SERVED ? &process->served.log : &process->net;
+}
 
 typedef void take_event_fn(struct process_analysis *process, const struct model_event *event);
 
@@ -118,6 +127,8 @@ struct analyses {
     /* May be set before loading: start-up ends at the first event that passes this test. */
     bool (*is_chosen)(const struct event_kind *kind, const char *text);
     const char *chosen_text;
+    /* May be set too: its --route and --trace-id then select requests and their calls. */
+    const struct selection *selection;
 
     unsigned wanted;
     unsigned by_view[VIEW_COUNT]; /* those of them that take its samples */

@@ -7,9 +7,11 @@
 #include <arpa/inet.h>
 
 #include "cli/analyses/analyses.h"
+#include "cli/analyses/net_log.h"
 #include "cli/analyses/net_pairing.h"
 #include "lib/base/ascii.h"
 #include "lib/events/providers.h"
+#include "lib/events/request_events.h"
 
 enum {
     HIGHEST_STATUS = 999,
@@ -28,8 +30,8 @@ static const struct net_source sources[] = {
     {"System.Net.NameResolution", "Resolution", NET_DNS},
     {"System.Net.Sockets", "Connect", NET_CONNECT},
     {"System.Net.Security", "Handshake", NET_TLS},
-    {"Microsoft-Diagnostics-DiagnosticSource", "Activity1", NET_SQL},
-    {"Microsoft-Diagnostics-DiagnosticSource", "Activity2", NET_SQL},
+    {DIAGNOSTIC_SOURCE_PROVIDER, "Activity1", NET_SQL},
+    {DIAGNOSTIC_SOURCE_PROVIDER, "Activity2", NET_SQL},
 };
 
 /* What follows the stem; NULL for another event. */
@@ -120,15 +122,9 @@ static void take_start(struct net_log *log, struct net_operation *operation,
 {
     buf_clear(&log->text);
     put_target(&log->text, operation->kind, values);
-    const char *target = buf_text(&log->text);
-    const struct map_entry *entry = map_add(&log->targets, target, strlen(target) + 1, NULL);
-    operation->target = (uint32_t)map_index(&log->targets, entry);
-    operation->selected = event->selected;
-    operation->start_ns = event->time_ns;
-    operation->start_thread = event->raw->thread_id;
     operation->activity_key = span_key_of_activity(event->raw->activity_id);
     memcpy(operation->parent, event->raw->related_activity_id, sizeof operation->parent);
-    VEC_PUSH(&log->operations, *operation);
+    net_log_start(log, *operation, event);
 }
 
 static void take_event(struct process_analysis *process, const struct model_event *event)
@@ -196,75 +192,55 @@ static struct net_operation *parent_of(struct net_log *log, const struct net_ope
     return parent && parent->activity == key.activity ? parent : NULL;
 }
 
-static void charge_request(struct net_log *log, const struct net_operation *step)
+static struct net_operation *ancestor_of(struct net_log *log, const struct net_operation *child,
+                                         enum net_kind kind)
 {
-    const struct net_operation *child = step;
-    for (size_t depth = 0; depth < DEEPEST_STEP; depth++) {
-        struct net_operation *parent = parent_of(log, child);
-        if (!parent)
-            return;
-        if (parent->kind == NET_HTTP_CLIENT) {
-            add_saturating(&parent->step_ns[step->kind - NET_DNS], net_duration(step));
-            parent->steps_in_doubt |= step->doubts != 0;
-            return;
-        }
-        child = parent;
-    }
+    struct net_operation *parent = parent_of(log, child);
+    for (size_t depth = 1; parent && parent->kind != kind; depth++)
+        parent = depth < DEEPEST_STEP ? parent_of(log, parent) : NULL;
+    return parent;
 }
 
-static int earliest_first(const void *left, const void *right)
+static void join_to_parent(struct net_log *log, struct net_operation *child)
 {
-    const struct net_operation *a = left;
-    const struct net_operation *b = right;
-    return ORDER_OF(a->start_ns, b->start_ns);
+    bool is_call = child->kind == NET_HTTP_CLIENT || child->kind == NET_SQL;
+    struct net_operation *parent =
+        child->kind == NET_HTTP_SERVER
+            ? NULL
+            : ancestor_of(log, child, is_call ? NET_HTTP_SERVER : NET_HTTP_CLIENT);
+    if (parent && is_call && !parent->doubts && !child->doubts) {
+        child->request = parent->id;
+    } else if (parent && !is_call && child->stopped) {
+        add_saturating(&parent->step_ns[child->kind - NET_DNS], net_duration(child));
+        parent->steps_in_doubt |= child->doubts != 0;
+    }
 }
 
 static bool finish(struct process_analysis *process)
 {
     struct net_log *log = &process->net;
+    net_log_name(log);
     net_pair(log);
-    VEC_RELEASE(&log->ends);
     VEC_SORT(&log->operations, by_activity);
-    VEC_FOREACH (step, &log->operations) {
-        if (step->kind >= NET_DNS && step->kind <= NET_TLS && step->stopped)
-            charge_request(log, step);
-    }
-    map_release(&log->activities);
-    size_t kept = 0;
-    VEC_FOREACH (operation, &log->operations) {
-        log->unfinished += operation->selected && !operation->stopped;
-        if (operation->selected && !operation->stopped && operation->kind == NET_HTTP_SERVER)
-            VEC_PUSH(&log->open_requests, *operation);
-        if (!operation->selected || !operation->stopped)
-            continue;
-        log->overlapped += operation->doubts != 0;
-        log->operations.items[kept++] = *operation;
-    }
-    log->operations.count = kept;
-    VEC_SORT(&log->operations, earliest_first);
-    return process->recorded & ANALYSIS_NET;
+    VEC_FOREACH (operation, &log->operations)
+        join_to_parent(log, operation);
+    net_log_settle(log, process);
+    return process->recorded & (ANALYSIS_NET | ANALYSIS_SERVED);
+}
+
+static void take_sample(struct process_analysis *process, const struct model_sample *sample)
+{
+    net_log_see_sample(&process->net, sample);
 }
 
 const struct analyser net_analyser = {
+    .needs = ANALYSIS_SERVED,
     .asked_by = {.provider = "System.Net.Http"},
     .events = {{take_event, .wants = has_source}},
+    .views = VIEW_BIT(VIEW_CPU),
+    .take_sample = take_sample,
     .finish = finish,
 };
-
-void net_log_release(struct net_log *log)
-{
-    VEC_RELEASE(&log->operations);
-    VEC_RELEASE(&log->open_requests);
-    VEC_RELEASE(&log->ends);
-    map_release(&log->activities);
-    map_release(&log->targets);
-    buf_release(&log->text);
-}
-
-const char *net_log_target(const struct net_log *log, const struct net_operation *operation)
-{
-    return map_key(&log->targets, &log->targets.entries.items[operation->target]);
-}
 
 const char *net_kind_name(enum net_kind kind)
 {

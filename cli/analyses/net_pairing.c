@@ -52,7 +52,7 @@ static void cast_doubt(struct net_operation *items, size_t count, bool closed)
     bool one_outcome = true;
     for (const struct net_operation *each = items; each < items + count; each++) {
         whole &= each->selected;
-        one_target &= each->target == items->target;
+        one_target &= each->pattern == items->pattern;
         one_outcome &=
             !each->stopped || (each->status == items->status && each->failed == items->failed);
     }
@@ -96,6 +96,7 @@ static void take_end(struct queue *queue, const struct net_end *end)
     operation->stop_ns = end->time_ns;
     operation->stop_thread = end->thread_id;
     operation->status = end->status;
+    operation->target = end->target ? end->target - 1 : operation->target;
     /* A failure goes to a Stop without a status, while there may still be one. */
     operation->failed = queue->failures > 0 && (end->status == 0 || queue->failures == open);
     queue->failures -= operation->failed;

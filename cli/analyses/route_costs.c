@@ -12,10 +12,11 @@ static void take_sample(struct process_analysis *process, const struct model_sam
 
 static bool has_routes(struct process_analysis *process)
 {
-    return process->process->has_routes;
+    return process->process->has_routes || process->recorded & ANALYSIS_SERVED;
 }
 
-const struct analyser routes_analyser = {.views = VIEW_BIT(VIEW_CPU) | VIEW_BIT(VIEW_ALLOC),
+const struct analyser routes_analyser = {.needs = ANALYSIS_SERVED,
+                                         .views = VIEW_BIT(VIEW_CPU) | VIEW_BIT(VIEW_ALLOC),
                                          .take_sample = take_sample,
                                          .finish = has_routes};
 

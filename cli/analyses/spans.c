@@ -145,6 +145,11 @@ void span_log_take_sample(struct process_analysis *process, const struct model_s
         return;
     }
     span_log_add(log, span);
+    if (!sample->context.span_id)
+        return;
+    span.key = span_key_of_request(strtoull(sample->context.span_id, NULL, 16));
+    if (span.key != SPAN_OF_PROCESS)
+        span_log_add(log, span);
 }
 
 static int in_order(const void *left, const void *right)

@@ -11,6 +11,8 @@ enum cause {
     CAUSE_LOCK,
     CAUSE_JIT,
     CAUSE_POOL,
+    CAUSE_QUERY, /* no span has this or the next */
+    CAUSE_HTTP_CALL,
     CAUSE_BLOCKED,
     CAUSE_READY,
     CAUSE_RUNNING,
@@ -59,6 +61,12 @@ void span_log_release(struct span_log *log);
 
 /* 0 for no activity. */
 uint64_t span_key_of_activity(const uint8_t id[16]);
+/* The same for an Activity's span id. */
+static inline uint64_t span_key_of_request(uint64_t span_id)
+{
+    return span_id ? span_id << 2 | 3 : 0;
+}
+
 /* After span_log_finish: the next span under `key` that overlaps the window. Start with NULL. */
 const struct span_of_time *span_log_next(const struct span_log *log, uint64_t key,
                                          struct window window, const struct span_of_time *previous);

@@ -10,6 +10,7 @@ struct piece {
     struct window window; /* first, for order_by_time */
     enum cause cause;
     uint32_t stack;
+    const char *target; /* of a call */
 };
 
 struct explanation {
@@ -31,7 +32,7 @@ static void add_piece(struct explanation *self, struct window window, enum cause
                       uint32_t stack)
 {
     if (window_length(window) > 0)
-        VEC_PUSH(&self->pieces, (struct piece){window, cause, stack});
+        VEC_PUSH(&self->pieces, (struct piece){window, cause, stack, NULL});
 }
 
 /* What needs the pool is held up by it while that is starved. */
@@ -85,6 +86,53 @@ static void add_thread(struct explanation *self)
     }
 }
 
+/* Whether one of the request's own events was on this thread at this time. */
+static bool is_own_turn(const struct net_operation *request, struct net_calls calls,
+                        uint64_t thread_id, int64_t time_ns)
+{
+    size_t before = VEC_COUNT_UP_TO(&calls, operation->start_ns, time_ns);
+    const struct net_operation *call = before > 0 ? calls.items[before - 1].operation : NULL;
+    if (call && call->start_ns == time_ns && call->start_thread == thread_id)
+        return true;
+    return request->stopped && request->stop_ns == time_ns && request->stop_thread == thread_id;
+}
+
+/* A thread that resumes a request, and has no other's event before its next, has worked for it. */
+static void add_leg(struct explanation *self, struct net_calls calls, uint64_t thread_id,
+                    int64_t from_ns)
+{
+    const struct span_log *log = &self->process->spans;
+    struct window leg = {from_ns, self->stall->window.to_ns};
+    leg.to_ns += leg.to_ns < INT64_MAX;
+    const struct span_of_time *span = span_log_next(log, SPAN_KEY_OF_TURNS(thread_id), leg, NULL);
+    if (!span || !is_own_turn(self->stall->request, calls, thread_id, span->start_ns))
+        return;
+    leg.to_ns = span->start_ns;
+    for (span = NULL; (span = span_log_next(log, SPAN_KEY_OF_THREAD(thread_id), leg, span));)
+        add_span(self, leg, span);
+}
+
+static void add_calls(struct explanation *self)
+{
+    const struct net_log *log = requests_of(self->process);
+    const struct net_operation *request = self->stall->request;
+    struct net_calls calls = net_log_calls(log, request);
+    add_leg(self, calls, request->start_thread, request->start_ns);
+    for (size_t i = 0; i < calls.count; i++) {
+        const struct net_operation *call = calls.items[i].operation;
+        enum cause cause = call->kind == NET_SQL ? CAUSE_QUERY : CAUSE_HTTP_CALL;
+        /* One that outlasts its request was not awaited. */
+        if (request->stopped && (!call->stopped || call->stop_ns > request->stop_ns) &&
+            !request->failed && request->status < FIRST_ERROR_STATUS)
+            continue;
+        struct window window = {call->start_ns, MIN(call->stop_ns, self->stall->window.to_ns)};
+        VEC_PUSH(&self->pieces,
+                 (struct piece){window, cause, call->stack, net_log_pattern(log, call)});
+        if (call->stopped)
+            add_leg(self, calls, call->stop_thread, call->stop_ns);
+    }
+}
+
 static void gather(struct explanation *self)
 {
     const struct span_log *log = &self->process->spans;
@@ -98,9 +146,13 @@ static void gather(struct explanation *self)
         add_thread(self);
     if (!stall->request)
         return;
+    add_calls(self);
+    /* Its awaits are told as calls, so the rest is no sign of one. */
+    self->stall->left_its_thread &= stall->request->span_id == 0;
     for (const struct span_of_time *span = NULL;
          (span = span_log_next(log, stall->request->activity_key, stall->window, span));) {
-        if (span->thread_id != stall->thread_id || span->start_ns >= self->on_thread.to_ns)
+        if (stall->request->span_id || span->thread_id != stall->thread_id ||
+            span->start_ns >= self->on_thread.to_ns)
             add_span(self, stall->window, span);
     }
 }
@@ -138,7 +190,10 @@ static struct stall_part part_of(struct explanation *self, enum cause cause, uns
 {
     uint64_t ns = cover(self, before | 1U << cause);
     ns -= cover(self, before);
+    struct stall_part part = {.ns = ns};
     SCOPED(breakdown) stacks = {0};
+    SCOPED(map) targets = {0};
+    uint64_t most = 0;
     const struct window *taken = self->taken.items;
     size_t first = 0;
     VEC_FOREACH (piece, &self->pieces) {
@@ -153,8 +208,15 @@ static struct stall_part part_of(struct explanation *self, enum cause cause, uns
                                 MIN(taken[i].to_ns, window.to_ns));
         if (own > 0)
             breakdown_add(&stacks, piece->stack, "", "", own);
+        if (!piece->target)
+            continue;
+        part.calls++;
+        struct map_entry *sum = map_add_u64(&targets, (uintptr_t)piece->target, NULL);
+        add_saturating(&sum->value, own);
+        part.target = sum->value >= most ? piece->target : part.target;
+        most = MAX(most, sum->value);
     }
-    struct stall_part part = {ns, heaviest_method(self, &stacks)};
+    part.method = heaviest_method(self, &stacks);
     return part;
 }
 

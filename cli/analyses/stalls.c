@@ -111,7 +111,8 @@ void stalls_of_requests(struct stalls *stalls, const struct model *model,
                         const struct process_analysis *process, size_t limit)
 {
     *stalls = (struct stalls){0};
-    VEC_FOREACH (request, &process->net.operations) {
+    const struct net_log *log = requests_of(process);
+    VEC_FOREACH (request, &log->operations) {
         struct stall stall = {.window = {request->start_ns, request->stop_ns},
                               .request = request,
                               .thread_id = request->start_thread};
@@ -120,12 +121,12 @@ void stalls_of_requests(struct stalls *stalls, const struct model *model,
     }
     /* The request that set off a snapshot is often still open. After a loss, it may only seem so.
      */
-    const struct process *whole = process->process;
-    VEC_FOREACH (request, &process->net.open_requests) {
-        struct stall stall = {.window = {request->start_ns, process_end_ns(whole)},
+    VEC_FOREACH (request, &log->unfinished) {
+        struct stall stall = {.window = {request->start_ns, request->stop_ns},
                               .request = request,
                               .thread_id = request->start_thread};
-        if (!request->doubts && whole->losses.count == 0)
+        if (request->kind == NET_HTTP_SERVER && !request->doubts && !request->may_last &&
+            process->process->losses.count == 0)
             offer(stalls, stall, limit);
     }
     explain_longest(stalls, model, process, limit);

@@ -6,6 +6,8 @@
 struct stall_part {
     uint64_t ns;
     const char *method; /* in which most of it was spent, or NULL */
+    const char *target; /* of calls: the template of those that took most of it */
+    size_t calls;
 };
 
 struct stall {

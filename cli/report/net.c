@@ -1,8 +1,6 @@
 #include "cli/report/report.h"
 #include "cli/report/spread.h"
 
-#define FIRST_ERROR_STATUS 400
-
 struct operations {
     VEC(const struct net_operation *) all;
 };
@@ -10,7 +8,7 @@ struct operations {
 /* Operations of one kind, or of one kind, target and status. */
 struct group {
     const struct net_operation *first;
-    uint64_t count;
+    struct cell count;
     unsigned doubts;
     uint64_t total_ns;
     struct cell failed, time, p50, p99, longest;
@@ -23,7 +21,7 @@ static int32_t status_unless(const struct net_operation *operation, enum net_dou
 
 static int64_t target_order(const struct net_operation *operation)
 {
-    return operation->doubts & NET_DOUBT_TARGET ? -1 : (int64_t)operation->target;
+    return operation->doubts & NET_DOUBT_TARGET ? -1 : (int64_t)operation->pattern;
 }
 
 static int by_status(const void *left, const void *right)
@@ -46,12 +44,6 @@ static int by_target(const void *left, const void *right)
                     status_unless(b, NET_DOUBT_TARGET_OUTCOME));
 }
 
-static int slowest_first(const void *left, const void *right)
-{
-    return ORDER_OF(net_duration(*(const struct net_operation *const *)right),
-                    net_duration(*(const struct net_operation *const *)left));
-}
-
 static int heaviest_first(const void *left, const void *right)
 {
     return ORDER_OF(((const struct group *)right)->total_ns,
@@ -69,21 +61,22 @@ static struct group take_group(const struct operations *sorted, size_t *next, bo
     const struct net_operation *const *first = &sorted->all.items[*next];
     struct group group = {.first = *first};
     SCOPED(spread) times = {0};
-    uint64_t failed = 0;
+    double failed = 0;
     for (; *next < sorted->all.count; ++*next) {
         const struct net_operation *const *operation = &sorted->all.items[*next];
         if (whole_kind ? (*operation)->kind != (*first)->kind : by_target(operation, first) != 0)
             break;
-        group.count++;
         group.doubts |= (*operation)->doubts;
-        failed += (*operation)->failed || (*operation)->status >= FIRST_ERROR_STATUS;
-        spread_add(&times, net_duration(*operation));
+        if ((*operation)->failed || (*operation)->status >= FIRST_ERROR_STATUS)
+            failed += (*operation)->weight;
+        spread_add_estimate(&times, net_duration(*operation), (*operation)->weight);
     }
+    group.count = estimated_count(times.count);
     group.total_ns = times.sum;
     unsigned of_time = whole_kind ? NET_DOUBT_KIND_TIME : NET_DOUBT_TARGET_TIME;
     unsigned of_outcome = whole_kind ? NET_DOUBT_KIND_OUTCOME : NET_DOUBT_TARGET_OUTCOME;
     group.time = known_if(!(group.doubts & of_time), AS_DURATION(times.sum));
-    group.failed = known_if(!(group.doubts & of_outcome), AS_COUNT(failed));
+    group.failed = known_if(!(group.doubts & of_outcome), estimated_count(failed));
     group.p50 = known_if(!group.doubts, spread_percentile(&times, 50));
     group.p99 = known_if(!group.doubts, spread_percentile(&times, 99));
     group.longest = known_if(!group.doubts, spread_percentile(&times, 100));
@@ -100,7 +93,7 @@ static void put_kinds(struct sheet *sheet, const struct operations *sorted)
     for (size_t next = 0; next < sorted->all.count;) {
         struct group group = take_group(sorted, &next, true);
         sheet_row(sheet,
-                  (struct cell[]){AS_TEXT(net_kind_name(group.first->kind)), AS_COUNT(group.count),
+                  (struct cell[]){AS_TEXT(net_kind_name(group.first->kind)), group.count,
                                   group.failed, group.time, group.p50, group.p99, group.longest});
     }
     sheet_end_table(sheet, 0);
@@ -117,12 +110,12 @@ static void put_statuses(struct sheet *sheet, const struct net_log *log,
     for (size_t next = 0; next < sorted->all.count;) {
         const struct net_operation *const *items = sorted->all.items;
         size_t first = next;
-        uint64_t count = 0;
+        double count = 0;
         for (; next < sorted->all.count && by_status(&items[first], &items[next]) == 0; next++)
-            count += items[next]->kind == NET_HTTP_CLIENT;
+            count += items[next]->kind == NET_HTTP_CLIENT ? items[next]->weight : 0;
         int32_t status = status_unless(items[first], NET_DOUBT_KIND_OUTCOME);
         if (count > 0)
-            sheet_row(sheet, (struct cell[]){status_cell(status), AS_COUNT(count)});
+            sheet_row(sheet, (struct cell[]){status_cell(status), estimated_count(count)});
     }
     sheet_end_table(sheet, 0);
 }
@@ -147,10 +140,10 @@ static void put_targets(struct sheet *sheet, const struct net_log *log,
         const struct net_operation *first = group->first;
         sheet_row(sheet,
                   (struct cell[]){
-                      AS_TEXT(net_kind_name(first->kind)), AS_COUNT(group->count), group->failed,
-                      group->time, group->p50, group->p99, group->longest,
+                      AS_TEXT(net_kind_name(first->kind)), group->count, group->failed, group->time,
+                      group->p50, group->p99, group->longest,
                       status_cell(status_unless(first, NET_DOUBT_TARGET_OUTCOME)),
-                      known_if(target_order(first) >= 0, AS_TEXT(net_log_target(log, first)))});
+                      known_if(target_order(first) >= 0, AS_TEXT(net_log_pattern(log, first)))});
     }
     sheet_end_table(sheet, groups.count);
 }
@@ -196,14 +189,22 @@ static void fill(struct sheet *sheet, const struct model *model,
                  const struct process_analysis *process)
 {
     (void)model;
-    const struct net_log *log = &process->net;
+    /* `net` also tells of connections, and is never sampled. */
+    bool has_net =
+        process->requested & ANALYSIS_NET && !(process->selection && process->selection->trace_id);
+    const struct net_log *log = has_net ? &process->net : requests_of(process);
     sheet_line(sheet, "Operations");
     sheet_figure(sheet, "count", "#", AS_COUNT(log->operations.count));
-    sheet_figure(sheet, "unfinished", log->unfinished ? "and # that never ended" : NULL,
-                 AS_COUNT(log->unfinished));
+    sheet_figure(sheet, "unfinished", log->unfinished.count ? "and # that never ended" : NULL,
+                 AS_COUNT(log->unfinished.count));
     sheet_figure(sheet, "unpaired", log->unpaired ? "and # that cannot be timed" : NULL,
                  AS_COUNT(log->unpaired));
     sheet_figure(sheet, "overlapped", NULL, AS_COUNT(log->overlapped));
+    sheet_figure(sheet, "estimated",
+                 log->is_estimated
+                     ? "in windows of time; the sums and percentiles below are estimates"
+                     : NULL,
+                 AS_FLAG(log->is_estimated));
 
     struct operations sorted = {0};
     VEC_FOREACH (operation, &log->operations)
@@ -213,7 +214,7 @@ static void fill(struct sheet *sheet, const struct model *model,
     put_targets(sheet, log, &sorted);
     VEC_SORT(&sorted.all, by_status);
     put_statuses(sheet, log, &sorted);
-    VEC_SORT(&sorted.all, slowest_first);
+    VEC_SORT(&sorted.all, net_slowest_first);
     put_slowest(sheet, log, &sorted, NET_HTTP_CLIENT, "requests_sent", "Slowest requests sent");
     put_slowest(sheet, log, &sorted, NET_HTTP_SERVER, "requests_served", "Slowest requests served");
     put_slowest(sheet, log, &sorted, NET_SQL, "sql_commands", "Slowest SQL commands");
@@ -230,7 +231,7 @@ static void fill(struct sheet *sheet, const struct model *model,
 const struct report net_report = {
     .name = "net",
     .help = "HTTP requests with their DNS, connect and TLS time; SQL commands.",
-    .flags = TAKES_NUMBER | TAKES_LIST,
+    .flags = TAKES_NUMBER | TAKES_LIST | TAKES_ROUTE,
     .analysis = ANALYSIS_NET,
     .fill = fill,
     .events = "network or database events",

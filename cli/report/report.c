@@ -31,6 +31,21 @@ bool report_load(struct report_request *request, const struct model_observer *ob
            error_prefix(error, "%s", request->trace->path);
 }
 
+static bool check_requests_selected(struct report_request *request, struct error *error)
+{
+    const struct selection *selection = &request->loading.selection;
+    VEC_FOREACH (process, &request->analyses.processes) {
+        const struct net_log *log = requests_of(process);
+        if (log->operations.count + log->unfinished.count > 0)
+            return true;
+    }
+    if (request->model.route_filters)
+        return model_check_routes(&request->model, request->trace->path, selection, error);
+    return error_set(error,
+                     "%s: no request was recorded with that %s; the profile requests records them",
+                     request->trace->path, selection->trace_id ? "trace id" : "route");
+}
+
 bool report_write_analysis(struct sheet *sheet, struct report_request *request, struct error *error)
 {
     const struct report *report = request->report;
@@ -50,10 +65,17 @@ bool report_write_analysis(struct sheet *sheet, struct report_request *request, 
     analyses->chosen_text = request->options.event_name;
     struct model_options loading = request->loading;
     loading.observer = &analyses->observer;
-    if (!model_load(&request->model, request->trace, &loading, error))
+    bool has_requests = analyses->wanted & ANALYSIS_SERVED;
+    analyses->selection = selection;
+    /* A request that has no sample is there all the same, and any thread may have held it up. */
+    loading.selection.may_be_empty |= has_requests;
+    if (report->analysis & (ANALYSIS_NET | ANALYSIS_STALLS))
+        loading.selection.route = loading.selection.trace_id = NULL;
+    if (!model_load(&request->model, request->trace, &loading, error) ||
+        (has_requests && is_by_request && !check_requests_selected(request, error)))
         return false;
     unsigned views = analysers[__builtin_ctz(report->analysis)]->views;
-    if (__builtin_popcount(views) == 1 &&
+    if (__builtin_popcount(views) == 1 && !has_requests &&
         !model_check_routes_of_view(&request->model, (enum view)__builtin_ctz(views), error))
         return error_prefix(error, "%s", request->trace->path);
     if (!analyses_recorded(analyses, report->analysis))

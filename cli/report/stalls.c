@@ -17,6 +17,8 @@ static const struct {
     [CAUSE_LOCK] = {"lock", "lock"},
     [CAUSE_JIT] = {"jit", "JIT"},
     [CAUSE_POOL] = {"starved_pool", "starved pool"},
+    [CAUSE_QUERY] = {"query", "query"},
+    [CAUSE_HTTP_CALL] = {"http_call", "HTTP call"},
     [CAUSE_BLOCKED] = {"blocked", "blocked"},
     [CAUSE_READY] = {"waiting_for_cpu", "waiting for a CPU"},
     [CAUSE_RUNNING] = {"running", "running"},
@@ -57,6 +59,12 @@ static void put_part(struct sheet *sheet, const struct stall *stall, enum cause 
               beside ? 19 : 0, causes[cause].text);
     sheet_put_name(sheet, beside ? beside : "", NAME_COLUMN);
     sheet_end_line(sheet);
+    if (part->target) {
+        sheet_put(sheet, "%*s%-19s", NAME_COLUMN - 19, "",
+                  part->calls > 1 ? sheet_format(sheet, "%zu, mostly", part->calls) : "");
+        sheet_put_name(sheet, part->target, NAME_COLUMN);
+        sheet_end_line(sheet);
+    }
     if (cause != CAUSE_LOCK || stall->holder == 0)
         return;
     sheet_put(sheet, "%*s%-*s", NAME_COLUMN - 19, "", stall->holder_method ? 19 : 0,
@@ -71,7 +79,7 @@ static void put_stall(struct sheet *sheet, const struct process_analysis *proces
     put_duration(sheet, 10, window_length(stall->window));
     sheet_figure(sheet, NULL, "  at #  ", AS_MOMENT(stall->window.from_ns));
     if (stall->request) {
-        sheet_put_name(sheet, net_log_target(&process->net, stall->request), 30);
+        sheet_put_name(sheet, net_log_target(requests_of(process), stall->request), 30);
         sheet_put(sheet, "%s", stall->request->stopped ? "" : " (not ended)");
     } else if (stall->thread_id == 0) {
         sheet_put(sheet, stall->cause == CAUSE_POOL ? "the thread pool" : "every managed thread");
@@ -92,7 +100,8 @@ static void put_stall(struct sheet *sheet, const struct process_analysis *proces
 /* Each part is rounded down, and what is unexplained takes the rest, so the sum is exact. */
 static void list_parts(struct sheet *sheet, const struct stall *stall, uint64_t whole_us)
 {
-    static const struct column columns[] = {{"cause", NULL}, {"time_us", NULL}, {"method", NULL}};
+    static const struct column columns[] = {
+        {"cause", NULL}, {"time_us", NULL}, {"method", NULL}, {"calls", NULL}, {"target", NULL}};
     enum cause order[CAUSE_COUNT];
     size_t count = order_parts(stall, order);
     uint64_t rest_us = whole_us;
@@ -102,8 +111,9 @@ static void list_parts(struct sheet *sheet, const struct stall *stall, uint64_t 
     for (size_t i = 0; i < count; i++) {
         const struct stall_part *part = &stall->parts[order[i]];
         uint64_t us = order[i] == CAUSE_UNEXPLAINED ? rest_us : part->ns / NS_PER_US;
-        sheet_row(sheet, (struct cell[]){AS_TEXT(causes[order[i]].key), AS_COUNT(us),
-                                         AS_TEXT(part->method)});
+        sheet_row(sheet, (struct cell[]){
+                             AS_TEXT(causes[order[i]].key), AS_COUNT(us), AS_TEXT(part->method),
+                             known_if(part->target, AS_COUNT(part->calls)), AS_TEXT(part->target)});
     }
     sheet_end_table(sheet, 0);
 }
@@ -115,10 +125,15 @@ static void list_stall(struct sheet *sheet, const struct process_analysis *proce
     sheet_object(sheet, NULL);
     sheet_value(sheet, "start_us", AS_MOMENT(stall->window.from_ns));
     sheet_value(sheet, "time_us", AS_COUNT(us));
-    if (stall->request)
-        sheet_value(sheet, "target", AS_STRING(net_log_target(&process->net, stall->request)));
-    else
+    if (stall->request) {
+        const struct net_log *log = requests_of(process);
+        char trace_id[NET_TRACE_ID_SIZE];
+        sheet_value(sheet, "target", AS_STRING(net_log_target(log, stall->request)));
+        sheet_value(sheet, "route", AS_STRING(net_log_pattern(log, stall->request)));
+        sheet_value(sheet, "trace_id", AS_TEXT(net_trace_id(stall->request, trace_id)));
+    } else {
         sheet_value(sheet, "kind", AS_TEXT(causes[stall->cause].key));
+    }
     sheet_value(sheet, "thread", known_if(stall->thread_id != 0, AS_COUNT(stall->thread_id)));
     list_parts(sheet, stall, us);
     sheet_value(sheet, "lock_holder", known_if(stall->holder != 0, AS_COUNT(stall->holder)));
@@ -148,7 +163,8 @@ static void put_missing(struct sheet *sheet, const struct process_analysis *proc
         bool known;
         const char *key, *text;
     } sources[] = {
-        {native || (recorded & ANALYSIS_NET), "requests", "requests (profile net)"},
+        {native || (recorded & ANALYSIS_NET), "requests",
+         "requests and their calls (profile requests)"},
         {native || (recorded & ANALYSIS_GC), "gc", "GC pauses (profile gc-collect)"},
         {native || (recorded & ANALYSIS_CONTENTION), "lock", "locks (profile contention)"},
         {native || process->jit.spans.count > 0 ||
@@ -178,7 +194,7 @@ static void put_missing(struct sheet *sheet, const struct process_analysis *proc
 static void put_counts(struct sheet *sheet, const struct process_analysis *process,
                        const struct stalls *requests, const struct stalls *pauses)
 {
-    const struct net_log *net = &process->net;
+    const struct net_log *net = requests_of(process);
     uint64_t untimed = 0;
     VEC_FOREACH (operation, &net->operations)
         untimed += operation->kind == NET_HTTP_SERVER && operation->doubts;
@@ -187,6 +203,8 @@ static void put_counts(struct sheet *sheet, const struct process_analysis *proce
                  known_if(process->recorded & ANALYSIS_NET, AS_COUNT(requests->total)));
     sheet_figure(sheet, "untimed_request_count", untimed ? "and # that cannot be timed" : NULL,
                  AS_COUNT(untimed));
+    sheet_figure(sheet, "sampled", net->is_estimated ? "in the windows that were recorded" : NULL,
+                 AS_FLAG(net->is_estimated));
     sheet_line(sheet, "Pauses");
     sheet_figure(sheet, "pause_count", "# of a millisecond or more", AS_COUNT(pauses->total));
     uint64_t waits = process->spans.untimed_waits;
@@ -225,11 +243,11 @@ static bool write_stalls(struct sheet *sheet, struct report_request *request, st
 const struct report stalls_report = {
     .name = "stalls",
     .help = "The slowest requests and worst pauses, and where their time went.",
-    .flags = TAKES_NUMBER,
+    .flags = TAKES_NUMBER | TAKES_ROUTE,
     .usual_rows = 5,
     .analysis = ANALYSIS_STALLS,
     .fill = fill,
     .events = "requests, pauses or waits",
-    .profile = "net,contention,threadpool,thread-time,gc-collect",
+    .profile = "requests,contention,threadpool,thread-time",
     .write = write_stalls,
 };

@@ -20,8 +20,9 @@
 
 /*
  * K pairs a start with its end. A is the id of the Activity, and P that of its parent. M, C, H and
- * U are a method, scheme, host and path, V a route's values, Q a query, G an Activity's tags, and
- * S a status. No URL's query, connection string or parameter is asked for.
+ * U are a method, scheme, host and path, V a route's values, Q a query, G an Activity's tags,
+ * S a status, and W whether it asks for a WebSocket. No URL's query, connection string or parameter
+ * is asked for.
  */
 /* clang-format off */
 #define IN_ACTIVITY "A=*Activity.Id;P=*Activity.ParentId"
@@ -37,11 +38,11 @@
 /* The first line has no event: it makes the server give each request an Activity. */
 #define REQUEST_FILTER \
     "Microsoft.AspNetCore/" SERVED_EVENT ":-\n" \
-    "Microsoft.AspNetCore/" SERVED_EVENT ".Start:-K=TraceIdentifier;A=*Activity.Id;" \
-        "M=Request.Method;U=Request.Path.Value\n" \
-    "Microsoft.AspNetCore/" ROUTED_EVENT ":-K=TraceIdentifier;U=Request.Path.Value;" \
-        "V=Request.RouteValues.*Enumerate\n" \
-    "Microsoft.AspNetCore/" SERVED_EVENT ".Stop:-K=TraceIdentifier;S=Response.StatusCode\n" \
+    "Microsoft.AspNetCore/" SERVED_EVENT ".Start:-K=*Activity.Id;M=Request.Method;" \
+        "U=Request.Path.Value;W=Features.IsUpgradableRequest\n" \
+    "Microsoft.AspNetCore/" ROUTED_EVENT ":-K=*Activity.Id;P=*Activity.ParentId;" \
+        "U=Request.Path.Value;V=Request.RouteValues.*Enumerate\n" \
+    "Microsoft.AspNetCore/" SERVED_EVENT ".Stop:-K=*Activity.Id;S=Response.StatusCode\n" \
     "HttpHandlerDiagnosticListener/" SENT_EVENT ":-\n" \
     "HttpHandlerDiagnosticListener/" SENT_EVENT ".Start:-K=*Activity.Id;P=*Activity.ParentId;" \
         "C=Request.RequestUri.Scheme;H=Request.RequestUri.Authority;" \

@@ -38,7 +38,8 @@ def test_requests_that_share_an_activity_id_are_all_counted(box, profile, rounds
     [sent] = [kind for kind in net["kinds"] if kind["kind"] == "http_client"]
     assert sent["count"] == rounds * at_once and sent["time_us"] > 0
     assert net["statuses"] == [{"status": 200 + n, "count": rounds} for n in range(at_once)]
-    for row in net["targets"] + net["requests_sent"]:
+    assert all(row["target"].endswith("/{id}") for row in net["targets"] if row["status"])
+    for row in net["requests_sent"]:
         if row["status"] is not None:
             assert row["target"].endswith(f"/{row['status'] - 200}")
     assert (sent["p50_us"] is None) == (len(net["requests_sent"]) < sent["count"])

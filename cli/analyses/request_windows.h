@@ -1,0 +1,20 @@
+/* When the profile `requests` was recording, and what a recorded request therefore stands for. */
+#pragma once
+
+#include "cli/analyses/net.h"
+
+/* All zeros is that of a trace that was recorded throughout. */
+struct request_windows {
+    VEC(struct window) all; /* in order */
+    bool is_told;
+    bool goes_on;        /* the last one */
+    size_t closed_count; /* of the events that say that none is open */
+};
+
+void request_windows_take(struct request_windows *windows, const struct model_event *event);
+/*
+ * Deselects the operations that are not whole, and gives the others their weights. `has_ef`: only
+ * Entity Framework told of some queries.
+ */
+void request_windows_weigh(struct request_windows *windows, struct net_log *log,
+                           struct window selected, bool has_ef);

@@ -1,0 +1,175 @@
+"""Requests and their calls, in traces whose events of the profile `requests` are known exactly."""
+
+import itertools
+import struct
+
+import pytest
+
+from made_requests import Service
+from nettrace_builder import MS, STRING, U64, definition, second_form, text, u64
+
+SOURCE = "Microsoft-Diagnostics-DiagnosticSource"
+ARGUMENTS = [{"Key": STRING, "Value": STRING}]
+SERVED = "Microsoft.AspNetCore.Hosting.HttpRequestIn"
+EF = "Microsoft.EntityFrameworkCore"
+
+
+class Server(Service):
+    """Times are in milliseconds. A request or a call gives its Activity's id."""
+
+    def __init__(self):
+        super().__init__()
+        self.spans = itertools.count(1)
+
+    def forward(self, time, source, name, event="Event", stack=(), **arguments):
+        second = "EventName" if event == "Event" else "ActivityName"
+        kind = definition(SOURCE, 2, event, second_form(
+            {"SourceName": STRING, second: STRING, "Arguments": ARGUMENTS}))
+        payload = text(source) + text(name) + struct.pack("<H", len(arguments))
+        payload += b"".join(text(key) + text(str(value)) for key, value in arguments.items())
+        self.stream.event(kind, payload, int(time * MS), 7, self._frames(stack))
+
+    def activity(self, parent=None):
+        span = next(self.spans)
+        return f"00-{parent[3:35] if parent else f'{span:032x}'}-{span:016x}-00"
+
+    def request(self, start, stop, path="/orders/1", values="[id, 1]", status=200, parent=None,
+                upgrades=False):
+        key = self.activity(parent)
+        if stop is not None:  # from another thread, whose buffer may come first
+            self.forward(stop, "Microsoft.AspNetCore", SERVED + ".Stop", K=key, S=status)
+        self.forward(start, "Microsoft.AspNetCore", SERVED + ".Start", K=key, M="GET", U=path,
+                     W=upgrades)
+        if values is not None:
+            self.forward(start, "Microsoft.AspNetCore",
+                         "Microsoft.AspNetCore.Routing.EndpointMatched", K=key, U=path, V=values)
+        return key
+
+    def call(self, start, stop, parent, path="/rates", status="OK"):
+        key, name = self.activity(parent), "System.Net.Http.HttpRequestOut"
+        self.forward(start, "HttpHandlerDiagnosticListener", name + ".Start", K=key, P=parent,
+                     C="https", H="bank", U=path, stack=["Shop!Shop.Bank.Ask"])
+        self.forward(stop, "HttpHandlerDiagnosticListener", name + ".Stop", K=key, S=status)
+
+    def ef_query(self, start, stop, within, sql="SELECT 1"):
+        key, name = next(self.spans), EF + ".Database.Command.Command"
+        self.forward(start, EF, name + "Executing", K=key, A=within, Q=sql,
+                     stack=["Shop!Shop.Cart.Load"])
+        self.forward(stop, EF, name + "Executed", K=key)
+
+    def npgsql_query(self, start, stop, parent, sql="SELECT 1"):
+        key = self.activity(parent)
+        self.forward(start, "Npgsql", "shop", "ActivityStart", K=key, P=parent,
+                     stack=["Shop!Shop.Cart.Load"])
+        self.forward(stop, "Npgsql", "shop", "ActivityStop", K=key, P=parent, S="Unset",
+                     G=f"[db.system, postgresql],[db.statement, {sql}],[net.peer.name, db]")
+
+    def window(self, start, stop, goes_on=False):
+        self.stream.agent(21, "RequestWindow", u64((stop - start) * MS, goes_on), stop * MS,
+                          OpenNanoseconds=U64, GoesOn=U64)
+
+    def report(self, box, *arguments):
+        answer = box.report(*arguments, trace=box.write("made.nettrace", self.whole()))
+        return answer["processes"][0] if "processes" in answer and arguments[0] != "summary" \
+            else answer
+
+    def routes(self, box, *flags):
+        return {row["route"]: row for row in self.report(box, "requests", *flags)["routes"]}
+
+
+def test_a_route_has_its_count_statuses_and_percentiles(box):
+    server = Server()
+    for n in range(1, 101):
+        server.request(200 * n, 200 * n + n, f"/orders/{n}", f"[id, {n}]",
+                       {1: 404, 2: 500, 3: 503}.get(n, 200))
+    server.request(1, 2, "/wp-admin/x", None, 404)
+    routes = server.routes(box)
+    assert set(routes) == {"GET /orders/{id}", "GET (not found)"}
+    assert [routes["GET /orders/{id}"][key] for key in (
+        "count", "client_errors", "server_errors", "p50_us", "p99_us")] == [100, 1, 2, 50000, 99000]
+
+
+def test_a_route_is_named_as_its_samples_name_it(box):
+    server = Server()
+    server.request(1, 2)
+    server.cpu(["Shop!Shop.Cart.Load"], route="GET /orders/{id:int}")
+    [row] = server.routes(box).values()
+    assert (row["route"], row["count"], row["cpu_us"]) == ("GET /orders/{id:int}", 1, 10000)
+
+
+def test_calls_at_once_are_waited_for_once_and_a_query_told_twice_counts_once(box):
+    server = Server()
+    request = server.request(0, 100)
+    server.call(10, 40, request)
+    server.call(20, 50, request, status="ServiceUnavailable")
+    server.ef_query(60, 70, request)
+    server.npgsql_query(61, 71, request)
+    server.npgsql_query(80, 85, request, "SELECT 2")
+    report = server.report(box, "requests")
+    assert report["routes"][0]["queries_per_request"] == 2
+    assert [(row["dependency"], row["time_us"], row["calls"]) for row in report["dependencies"]] \
+        == [("bank", 40000, 2), ("database", 15000, 2)]
+    [stall] = server.report(box, "stalls")["requests"]
+    assert [(part["cause"], part["time_us"], part["method"], part["target"])
+            for part in stall["parts"]] == [
+        ("unexplained", 45000, None, None),
+        ("http_call", 40000, "Shop!Shop.Bank.Ask", "https://bank/rates"),
+        ("query", 15000, "Shop!Shop.Cart.Load", "SELECT ?")]
+    assert server.report(box, "net")["statuses"] == [{"status": 200, "count": 1},
+                                                     {"status": 503, "count": 1}]
+
+
+def test_requests_of_one_trace_keep_their_own_calls(box):
+    server = Server()
+    outer = server.request(0, 100, "/outer", "")
+    inner = server.request(20, 40, "/inner", "", parent=outer)
+    server.ef_query(25, 26, inner)
+    server.ef_query(27, 28, server.activity(outer))  # either's: its parent is not told
+    server.ef_query(50, 51, server.activity(outer))
+    server.ef_query(52, 53, outer)
+    other = server.request(0, 100, "/outer", "")
+    queries = {name: row["queries_per_request"]
+               for name, row in server.routes(box, "--trace-id", outer[3:35]).items()}
+    assert queries == {"GET /outer": 2, "GET /inner": 1}
+    assert server.report(box, "net", "--trace-id", other[3:35])["count"] == 1
+    assert server.report(box, "net", "--route", "/inner")["count"] == 2
+    assert server.report(box, "stalls", "--route", "/inner")["request_count"] == 1
+    failed = box.selftrace("report", "made.nettrace", "net", "--route", "/none", status=1)
+    assert "no request" in failed.stderr
+
+
+def test_urls_that_differ_by_a_name_share_a_row(box):
+    server = Server()
+    request = server.request(0, 100)
+    for n, name in enumerate("abcdefghijklmnopqrst"):
+        server.call(n, n + 1, request, f"/users/{name}/photo")
+    assert {row["target"] for row in server.report(box, "net")["targets"]} == {
+        "GET /orders/{id}", "https://bank/users/{id}/photo"}
+
+
+def test_windows_of_time_give_fair_estimates_of_quick_and_slow_requests(box):
+    server = Server()
+    windows = [(4000 * n, 4000 * n + (1000 if n % 4 == 3 else 250)) for n in range(16)]
+    for start, stop in windows:
+        server.window(start, stop)
+        for at in range(start + 5, stop, 10):
+            for path, length in ("/quick", 1), ("/slow", 400):
+                request = server.request(at, at + length if at + length <= stop else None, path, "")
+            server.npgsql_query(at, at + 1, request)
+    server.window(64000, 64000)
+    report = server.report(box, "requests")
+    assert report["estimated"] and report["unfinished_count"] == 0
+    routes = {row["route"]: row for row in report["routes"]}
+    assert routes["GET /quick"]["count"] == pytest.approx(6400, rel=0.02)
+    assert routes["GET /slow"]["count"] == pytest.approx(6400, rel=0.02)
+    assert routes["GET /slow"]["queries_per_request"] == 1
+    assert not server.report(box, "requests", "--from", "12.1", "--to", "12.9")["estimated"]
+
+
+def test_entity_frameworks_silent_first_second_lowers_no_average(box):
+    server = Server()
+    server.request(100, 200)
+    server.ef_query(1510, 1520, server.request(1500, 1600))
+    server.window(0, 2000, goes_on=True)
+    [row] = server.routes(box).values()
+    assert (row["count"], row["queries_per_request"]) == (2, 1)
