@@ -28,10 +28,11 @@ target_link_options(selftrace PRIVATE ${link_options})
 
 set(SELFTRACE_CA_FILES "" CACHE STRING "Where to look for authorities, for a libcurl from elsewhere")
 mark_as_advanced(SELFTRACE_CA_FILES)
+set_source_files_properties(base/authorities.c PROPERTIES
+  COMPILE_DEFINITIONS SELFTRACE_CA_FILES="${SELFTRACE_CA_FILES}")
 pkg_check_modules(HTTP IMPORTED_TARGET libcurl>=7.66 libmicrohttpd)
 if(HTTP_FOUND)
   add_executable(selftrace-push push/main.c push/http.c push/endpoint.c base/memory.c)
-  target_compile_definitions(selftrace-push PRIVATE SELFTRACE_CA_FILES="${SELFTRACE_CA_FILES}")
   target_link_libraries(selftrace-push PRIVATE st_cli PkgConfig::HTTP)
   target_link_options(selftrace-push PRIVATE ${link_options})
   set_target_properties(selftrace-push PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

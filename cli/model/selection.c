@@ -61,6 +61,12 @@ static bool check_folders(const char *list, struct error *error)
     return true;
 }
 
+static bool check_url(const char *flag, const char *url, struct error *error)
+{
+    return !url || strncmp(url, "http://", 7) == 0 || strncmp(url, "https://", 8) == 0 ||
+           error_set(error, "%s: \"%s\" does not start with http:// or https://", flag, url);
+}
+
 bool selection_read(struct selection *selection, const struct option_value *flags,
                     struct error *error)
 {
@@ -74,6 +80,7 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         .my_code = flags[SELECTION_MY_CODE].text,
         .lines = flags[SELECTION_LINES].number,
         .symbols = flags[SELECTION_SYMBOLS].text,
+        .symbol_server = flags[SELECTION_SYMBOL_SERVER].text,
         .debuginfod = flags[SELECTION_DEBUGINFOD].text,
     };
     if (flags[SELECTION_SPLIT].given && !read_split(selection, flags[SELECTION_SPLIT].text, error))
@@ -87,9 +94,5 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         return false;
     if (flags[SELECTION_TO].given && selection->to_ns <= selection->from_ns)
         return error_set(error, "--to must be later than --from, or than the start");
-    const char *url = selection->debuginfod;
-    if (url && strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0)
-        return error_set(error, "--debuginfod: \"%s\" does not start with http:// or https://",
-                         url);
-    return check_folders(selection->symbols, error);
+    return check_url("--debuginfod", selection->debuginfod, error) && check_url("--symbol-server", selection->symbol_server, error) && check_folders(selection->symbols, error);
 }

@@ -31,6 +31,7 @@ struct selection {
     const char *my_code;   /* globs on the names of modules, between commas */
     const char *symbols;
     const char *debuginfod;
+    const char *symbol_server;
 };
 
 enum {
@@ -47,11 +48,12 @@ enum {
     SELECTION_LINES,
     SELECTION_MY_CODE,
     SELECTION_SYMBOLS,
+    SELECTION_SYMBOL_SERVER,
     SELECTION_DEBUGINFOD,
     SELECTION_OPTION_COUNT,
 };
 
-#define PHYSICAL_HELP "Stacks as they were on the thread, without async callers or inlined methods."
+#define PHYSICAL_HELP "Stacks as they were on the thread, with nothing added and nothing folded."
 #define MY_CODE_OPTION                                                                             \
     {                                                                                              \
         .names = {"--my-code"}, .kind = OPTION_TEXT, .value_name = "GLOB",                         \
@@ -103,6 +105,7 @@ enum {
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "DIR",                                                                          \
      .help = "Folders, between colons, with PDBs, native debug files and source files."},          \
+    {.names = {"--symbol-server"}, .kind = OPTION_TEXT, .value_name = "URL", .help = "Ask this server, laid out as Microsoft's, for the names of the runtime's code."}, \
     {                                                                                              \
         .names = {"--debuginfod"}, .kind = OPTION_TEXT, .value_name = "URL",                       \
         .help = "Ask this server for the names of stripped native code."                           \

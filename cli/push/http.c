@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/base/authorities.h"
 #include "config/words.h"
 #include "lib/base/file.h"
 
@@ -27,19 +28,6 @@ struct transfer {
     CURL *handle;
     char trouble[CURL_ERROR_SIZE];
 };
-
-/* NULL for libcurl's own choice. A build that brings its libcurl along names places to look in. */
-static const char *authorities(const struct http_settings *settings, struct buf *path)
-{
-    const char *chosen = settings->ca_file ? settings->ca_file : getenv("SSL_CERT_FILE");
-    for (struct span places = span_of(SELFTRACE_CA_FILES); places.size && !(chosen && chosen[0]);) {
-        struct span place = span_split(&places, ":");
-        buf_clear(path);
-        buf_put(path, place.at, place.size);
-        chosen = access(buf_text(path), R_OK) == 0 ? buf_text(path) : NULL;
-    }
-    return chosen && chosen[0] ? chosen : NULL;
-}
 
 static size_t keep_start(char *bytes, size_t size, size_t count, void *context)
 {
@@ -76,7 +64,7 @@ static bool configure(struct http_client *client)
            curl_multi_setopt(client->pool, CURLMOPT_MAXCONNECTS, (long)HTTP_AT_ONCE) == CURLM_OK &&
            set_text(client, CURLOPT_URL, settings->url) &&
            set_text(client, CURLOPT_USERAGENT, "selftrace/" SELFTRACE_VERSION) &&
-           set_text(client, CURLOPT_CAINFO, authorities(settings, &client->ca_file)) &&
+           set_text(client, CURLOPT_CAINFO, authorities_find(settings->ca_file, &client->ca_file)) &&
            set_text(client, CURLOPT_SSLCERT, settings->cert_file) &&
            set_text(client, CURLOPT_SSLKEY, settings->key_file) &&
            set_text(client, CURLOPT_USERNAME, settings->user) &&

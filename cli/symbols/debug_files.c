@@ -6,6 +6,7 @@
 
 #include "cli/symbols/debuginfod.h"
 #include "cli/symbols/elf_symbols.h"
+#include "cli/symbols/symbol_server.h"
 #include "lib/base/file.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -78,24 +79,30 @@ static bool try_own_place(struct search *search, const char *path)
     return found;
 }
 
-static void try_server(struct debug_files *files, struct search *search)
+static bool try_server(struct debug_files *files, struct search *search, const char *url, bool *has_failed,
+                       char *(*fetch)(const char *url, const char *build_id, struct error *error))
 {
+    if (!url || *has_failed)
+        return false;
     struct error error;
-    SCOPED_MEMORY char *path = debuginfod_fetch(files->server, search->build_id, &error);
-    if (path) {
-        try_file(search, "%s", path);
-    } else if (error.code != ENOENT) {
+    SCOPED_MEMORY char *path = fetch(url, search->build_id, &error);
+    *has_failed = !path && error.code != ENOENT;
+    if (*has_failed)
         warnings_add(files->warnings, "%s", error.message);
-        files->server_failed = true;
-    }
+    return path && try_file(search, "%s", path);
+}
+
+static bool names_a_source(const struct debug_files *files)
+{
+    return files->folders || files->server || files->symbol_server;
 }
 
 static void find(struct debug_files *files, struct search *search, const char *path)
 {
     const char *name = file_base_name(path);
     if (!try_own_place(search, path) && !try_folders(search, files->folders, name) &&
-        files->server && !files->server_failed)
-        try_server(files, search);
+        !try_server(files, search, files->symbol_server, &files->symbol_server_failed, symbol_server_fetch))
+        try_server(files, search, files->server, &files->server_failed, debuginfod_fetch);
     /* Where names were looked for too, that search has the warning. */
     bool has_warned = search->found->wants_dwarf &&
                       map_find(&files->by_build_id, search->build_id, strlen(search->build_id));
@@ -108,7 +115,7 @@ static void find(struct debug_files *files, struct search *search, const char *p
 const char *debug_files_symbol(struct debug_files *files, const char *build_id, const char *path,
                                uint64_t address)
 {
-    if (!files->folders && !files->server)
+    if (!names_a_source(files))
         return NULL;
     struct map_entry *entry = map_add(&files->by_build_id, build_id, strlen(build_id), NULL);
     if (!entry->pointer) {
@@ -121,7 +128,7 @@ const char *debug_files_symbol(struct debug_files *files, const char *build_id, 
 char *debug_files_dwarf(struct debug_files *files, const char *build_id, const char *path)
 {
     SCOPED(elf_symbols) found = {.wants_dwarf = true};
-    struct search search = {build_id, &found, .skips_system = !files->folders && !files->server};
+    struct search search = {build_id, &found, .skips_system = !names_a_source(files)};
     SCOPED_MEMORY char *rooted = files->root ? text_format("%s%s", files->root, path) : NULL;
     if (!rooted || !try_own_place(&search, rooted))
         find(files, &search, path);

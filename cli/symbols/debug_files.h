@@ -4,16 +4,17 @@
 #include "cli/base/warnings.h"
 #include "cli/symbols/source_lines.h"
 
-/* Set the first four members and zero the rest. */
+/* Set the first five members and zero the rest. */
 struct debug_files {
     const char *folders; /* between colons, or NULL */
     const char *server;  /* a debuginfod's URL, or NULL */
+    const char *symbol_server; /* the URL of one in Microsoft's layout, or NULL */
     struct warnings *warnings;
     const char
         *root; /* or NULL: where else a traced path may start, for a process in a container */
     struct source_lines lines;
     struct map by_build_id;
-    bool server_failed;
+    bool server_failed, symbol_server_failed;
 };
 
 /*

@@ -2,11 +2,11 @@
  */
 #include "cli/symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "cli/base/late_library.h"
 
 #define LIBRARY "libdebuginfod.so.1"
 
@@ -17,20 +17,13 @@ struct client {
     void (*end)(void *client);
 };
 
-static bool find_function(void *library, const char *name, void *function)
-{
-    void *address = library ? dlsym(library, name) : NULL;
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
-}
-
 char *debuginfod_fetch(const char *url, const char *build_id, struct error *error)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     struct client client;
-    if (!find_function(library, "debuginfod_begin", &client.begin) ||
-        !find_function(library, "debuginfod_find_debuginfo", &client.find_debuginfo) ||
-        !find_function(library, "debuginfod_end", &client.end)) {
+    if (!late_library_find(library, "debuginfod_begin", &client.begin) ||
+        !late_library_find(library, "debuginfod_find_debuginfo", &client.find_debuginfo) ||
+        !late_library_find(library, "debuginfod_end", &client.end)) {
         error_set(error, "--debuginfod needs " LIBRARY ", which elfutils provides");
         return NULL;
     }
