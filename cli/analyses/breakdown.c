@@ -113,7 +113,12 @@ void breakdown_blame(const struct breakdown *breakdown, const struct model *mode
     *method = NULL;
     *weight = 0;
     for (size_t i = 0; i < methods.rows.count && !*method; i++) {
-        *method = stack_blamed_name(model, methods.rows.items[i].stack);
+        uint32_t stack = methods.rows.items[i].stack;
+        /* [JIT] and its kin are sums of many functions, and no method. */
+        if (stack != STACK_NONE &&
+            model->function_facts.items[model_stack_blame(model, stack)].is_folded)
+            continue;
+        *method = stack_blamed_name(model, stack);
         *weight = *method ? methods.rows.items[i].weight : 0;
     }
     VEC_RELEASE(&methods.rows);

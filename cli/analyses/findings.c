@@ -14,8 +14,9 @@ struct measure {
     bool severe;      /* for a reason other than its value */
     bool blames_none; /* so no profile would name a method either */
     char text[sizeof((struct finding *)NULL)->text];
-    const char *method;        /* the first that is blamed stays */
-    struct heaviest_line line; /* of that method */
+    const char *method;             /* the first that is blamed stays */
+    const struct breakdown *blamed; /* in which that weighs most; only to be compared */
+    struct heaviest_line line;      /* of that method */
 };
 
 struct rule {
@@ -38,6 +39,7 @@ static uint64_t blame_heaviest(const struct model *model, const struct breakdown
     uint64_t weight = 0;
     if (!measure->method) {
         breakdown_blame(breakdown, model, &measure->method, &weight);
+        measure->blamed = breakdown;
         measure->line = breakdown_blamed_line(breakdown, model, measure->method);
     }
     return weight;
@@ -48,16 +50,12 @@ static void blame_collections(const struct model *model, const struct process_an
                               uint32_t lowest_generation, struct measure *measure)
 {
     struct breakdown triggers = {0};
-    size_t for_small_objects = 0;
-    VEC_FOREACH (collection, &process->gc.collections) {
-        if (collection->generation < lowest_generation)
-            continue;
-        for_small_objects += collection->reason == GC_FOR_SMALL_OBJECT;
-        breakdown_add(&triggers, collection->stack, "", "", 1);
-    }
+    size_t for_small_objects = gc_log_triggers(&process->gc, lowest_generation, &triggers);
     if (2 * for_small_objects >= triggers.count)
         blame_heaviest(model, &process->allocations.all, measure);
     blame_heaviest(model, &triggers, measure);
+    if (measure->blamed == &triggers)
+        measure->blamed = NULL;
     breakdown_release(&triggers);
 }
 
@@ -344,6 +342,21 @@ static const struct rule rules[] = {
     {"descriptors_near_limit", "percent", 85, 95, "container", NULL, descriptors_near_limit},
 };
 
+/* A rule's own report shows the methods of its own events, but not those of CPU time or bytes. */
+static void lead_to_method(struct finding *finding, const struct model *model,
+                           const struct process_analysis *process, const struct breakdown *blamed)
+{
+    if (blamed == &process->allocations.all || blamed == &process->allocations.large)
+        finding->report = "alloc";
+    if (blamed != &process->cpu.all)
+        return;
+    const struct map_entry *function =
+        map_find(&model->functions, finding->method, strlen(finding->method));
+    finding->names_method =
+        model_function_kind(model, map_index(&model->functions, function)) != CODE_USER;
+    finding->report = finding->names_method ? "topN --callers" : "topN --mine";
+}
+
 static void judge(struct findings *findings, const struct model *model,
                   const struct process_analysis *process)
 {
@@ -367,6 +380,8 @@ static void judge(struct findings *findings, const struct model *model,
             .report = rule->report,
             .profile = measure.method || measure.blames_none ? NULL : rule->profile,
         };
+        if (measure.method)
+            lead_to_method(&finding, model, process, measure.blamed);
         memcpy(finding.text, measure.text, sizeof finding.text);
         VEC_PUSH(&findings->all, finding);
     }

@@ -15,6 +15,7 @@ struct finding {
     uint32_t file,
         line;           /* the method's heaviest; `file` is the model's, or 0 where none is known */
     const char *report; /* what follows `selftrace report TRACE` to learn more */
+    bool names_method;  /* `method` follows that */
     const char *profile; /* where `method` is NULL, the profile that would name it, or NULL */
 };
 

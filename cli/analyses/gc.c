@@ -390,3 +390,16 @@ const char *gc_type_name(enum gc_type type)
     static const char *const names[] = {"blocking", "background", "foreground"};
     return names[type];
 }
+
+size_t gc_log_triggers(const struct gc_log *gc, uint32_t lowest_generation,
+                       struct breakdown *triggers)
+{
+    size_t for_small_objects = 0;
+    VEC_FOREACH (collection, &gc->collections) {
+        if (collection->generation < lowest_generation)
+            continue;
+        for_small_objects += collection->reason == GC_FOR_SMALL_OBJECT;
+        breakdown_add(triggers, collection->stack, "", "", 1);
+    }
+    return for_small_objects;
+}

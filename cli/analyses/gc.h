@@ -1,6 +1,7 @@
 /* One process's garbage collections. */
 #pragma once
 
+#include "cli/analyses/breakdown.h"
 #include "cli/model/model.h"
 #include "cli/model/window.h"
 #include "lib/events/pauses.h"
@@ -85,3 +86,6 @@ void gc_log_release(struct gc_log *log);
 /* snake_case words, as in JSON. */
 const char *gc_reason_name(uint32_t reason);
 const char *gc_type_name(enum gc_type type);
+/* Adds the stacks that set off collections. Returns how many of those were for a small object. */
+size_t gc_log_triggers(const struct gc_log *gc, uint32_t lowest_generation,
+                       struct breakdown *triggers);

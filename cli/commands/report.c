@@ -15,6 +15,7 @@ enum {
     LIST,
     EVENT,
     BY,
+    MINE,
     CALLERS,
     CALLEES,
     METHOD,
@@ -54,6 +55,8 @@ static const struct option_spec options[] = {
             .choices = groupings,
             .help = "For topN: what to rank. The kinds of code are user, package, framework, jit, "
                     "gc, native, kernel and marker."},
+    [MINE] = {.names = {"--mine"},
+              .help = "For topN: charge each sample to the innermost method of your own code."},
     [CALLERS] = {.names = {"--callers"},
                  .kind = OPTION_TEXT,
                  .value_name = "FUNCTION",
@@ -97,9 +100,10 @@ static bool check_flags(const struct arguments *arguments, const struct report *
                         struct error *error)
 {
     static const unsigned needs[SELECTION] = {
-        [VIEW] = TAKES_VIEW,      [NUMBER] = TAKES_NUMBER,  [INCLUSIVE] = TAKES_INCLUSIVE,
-        [LIST] = TAKES_LIST,      [EVENT] = TAKES_EVENT,    [BY] = TAKES_GROUPS,
-        [CALLERS] = TAKES_GROUPS, [CALLEES] = TAKES_GROUPS, [METHOD] = TAKES_METHOD,
+        [VIEW] = TAKES_VIEW,     [NUMBER] = TAKES_NUMBER,  [INCLUSIVE] = TAKES_INCLUSIVE,
+        [LIST] = TAKES_LIST,     [EVENT] = TAKES_EVENT,    [BY] = TAKES_GROUPS,
+        [MINE] = TAKES_GROUPS,   [CALLERS] = TAKES_GROUPS, [CALLEES] = TAKES_GROUPS,
+        [METHOD] = TAKES_METHOD,
     };
     for (size_t flag = 0; flag < SELECTION; flag++) {
         if (!arguments->options[flag].given || (needs[flag] & ~report->flags) == 0)
@@ -117,6 +121,8 @@ static bool check_flags(const struct arguments *arguments, const struct report *
     const struct option_value *flags = arguments->options;
     if (report->flags & TAKES_METHOD && !flags[METHOD].given)
         return error_set(error, "%s needs --method NAME; topN lists the names", report->name);
+    if (flags[MINE].number && (flags[CALLERS].given || flags[CALLEES].given))
+        return error_set(error, "--mine does not go with --callers or --callees");
     return flags[BY].given + flags[CALLERS].given + flags[CALLEES].given <= 1 ||
            error_set(error, "give only one of --by, --callers and --callees");
 }
@@ -128,6 +134,7 @@ static struct report_options read_options(const struct option_value *flags)
         .view_given = flags[VIEW].given,
         .inclusive = flags[INCLUSIVE].number,
         .list = flags[LIST].number,
+        .mine = flags[MINE].number,
         .grouping = (enum grouping)flags[BY].number,
         .event_name = flags[EVENT].text,
         .callers_of = flags[CALLERS].text,
@@ -145,14 +152,33 @@ static size_t rows_wanted(const struct report *report, const struct option_value
     return report->usual_rows ? report->usual_rows : USUAL_ROWS;
 }
 
+/* `words` has room for them all. A value follows `=`, since it may start with `-` or `@`. */
+static void repeat_selection(const char **words, struct sheet *sheet, const char *trace,
+                             const struct option_value *flags)
+{
+    *words++ = trace;
+    for (size_t flag = SELECTION; flag < COUNT_OF(options); flag++) {
+        const char *name = options[flag].names[options[flag].names[1] != NULL];
+        if (flags[flag].given && options[flag].kind == OPTION_TEXT)
+            *words++ = sheet_format(sheet, "%s=%s", name, flags[flag].text);
+        else if (flags[flag].number)
+            *words++ = name;
+    }
+    *words = flags[VERBOSE].number ? "--verbose" : NULL;
+}
+
 static int print_report(struct report_request *request, const struct option_value *flags)
 {
     SCOPED(buf) out = {0};
     struct sheet sheet =
         sheet_open(&out, flags[FORMAT].number, flags[VERBOSE].number ? 0 : text_terminal_width());
     sheet.rows = rows_wanted(request->report, flags);
+    const char *words[SELECTION_OPTION_COUNT + 3] = {0};
+    repeat_selection(words, &sheet, request->trace->path, flags);
+    request->options.same_selection = words;
     struct error error;
     bool ok = report_write(&sheet, request, &error);
+    request->options.same_selection = NULL;
     sheet_close(&sheet);
     if (ok) {
         fputs(buf_text(&out), stdout);
@@ -201,6 +227,7 @@ const struct command command_report = {
     .describe_more = describe,
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"
+                "selftrace report traces/ topN --mine\n"
                 "selftrace report traces/ topN --callers Cart.Add --from 10s --to 20s\n"
                 "selftrace report traces/ lines --method Cart.Add\n"
                 "selftrace report traces/ events --list --event Exception/Start\n"

@@ -5,6 +5,7 @@
 #include "cli/base/text.h"
 #include "cli/html/lanes.h"
 #include "cli/html/slices.h"
+#include "cli/report/finding_list.h"
 #include "cli/report/incident.h"
 
 #define REPORT_ROWS 25
@@ -80,9 +81,7 @@ static void write_findings(struct page *page, const struct analyses *analyses,
         finding_line(finding, analyses->model, &page->text);
         page_write_text(page, "line");
         json_file_text(out, "view", view_of(finding));
-        buf_printf(&page->text, "selftrace report %s %s", trace_name, finding->report);
-        if (analyses->processes.count > 1)
-            buf_printf(&page->text, " --process %u", finding->pid);
+        finding_next_command(analyses, finding, (const char *[]){trace_name, NULL}, &page->text);
         page_write_text(page, "command");
         json_file_end(out, '}');
     }

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "cli/model/runtime_frames.h"
 #include "lib/base/ascii.h"
 #include "lib/events/selftrace_events.h"
 
@@ -143,6 +144,7 @@ size_t logical_stack_make(struct logical_stack *self, struct model *model,
         locations[count - 1].kind = FRAME_PHYSICAL;
     if (root || count == 0)
         locations[count++] = marker(model, root ? root : SELFTRACE_MARKER_MODULE "![no stack]");
+    count = runtime_frames_fold(model, locations, count);
     locations[count - 1].is_work_item = is_work_item;
     return count;
 }

@@ -125,7 +125,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
 {
     struct debug_files debug_files = {.folders = options->selection.symbols,
                                       .server = options->selection.debuginfod,
-.symbol_server = options->selection.symbol_server,
+                                      .symbol_server = options->selection.symbol_server,
                                       .warnings = &model->warnings,
                                       .root = options->selection.root};
     model->stacks.detail.physical_only |= options->physical;

@@ -25,7 +25,9 @@ void owners_classify(struct model *model, size_t function)
 {
     struct function *facts = &model->function_facts.items[function];
     const char *module = model_function_module(model, function);
-    const struct map_entry *told = map_find(&model->owners, module, strlen(module));
+    /* A single-file program has its assembly's name, so its key has the NUL too. */
+    const struct map_entry *told =
+        map_find(&model->owners, module, strlen(module) + (facts->origin != ORIGIN_MANAGED));
     function_classify(facts, told ? (enum selftrace_owner)told->value : SELFTRACE_OWNER_UNKNOWN,
                       module, model_function_short_name(model, function));
     if (!model->my_code || (facts->origin != ORIGIN_MANAGED && facts->origin != ORIGIN_NATIVE))
@@ -52,6 +54,20 @@ void owners_take_event(struct model *model, const struct nettrace_event *event)
         if (model->function_facts.items[i].module == map_index(&model->modules, module))
             owners_classify(model, i);
     }
+}
+
+void owners_take_process(struct model *model, const struct process *process,
+                         const struct symbols *symbols)
+{
+    bool has_own_runtime = symbols->methods.all.count > 0;
+    VEC_FOREACH (mapping, &symbols->mappings.all) {
+        const char *path = map_key(&symbols->names, &symbols->names.entries.items[mapping->name]);
+        has_own_runtime &= !strstr(path, "libcoreclr.so");
+    }
+    const char *program = process_name(process);
+    if (has_own_runtime)
+        map_add(&model->owners, program, strlen(program) + 1, NULL)->value =
+            SELFTRACE_OWNER_FRAMEWORK;
 }
 
 void owners_check(struct model *model)

@@ -29,16 +29,30 @@ static const char *group_name(const struct model *model, enum grouping grouping,
                                  : model_function_name(model, group);
 }
 
-/* `last_stack` has a zero for each group, and `groups` is zeroed too. */
-static void add_stacks(struct ranked_function *groups, size_t *last_stack,
-                       const struct model *model, enum view view, enum grouping grouping)
+ptrdiff_t ranking_own_frame(const struct model *model, const uint32_t *frames, size_t depth)
 {
+    while (depth > 0 && model_function_kind(model, frames[depth - 1]) != CODE_USER)
+        depth--;
+    return (ptrdiff_t)depth - 1;
+}
+
+/* `last_stack` has a zero for each group, and the ranking's rows are zeroed too. */
+static void add_stacks(struct ranking *ranking, size_t *last_stack, const struct model *model,
+                       enum grouping grouping)
+{
+    struct ranked_function *groups = ranking->functions.items;
     for (size_t stack = 0; stack < model->stacks.weights.count; stack++) {
-        uint64_t weight = model->stacks.weights.items[stack].of[view];
+        uint64_t weight = model->stacks.weights.items[stack].of[ranking->view];
         size_t depth;
         const uint32_t *frames = model_stack(model, stack, &depth);
-        add_saturating(&groups[group_of(model, grouping, frames[depth - 1])].exclusive, weight);
+        if (ranking->is_mine)
+            depth = (size_t)(ranking_own_frame(model, frames, depth) + 1);
+        add_saturating(depth > 0 ? &groups[group_of(model, grouping, frames[depth - 1])].exclusive
+                                 : &ranking->outside,
+                       weight);
         for (size_t i = 0; weight > 0 && i < depth; i++) {
+            if (ranking->is_mine && model_function_kind(model, frames[i]) != CODE_USER)
+                continue;
             size_t group = group_of(model, grouping, frames[i]);
             if (last_stack[group] != stack + 1)
                 add_saturating(&groups[group].inclusive, weight);
@@ -47,10 +61,11 @@ static void add_stacks(struct ranked_function *groups, size_t *last_stack,
     }
 }
 
-void ranking_init(struct ranking *ranking, const struct model *model, enum view view,
-                  bool by_inclusive, size_t limit, enum grouping grouping)
+static void rank(struct ranking *ranking, const struct model *model, size_t limit,
+                 enum grouping grouping)
 {
-    *ranking = (struct ranking){view, by_inclusive, model_total(model, view), {0}};
+    bool by_inclusive = ranking->by_inclusive;
+    ranking->total = model_total(model, ranking->view);
     const size_t counts[] = {model->functions.count, model->modules.count, CODE_KIND_COUNT};
     size_t count = counts[grouping];
     if (count == 0)
@@ -61,7 +76,7 @@ void ranking_init(struct ranking *ranking, const struct model *model, enum view 
     for (size_t i = 0; i < count; i++)
         functions[i] =
             (struct ranked_function){.name = group_name(model, grouping, i), .id = (uint32_t)i};
-    add_stacks(functions, last_stack, model, view, grouping);
+    add_stacks(ranking, last_stack, model, grouping);
     free(last_stack);
 
     size_t kept = 0;
@@ -72,6 +87,20 @@ void ranking_init(struct ranking *ranking, const struct model *model, enum view 
     }
     qsort_r(functions, kept, sizeof *functions, compare_functions, &by_inclusive);
     ranking->functions.count = MIN(kept, limit);
+}
+
+void ranking_init(struct ranking *ranking, const struct model *model, enum view view,
+                  bool by_inclusive, size_t limit, enum grouping grouping)
+{
+    *ranking = (struct ranking){.view = view, .by_inclusive = by_inclusive};
+    rank(ranking, model, limit, grouping);
+}
+
+void ranking_init_mine(struct ranking *ranking, const struct model *model, enum view view,
+                       bool by_inclusive, size_t limit, enum grouping grouping)
+{
+    *ranking = (struct ranking){.view = view, .by_inclusive = by_inclusive, .is_mine = true};
+    rank(ranking, model, limit, grouping);
 }
 
 double ranking_percent(const struct ranking *ranking, uint64_t weight)

@@ -5,12 +5,15 @@
  */
 #include "cli/model/run_loader.h"
 
+#include "cli/model/owners.h"
 #include "cli/model/process_loader.h"
 #include "lib/events/cut_stack.h"
 #include "lib/events/providers.h"
+#include "lib/events/runtime_events.h"
 
 #define CACHED_STACKS 16384 /* a power of two */
 #define MOST_PROCESSES 65536U
+#define BACKGROUND_COLLECTION 1
 
 struct cached_stack {
     uint64_t serial;
@@ -145,8 +148,12 @@ static inline void weigh(struct run_loader *self, struct process_loader *loader,
     if (role == ROLE_CHUNK)
         follow_chunks(loader, event);
     loader->newest = MAX(loader->newest, event->timestamp);
+    /* The thread that starts a background collection goes on with the program's work. */
     if (role == ROLE_GC_START || role == ROLE_GC_STOP)
-        loader->samples.collecting_thread = role == ROLE_GC_START ? event->thread_id + 1 : 0;
+        loader->samples.collecting_thread =
+            role == ROLE_GC_START && decode_gc_start(event).Type != BACKGROUND_COLLECTION
+                ? event->thread_id + 1
+                : 0;
     if (role == ROLE_METHOD && !loader->process->has_rundown)
         loader->process->has_rundown = strstr(event->type->provider, "Rundown") != NULL;
     if (role == ROLE_THREAD_LABELS)
@@ -281,6 +288,7 @@ static void select_processes(struct run_loader *self, const struct trace_run *ru
         }
         samples_end_chunk(loader, true);
         lock_owners_index(&loader->own.lock_owners);
+        owners_take_process(self->pass.model, &loader->own, &loader->symbols);
         process_loader_finish(loader);
     }
     VEC_FOREACH (loader, &self->processes) {

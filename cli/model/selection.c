@@ -94,5 +94,7 @@ bool selection_read(struct selection *selection, const struct option_value *flag
         return false;
     if (flags[SELECTION_TO].given && selection->to_ns <= selection->from_ns)
         return error_set(error, "--to must be later than --from, or than the start");
-    return check_url("--debuginfod", selection->debuginfod, error) && check_url("--symbol-server", selection->symbol_server, error) && check_folders(selection->symbols, error);
+    return check_url("--debuginfod", selection->debuginfod, error) &&
+           check_url("--symbol-server", selection->symbol_server, error) &&
+           check_folders(selection->symbols, error);
 }

@@ -105,7 +105,10 @@ enum {
      .kind = OPTION_TEXT,                                                                          \
      .value_name = "DIR",                                                                          \
      .help = "Folders, between colons, with PDBs, native debug files and source files."},          \
-    {.names = {"--symbol-server"}, .kind = OPTION_TEXT, .value_name = "URL", .help = "Ask this server, laid out as Microsoft's, for the names of the runtime's code."}, \
+    {.names = {"--symbol-server"},                                                                 \
+     .kind = OPTION_TEXT,                                                                          \
+     .value_name = "URL",                                                                          \
+     .help = "Ask this server, laid out as Microsoft's, for the names of the runtime's code."},    \
     {                                                                                              \
         .names = {"--debuginfod"}, .kind = OPTION_TEXT, .value_name = "URL",                       \
         .help = "Ask this server for the names of stripped native code."                           \

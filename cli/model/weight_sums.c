@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/model/process_loader.h"
+#include "cli/model/runtime_frames.h"
 #include "lib/events/selftrace_events.h"
 
 #define STACK_PARKED (STACK_NONE - 1)
@@ -108,6 +109,8 @@ static uint32_t build_stack(struct process_loader *loader, const struct shape *s
     push_roots(loader, shape->group);
     for (size_t i = 0; i < depth; i++)
         VEC_PUSH(&namer->stack, stack_table_location(&model->stacks, shape->stack, i));
+    if (shape->in_gc)
+        runtime_frames_mark_collection(model, namer->stack.items, namer->stack.count);
     const struct map *leaves = &loader->sums.leaves;
     if (shape->leaf != 0) {
         const char *leaf = map_key(leaves, &leaves->entries.items[shape->leaf - 1]);
@@ -118,7 +121,7 @@ static uint32_t build_stack(struct process_loader *loader, const struct shape *s
 
 static uint32_t final_stack(struct process_loader *loader, const struct shape *shape)
 {
-    if (shape->leaf == 0 && loader->pass->options->selection.split == SPLIT_NONE &&
+    if (shape->leaf == 0 && !shape->in_gc && loader->pass->options->selection.split == SPLIT_NONE &&
         !view_infos[shape->view].is_raised && !may_be_parked(loader, shape))
         return shape->stack;
     if (!loader->pass->second)
@@ -153,7 +156,8 @@ static void settle(struct process_loader *loader, struct shape shape, struct mod
     size_t depth;
     const uint32_t *frames = model_stack(model, shape.stack, &depth);
     struct function *top = &model->function_facts.items[frames[depth - 1]];
-    add_saturating(shape.in_gc ? &top->in_gc_ns : &top->outside_gc_ns, sample->weight);
+    if (!top->is_folded)
+        add_saturating(shape.in_gc ? &top->in_gc_ns : &top->outside_gc_ns, sample->weight);
     if (!loader->process->has_thread_time)
         return;
     /* A running thread's time is that of its CPU samples, each of which ends a span. */

@@ -64,7 +64,8 @@ static bool configure(struct http_client *client)
            curl_multi_setopt(client->pool, CURLMOPT_MAXCONNECTS, (long)HTTP_AT_ONCE) == CURLM_OK &&
            set_text(client, CURLOPT_URL, settings->url) &&
            set_text(client, CURLOPT_USERAGENT, "selftrace/" SELFTRACE_VERSION) &&
-           set_text(client, CURLOPT_CAINFO, authorities_find(settings->ca_file, &client->ca_file)) &&
+           set_text(client, CURLOPT_CAINFO,
+                    authorities_find(settings->ca_file, &client->ca_file)) &&
            set_text(client, CURLOPT_SSLCERT, settings->cert_file) &&
            set_text(client, CURLOPT_SSLKEY, settings->key_file) &&
            set_text(client, CURLOPT_USERNAME, settings->user) &&

@@ -28,6 +28,8 @@ static void fill(struct sheet *sheet, const struct model *model,
     table.breakdown = large;
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_NAME, "large_types",
                         "Large objects by type");
+    breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_METHOD, "large_methods",
+                        "Large objects by method");
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_STACK, "large_stacks",
                         "Large objects by stack");
 }

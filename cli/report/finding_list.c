@@ -3,10 +3,11 @@
 #include <math.h>
 
 #include "cli/analyses/findings.h"
+#include "lib/base/ascii.h"
 #include "lib/events/selftrace_events.h"
 
 #define INDENT "         "
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+,:@%"
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+,:@%="
 
 static void put_quoted(struct buf *out, const char *word)
 {
@@ -20,14 +21,25 @@ static void put_quoted(struct buf *out, const char *word)
     buf_put_u8(out, '\'');
 }
 
-static const char *next_command(const struct analyses *analyses, const struct finding *finding,
-                                const char *trace, struct buf *command)
+const char *finding_next_command(const struct analyses *analyses, const struct finding *finding,
+                                 const char *const *selection, struct buf *command)
 {
     buf_clear(command);
     buf_put_text(command, "selftrace report ");
-    put_quoted(command, trace);
+    put_quoted(command, *selection);
     buf_printf(command, " %s", finding->report);
-    if (analyses->processes.count > 1)
+    if (finding->names_method) {
+        buf_put_u8(command, ' ');
+        put_quoted(command, finding->method);
+    }
+    bool picks_process = analyses->processes.count > 1;
+    while (*++selection) {
+        if (picks_process && has_prefix(*selection, "--process="))
+            continue;
+        buf_put_u8(command, ' ');
+        put_quoted(command, *selection);
+    }
+    if (picks_process)
         buf_printf(command, " --process %u", finding->pid);
     return buf_text(command);
 }
@@ -96,7 +108,8 @@ static void put_finding(struct sheet *sheet, const struct analyses *analyses,
     sheet_say(sheet, INDENT "Next   %s", command);
 }
 
-void finding_list_put(struct sheet *sheet, const struct analyses *analyses, const char *trace)
+void finding_list_put(struct sheet *sheet, const struct analyses *analyses,
+                      const char *const *selection)
 {
     SCOPED(findings) findings = {0};
     SCOPED(buf) command = {0};
@@ -105,7 +118,8 @@ void finding_list_put(struct sheet *sheet, const struct analyses *analyses, cons
     sheet_list(sheet, "findings");
     VEC_FOREACH (finding, &findings.all) {
         sheet_object(sheet, NULL);
-        put_finding(sheet, analyses, finding, next_command(analyses, finding, trace, &command));
+        put_finding(sheet, analyses, finding,
+                    finding_next_command(analyses, finding, selection, &command));
         sheet_end(sheet);
     }
     sheet_end(sheet);

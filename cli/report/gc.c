@@ -1,3 +1,4 @@
+#include "cli/report/breakdown_table.h"
 #include "cli/report/report.h"
 #include "cli/report/spread.h"
 
@@ -179,6 +180,23 @@ static void put_heap_walks(struct sheet *sheet, const struct model *model, const
     sheet_end_table(sheet, total);
 }
 
+static void put_triggers(struct sheet *sheet, const struct model *model,
+                         const struct process_analysis *process, uint32_t lowest_generation)
+{
+    SCOPED(breakdown) triggers = {0};
+    gc_log_triggers(&process->gc, lowest_generation, &triggers);
+    bool has_stacks = false;
+    VEC_FOREACH (row, &triggers.rows)
+        has_stacks |= row->stack != STACK_NONE;
+    bool is_full = lowest_generation == GC_GEN2;
+    if (has_stacks || sheet->object)
+        breakdown_table_put(
+            sheet, model,
+            &(struct breakdown_table){&triggers, BREAKDOWN_OF_EVENTS, .window = process->window},
+            BREAKDOWN_BY_METHOD, is_full ? "gen2_methods" : "methods",
+            is_full ? "Gen 2 by the method that set it off" : "By the method that set it off");
+}
+
 static void fill(struct sheet *sheet, const struct model *model,
                  const struct process_analysis *process)
 {
@@ -189,6 +207,8 @@ static void fill(struct sheet *sheet, const struct model *model,
         put_sizes(sheet, &process->gc);
         put_generations(sheet, process);
         put_collections(sheet, model, &process->gc);
+        put_triggers(sheet, model, process, GC_GEN0);
+        put_triggers(sheet, model, process, GC_GEN2);
     }
     put_heap_walks(sheet, model, &process->gc);
 }

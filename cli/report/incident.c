@@ -136,13 +136,12 @@ void incident_put_ending(struct sheet *sheet, const struct model *model,
     if (sheet->object || !process_was_cut_short(process->process) ||
         !(process->recorded & (ANALYSIS_CONTAINER | ANALYSIS_ALLOC)))
         return;
-    sheet_say(sheet, "Before the trace broke off");
+    sheet_remark(sheet, "Before the trace broke off");
     struct sheet brief = sheet_open(sheet->out, false, sheet->width);
     brief.label_width = SUMMARY_LABEL_WIDTH;
     brief.rows = MIN(sheet->rows, ALLOCATIONS_SHOWN);
     put_ending(&brief, model, process);
     sheet_close(&brief);
-    sheet_gap(sheet);
 }
 
 static void list_moments(struct sheet *sheet, const struct model *model,

@@ -261,6 +261,5 @@ void process_facts_put(struct sheet *sheet, const struct model *model,
     }
     sheet->wraps = true;
     put_processes(sheet, model, analyses);
-    sheet_gap(sheet);
     sheet->wraps = false;
 }

@@ -13,11 +13,14 @@ struct report_options {
     bool view_given;
     bool inclusive;
     bool list;
+    bool mine;
     enum grouping grouping;
     const char *event_name; /* only events with this in `provider/name`, in any case; or NULL */
     const char *callers_of; /* or NULL */
     const char *callees_of;
     const char *method;
+    /* The trace and the flags that select from it, ended by NULL, for a command to suggest. */
+    const char *const *same_selection;
 };
 
 /* Set the first five members and zero the rest. */
@@ -39,7 +42,7 @@ enum report_flags {
     TAKES_INCLUSIVE = 4,
     TAKES_LIST = 8,
     TAKES_EVENT = 16,
-    TAKES_GROUPS = 32, /* --by, --callers and --callees */
+    TAKES_GROUPS = 32, /* --by, --mine, --callers and --callees */
     TAKES_METHOD = 1 << 9,
     TAKES_ROUTE = 1 << 10, /* of an analysis: its figures obey --route and --trace-id */
 };

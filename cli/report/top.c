@@ -41,7 +41,8 @@ static void put_table(struct sheet *sheet, const struct model *model, const stru
     size_t count = ranking->functions.count;
     bool of_functions = grouping == BY_FUNCTION;
     const struct column columns[] = {
-        {"name", sheet_format(sheet, "Top %zu %s (%s)", count, groupings[grouping].heading,
+        {"name", sheet_format(sheet, "Top %zu %s%s (%s)", count, groupings[grouping].heading,
+                              ranking->is_mine ? " of Your Code" : "",
                               ranking->by_inclusive ? "Inclusive" : "Exclusive")},
         {"inclusive_percent", "Inclusive"},
         {"exclusive_percent", "Exclusive"},
@@ -80,7 +81,8 @@ void top_put(struct sheet *sheet, const struct model *model, const struct report
 {
     enum view view = options->view;
     SCOPED(ranking) ranking = {0};
-    ranking_init(&ranking, model, view, options->inclusive, sheet->rows, options->grouping);
+    (options->mine ? ranking_init_mine : ranking_init)(&ranking, model, view, options->inclusive,
+                                                       sheet->rows, options->grouping);
     sheet_value(sheet, "view", AS_TEXT(view_names[view]));
     sheet_value(sheet, "sorted_by", AS_TEXT(options->inclusive ? "inclusive" : "exclusive"));
     put_table(sheet, model, &ranking, options->grouping);
@@ -91,6 +93,14 @@ void top_put(struct sheet *sheet, const struct model *model, const struct report
     else
         sheet_say(sheet, "View %s: 100%% is %s %s%s.", view_names[view], total.shown,
                   view_infos[view].unit == UNIT_COUNT ? "" : "of ", view_infos[view].meaning);
+    if (options->mine) {
+        sheet_value(sheet, weight_key(sheet, view, "outside"),
+                    weight_cell(sheet, view, ranking.outside));
+        if (ranking.outside > 0)
+            sheet_say(sheet, "%.2f%% has none of your code on its stack%s.",
+                      ranking_percent(&ranking, ranking.outside),
+                      ranking.functions.count ? "" : "; --my-code says which modules are yours");
+    }
     if (ranking.total > 0 && view == VIEW_WALL && model->parked_ns > 0)
         sheet_say(sheet, "Threads that waited for work are left out; --idle shows them.");
 }

@@ -79,7 +79,8 @@ static bool try_own_place(struct search *search, const char *path)
     return found;
 }
 
-static bool try_server(struct debug_files *files, struct search *search, const char *url, bool *has_failed,
+static bool try_server(struct debug_files *files, struct search *search, const char *url,
+                       bool *has_failed,
                        char *(*fetch)(const char *url, const char *build_id, struct error *error))
 {
     if (!url || *has_failed)
@@ -101,7 +102,8 @@ static void find(struct debug_files *files, struct search *search, const char *p
 {
     const char *name = file_base_name(path);
     if (!try_own_place(search, path) && !try_folders(search, files->folders, name) &&
-        !try_server(files, search, files->symbol_server, &files->symbol_server_failed, symbol_server_fetch))
+        !try_server(files, search, files->symbol_server, &files->symbol_server_failed,
+                    symbol_server_fetch))
         try_server(files, search, files->server, &files->server_failed, debuginfod_fetch);
     /* Where names were looked for too, that search has the warning. */
     bool has_warned = search->found->wants_dwarf &&

@@ -6,8 +6,8 @@
 
 /* Set the first five members and zero the rest. */
 struct debug_files {
-    const char *folders; /* between colons, or NULL */
-    const char *server;  /* a debuginfod's URL, or NULL */
+    const char *folders;       /* between colons, or NULL */
+    const char *server;        /* a debuginfod's URL, or NULL */
     const char *symbol_server; /* the URL of one in Microsoft's layout, or NULL */
     struct warnings *warnings;
     const char

@@ -65,6 +65,31 @@ static const char *const system_modules[] = {"libc.so",    "libc-2.",      "libp
 static const char *const runtime_modules[] = {"libcoreclr", "libclrgc", "libSystem.Native", NULL};
 static const char *const collector_names[] = {"WKS::", "SVR::", NULL};
 
+static const char *const hosting_modules[] = {"libhostfxr", "libhostpolicy", NULL};
+static const char *const unwinder_names[] = {"__cxa_throw", "__cxa_rethrow", "_Unwind_",
+                                             "__gxx_personality", NULL};
+
+static const char *const dispatch_names[] = {"System.Runtime.EH.",
+                                             "System.Runtime.StackFrameIterator.",
+                                             "System.Runtime.ExceptionServices.InternalCalls.",
+                                             "IL_Throw",
+                                             "IL_Rethrow",
+                                             "DispatchManagedException",
+                                             "ProcessCLRException",
+                                             NULL};
+static const char *const thread_start_names[] = {
+    "System.Threading.Thread.StartCallback", "System.Threading.Thread.StartHelper.",
+    "System.Threading.ExecutionContext.RunInternal", "System.Environment.CallEntryPoint", NULL};
+static const char *const spin_names[] = {"sched_yield",
+                                         "System.Threading.LowLevelSpinWaiter.",
+                                         "System.Threading.SpinWait.",
+                                         "System.Threading.SpinLock.",
+                                         "System.Threading.Thread.SpinWait",
+                                         "System.Threading.Thread.LongSpinWait",
+                                         "System.Threading.Thread.Yield",
+                                         "ThreadNative_SpinWait",
+                                         NULL};
+
 static const char *const plumbing[] = {
     "System.Runtime.EH.",
     "System.Runtime.StackFrameIterator.",
@@ -148,6 +173,10 @@ static void classify_managed(struct function *function, enum selftrace_owner own
     function->kind = stub ? CODE_FRAMEWORK : kinds[owner ? owner : owner_by_name(module, name)];
     /* A part of the framework may come as a package, in a newer version. */
     bool framework = function->kind != CODE_USER;
+    if (framework && is_among(name, dispatch_names))
+        function->part = PART_DISPATCH;
+    else if (framework && is_among(name, thread_start_names))
+        function->part = PART_THREAD_START;
     function->plumbing = stub || (framework && is_among(name, plumbing));
     if (stub || (framework && is_among(name, waits)))
         function->parking = PARKING_MEANS;
@@ -155,31 +184,58 @@ static void classify_managed(struct function *function, enum selftrace_owner own
         function->parking = PARKING_PLACE;
 }
 
-static void classify_native(struct function *function, const char *module, const char *name)
+static bool is_frame(const char *name, const char *frame)
 {
-    bool runtime = is_among(module, runtime_modules);
-    bool system = is_among(module, system_modules);
-    function->kind = CODE_NATIVE;
+    return strcmp(name, strchr(frame, '!') + 1) == 0;
+}
+
+static enum code_part native_part(const char *module, const char *name, bool is_runtime)
+{
     if (has_prefix(module, "libclrjit"))
-        function->kind = CODE_JIT;
-    else if (has_prefix(module, "libclrgc") || is_among(name, collector_names))
-        function->kind = CODE_GC;
-    function->in_runtime = runtime;
-    function->plumbing = runtime || system;
-    function->parking = runtime || system ? PARKING_MEANS : PARKING_NONE;
+        return PART_JIT;
+    if (has_prefix(module, "libclrgc") || is_among(name, collector_names) ||
+        is_frame(name, FRAME_GC))
+        return PART_GC;
+    if (is_frame(name, FRAME_THREAD_START))
+        return PART_THREAD_START;
+    if (is_runtime || has_prefix(module, "libcoreclr"))
+        return is_among(name, dispatch_names) || is_frame(name, FRAME_DISPATCH) ? PART_DISPATCH
+                                                                                : PART_RUNTIME;
+    if (has_prefix(module, "libselftrace"))
+        return has_prefix(module, "libselftrace.so") ? PART_HOOK : PART_NONE;
+    if (is_among(module, system_modules) || is_among(module, hosting_modules))
+        return is_among(name, unwinder_names) ? PART_UNWINDER : PART_SYSTEM;
+    return PART_NONE;
+}
+
+static void classify_native(struct function *function, bool has_runtime, const char *module,
+                            const char *name)
+{
+    function->nameless = has_prefix(name, "0x") || has_prefix(name, ".plt");
+    function->part = native_part(module, name, has_runtime);
+    function->is_folded = name[0] == '[';
+    function->kind = function->part == PART_JIT  ? CODE_JIT
+                     : function->part == PART_GC ? CODE_GC
+                                                 : CODE_NATIVE;
+    function->in_runtime = has_runtime || is_among(module, runtime_modules);
+    function->plumbing = function->in_runtime || is_among(module, system_modules);
+    function->parking = function->plumbing ? PARKING_MEANS : PARKING_NONE;
 }
 
 void function_classify(struct function *function, enum selftrace_owner owner, const char *module,
                        const char *name)
 {
     enum code_origin origin = function->origin;
+    function->part = PART_NONE;
+    function->spins = is_among(name, spin_names);
     if (origin == ORIGIN_MANAGED) {
         classify_managed(function, owner, module, name);
     } else if (origin == ORIGIN_NATIVE) {
-        classify_native(function, module, name);
+        classify_native(function, owner == SELFTRACE_OWNER_FRAMEWORK, module, name);
     } else {
         function->kind = origin == ORIGIN_KERNEL ? CODE_KERNEL : CODE_MARKER;
-        function->plumbing = origin == ORIGIN_KERNEL || strcmp(name, "[stub]") == 0;
+        function->part = has_prefix(name, "[stub") ? PART_STUB : PART_NONE;
+        function->plumbing = origin == ORIGIN_KERNEL || function->part == PART_STUB;
         function->parking = PARKING_MEANS;
     }
 }

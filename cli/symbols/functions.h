@@ -33,10 +33,41 @@ enum code_origin {
     ORIGIN_MARKER,
 };
 
+/* What a function does for the program, where it is not the program's work itself. */
+enum code_part {
+    PART_NONE,
+    PART_SYSTEM,   /* libc and its kin, and the libraries that start the runtime */
+    PART_UNWINDER, /* of C++ exceptions */
+    PART_RUNTIME,
+    PART_JIT,
+    PART_GC,
+    PART_DISPATCH, /* of managed exceptions */
+    PART_THREAD_START,
+    PART_STUB,
+    PART_HOOK, /* one of our loader's */
+    PART_COUNT,
+};
+
+static inline bool part_is_runtimes(enum code_part part)
+{
+    return part >= PART_RUNTIME && part <= PART_DISPATCH;
+}
+
+/* Each of these stands for a run of frames: see cli/model/runtime_frames.h. */
+#define FRAME_RUNTIME "libcoreclr.so![runtime]"
+#define FRAME_JIT "libclrjit.so![JIT]"
+#define FRAME_GC "libcoreclr.so![GC]"
+#define FRAME_DISPATCH "libcoreclr.so![exception dispatch]"
+#define FRAME_THREAD_START "libcoreclr.so![thread start]"
+
 struct function {
     uint32_t module; /* dense; see model_module_name */
     enum code_origin origin;
     enum code_kind kind;
+    enum code_part part;
+    bool nameless;
+    bool is_folded;
+    bool spins;
     bool plumbing;   /* it only carries out an allocation, a throw or a wait for a lock */
     bool in_runtime; /* it is in one of the runtime's native libraries */
     enum parking parking;
@@ -45,6 +76,9 @@ struct function {
     uint64_t outside_gc_ns;
 };
 
-/* Needs `origin`. Where the module's owner is unknown, its name decides. */
+/*
+ * Needs `origin`. Where the module's owner is unknown, its name decides. A native module of the
+ * framework's is a single-file program, which has the runtime built in.
+ */
 void function_classify(struct function *function, enum selftrace_owner owner, const char *module,
                        const char *name);

@@ -54,7 +54,12 @@ static bool load(struct curl *curl)
 
 static bool download(const char *url, FILE *to, struct error *error)
 {
-    static const long numbers[][2] = {{SET_FAIL_ON_STATUS, 1}, {SET_FOLLOW, 1}, {SET_MOST_REDIRECTS, MOST_REDIRECTS}, {SET_CONNECT_TIMEOUT, PATIENCE_S}, {SET_LEAST_SPEED, 1}, {SET_LEAST_SPEED_TIME, PATIENCE_S}};
+    static const long numbers[][2] = {{SET_FAIL_ON_STATUS, 1},
+                                      {SET_FOLLOW, 1},
+                                      {SET_MOST_REDIRECTS, MOST_REDIRECTS},
+                                      {SET_CONNECT_TIMEOUT, PATIENCE_S},
+                                      {SET_LEAST_SPEED, 1},
+                                      {SET_LEAST_SPEED_TIME, PATIENCE_S}};
     struct curl curl;
     void *handle = load(&curl) ? curl.init() : NULL;
     if (!handle)
@@ -89,7 +94,8 @@ static bool put_cache_folder(struct buf *path, struct error *error)
         buf_printf(path, "%s/.cache", home);
     else
         return error_set(error, "set XDG_CACHE_HOME or HOME, where its files are kept");
-    for (const char *const *part = (const char *const[]){"", "/selftrace", "/symbols", NULL}; *part; part++) {
+    for (const char *const *part = (const char *const[]){"", "/selftrace", "/symbols", NULL}; *part;
+         part++) {
         buf_put_text(path, *part);
         if (mkdir(buf_text(path), 0700) != 0 && errno != EEXIST)
             return error_set(error, "cannot make %s: %s", buf_text(path), error_text(errno));
@@ -102,7 +108,8 @@ static bool check(const char *path, const char *build_id, struct error *error)
 {
     SCOPED(elf_symbols) symbols = {0};
     return elf_symbols_read(&symbols, path, build_id) == ELF_READ ||
-           error_set(error, "what it has for the build id %s is no ELF file of that build", build_id);
+           error_set(error, "what it has for the build id %s is no ELF file of that build",
+                     build_id);
 }
 
 static bool fill_cache(const char *url, const char *build_id, struct buf *path, struct error *error)
@@ -113,7 +120,8 @@ static bool fill_cache(const char *url, const char *build_id, struct buf *path, 
     if (access(buf_text(path), R_OK) == 0)
         return true;
     SCOPED(buf) address = {0};
-    buf_printf(&address, "%.*s/_.debug/elf-buildid-sym-%s", (int)strlen(url) - (url[strlen(url) - 1] == '/'), url, build_id);
+    buf_printf(&address, "%.*s/_.debug/elf-buildid-sym-%s",
+               (int)strlen(url) - (url[strlen(url) - 1] == '/'), url, build_id);
     for (size_t digits = strlen(build_id); digits < ID_DIGITS; digits++)
         buf_put_u8(&address, '0');
     buf_put_text(&address, "/_.debug");
@@ -121,7 +129,8 @@ static bool fill_cache(const char *url, const char *build_id, struct buf *path, 
     if (!output_file_open(&file, buf_text(path), error))
         return false;
     bool ok = download(buf_text(&address), file.stream, error) &&
-              (fflush(file.stream) == 0 || error_set_system(error, errno, "cannot write %s", file.path)) &&
+              (fflush(file.stream) == 0 ||
+               error_set_system(error, errno, "cannot write %s", file.path)) &&
               check(file.temporary ? file.temporary : file.path, build_id, error);
     return output_file_close(&file, ok, error);
 }

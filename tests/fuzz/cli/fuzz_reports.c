@@ -1,7 +1,6 @@
 /* A file goes through every analysis into each of their reports, and into the findings. */
 #include <unistd.h>
 
-#include "cli/report/finding_list.h"
 #include "cli/report/summary.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/input_file.h"
@@ -15,8 +14,8 @@ static void run_reports(const struct analyses *analyses, bool json, size_t width
         if ((*report)->fill)
             report_put_analysis(&sheet, *report, analyses);
     }
-    summary_put(&sheet, analyses->model, analyses, &(struct report_options){0});
-    finding_list_put(&sheet, analyses, "it's\x1b");
+    summary_put(&sheet, analyses->model, analyses,
+                &(struct report_options){.same_selection = (const char *[]){"it's\x1b", NULL}});
     sheet_close(&sheet);
     if (out.failed)
         abort();

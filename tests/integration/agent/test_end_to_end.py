@@ -99,7 +99,7 @@ def test_a_sleep_is_charged_to_nobody(module_box, phases):
 
 def test_stacks_are_whole_through_qsort_and_600_calls(box):
     box.traced(box.dotnet("WholeStacks"), FAST)
-    burning = box.folded().through("Spin.Burn")
+    burning = box.folded(None, "--physical").through("Spin.Burn")
     sorting, deep = burning.through("WholeStacks.Compare"), burning.through("WholeStacks.Descend")
     assert sorting.total > 200_000 and deep.total > 200_000
     assert sorting.total + deep.total == burning.total
@@ -152,7 +152,7 @@ def test_a_killed_process_leaves_a_trace_with_names(box):
     assert not box.chunks()
     assert "Spin.Burn" in box.selftrace("report", box.output, "topN").stdout
     assert any(has_in_order(stack, "coreclr_execute_assembly", "Program.Main", "Spin.Burn")
-               for stack in box.folded())
+               for stack in box.folded(None, "--physical"))
 
 
 @pytest.mark.parametrize("options", ["", "shell", "orphan", "unpreloaded", "unpreloaded shell",

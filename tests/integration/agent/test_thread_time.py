@@ -12,8 +12,8 @@ from hosts import assert_sampled, compare
 PROFILE = {"SELFTRACE_PROFILES": "thread-time"}
 
 
-def wall(box, trace=None):
-    return box.folded(trace, "--view", "wall", "--idle")
+def wall(box, trace=None, *flags):
+    return box.folded(trace, "--view", "wall", "--idle", *flags)
 
 
 def callers(stacks, module):
@@ -44,7 +44,7 @@ def test_sleep_and_work_have_their_true_shares(module_box, naps, thread):
 @pytest.mark.parametrize("method, call", [("OnLock", "futex"), ("OnTask", "futex"),
                                           ("OnSocket", "recvmsg"), ("InLibc", "poll")])
 def test_a_blocked_thread_has_its_whole_mixed_stack(module_box, naps, method, call):
-    stacks = wall(module_box).through(f"Naps.{method}").ending_in(f"{call}]")
+    stacks = wall(module_box, None, "--physical").through(f"Naps.{method}").ending_in(f"{call}]")
     stack = max(stacks, key=stacks.get)
     assert stacks[stack] > 0.5 * sum(naps["Lengthy"].values())
     assert stack[0].startswith(LIBC)

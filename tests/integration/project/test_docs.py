@@ -27,7 +27,7 @@ COMMANDS_PAGE = "packaging/manual/commands_page.py"
 
 # Lines that are only parsed, and why.
 NOT_RUN = {
-    r"--server|--debuginfod|--symbol-server": "it names another machine; see test_push.py and test_reports.py",
+    r"--(symbol-)?server|--debuginfod": "it names another machine; see test_push, test_stack_views",
     r"^docker ": "it needs a container engine; test_deploy.py has bare roots",
     r"^(mount|chgrp|chmod|perf|echo) ": "it needs root and user_events; see tests/kernel/run",
     r"^(samples/demo|tests/|scripts/|\.ci/)": "it runs these tests, or takes minutes",

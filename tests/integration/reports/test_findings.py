@@ -2,11 +2,11 @@
 
 import functools
 import re
-import shlex
 from types import SimpleNamespace
 
 import pytest
 
+from findings import assert_next_shows_the_blamed
 from harness import DOTNET_MAJOR
 
 needs_wait_events = pytest.mark.skipif(DOTNET_MAJOR < 9, reason="needs WaitHandleWait, of .NET 9")
@@ -89,7 +89,16 @@ def test_the_summary_names_the_planted_method(module_box, recorded, fault, findi
     severities = [each["severity"] for each in findings]
     assert severities == sorted(severities)
     assert found["method"] in module_box.selftrace("report", trace).stdout.split("Findings")[1]
-    assert module_box.selftrace(*shlex.split(found["next"])[1:]).stdout
+    assert_next_shows_the_blamed(module_box, findings)
+
+
+@pytest.mark.parametrize("flags", [["--my-code", "System.*", "--from", "1ms"],
+                                   ["--my-code", "none"], ["--verbose", "--physical", "--lines"]])
+@pytest.mark.parametrize("fault", ["HotSpot", "GcTime", "Gen2Rate"])
+def test_the_next_command_selects_as_the_summary_did(module_box, recorded, fault, flags):
+    findings = module_box.report("summary", *flags, trace=recorded(fault).trace)["findings"]
+    assert any(each["method"] for each in findings)
+    assert_next_shows_the_blamed(module_box, findings)
 
 
 def test_a_healthy_service_gets_no_finding(module_box, recorded):

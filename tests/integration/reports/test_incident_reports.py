@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from findings import assert_next_shows_the_blamed
 from made_incidents import BLOCKED, Incident
 from nettrace_builder import END_MARKER, chunk_name, lz4
 from service import MB
@@ -17,6 +18,7 @@ def save(box, incident):
 
 def summary_of(box, incident, *flags):
     summary = box.report("summary", *flags, trace=save(box, incident))
+    assert_next_shows_the_blamed(box, summary["findings"])
     return summary["processes"][0], {each["id"]: each for each in summary["findings"]}
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from findings import assert_next_shows_the_blamed
 from harness import REPO, wait_until
 from service import MB, Service, child_group, limit_cpu, stand_in
 
@@ -58,6 +59,7 @@ def assert_holds_the_time_before(box, trace):
 
 def finding(box, trace, name):
     found = [each for each in box.report("summary", trace=trace)["findings"] if each["id"] == name]
+    assert_next_shows_the_blamed(box, found)
     return found[0] if found else {}
 
 

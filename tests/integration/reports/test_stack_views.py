@@ -165,6 +165,8 @@ def test_callers_callees_modules_and_kinds(box):
                                    (["--from", "1h"], 1, "select nothing"),
                                    (["--thread", "77"], 1, "selects nothing"),
                                    (["--symbols", "missing"], 2, "not a folder"),
+                                   (["--mine", "--callers", "x"], 2, "does not go"),
+                                   (["--symbol-server", "server"], 2, "http://"),
                                    (["--debuginfod", "server"], 2, "http://")):
         assert message in box.selftrace("report", trace, "topN", *flags, status=status).stderr
 
@@ -250,6 +252,40 @@ def test_debuginfod_is_asked_only_at_the_server_that_the_user_names(stripped):
         assert "spin!burn" in names("--debuginfod", f"{url}/named")
         server.shutdown()
     assert asked and all(path.startswith("/named/buildid/") for path in asked)
+
+
+def test_a_symbol_server_is_asked_once_for_each_file_and_only_the_right_build_is_kept(stripped):
+    box, debug, build_id = stripped
+    key = f"/_.debug/elf-buildid-sym-{build_id}/_.debug"
+    files = {"/blob": debug.read_bytes(), f"/wrong{key}": b"<html>Please log in</html>"}
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            status = (302 if self.path == f"/good{key}" else 500 if "/broken" in self.path
+                      else 200 if self.path in files else 404)
+            self.send_response(status)
+            self.send_header("Location", "/blob")
+            self.end_headers()
+            self.wfile.write(files.get(self.path, b""))
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+        def ask(path):
+            report = box.report("topN", "--inclusive", "-n", 99, "--symbol-server",
+                                f"http://127.0.0.1:{server.server_port}{path}")
+            return "spin!burn" in str(report["functions"]), " ".join(report["warnings"])
+
+        assert ask("/empty") == (False, "")
+        for path, cause in ("/wrong", "no ELF file of that build"), ("/broken", "status 500"):
+            named, warnings = ask(path)
+            assert not named and warnings.count(cause) == 1
+        assert not list((box.home / ".cache/selftrace/symbols").iterdir())
+        assert ask("/good/") == ask("/good") == (True, "")
+        server.shutdown()
+    assert asked.count(f"/good{key}") == 1
 
 
 def test_a_spinning_worker_and_a_loop_in_an_unnamed_stub_wait_for_work(box):

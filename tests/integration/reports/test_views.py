@@ -2,6 +2,7 @@
 
 import pytest
 
+from findings import assert_next_shows_the_blamed
 from nettrace_builder import MS, RUNTIME, Stream, definition, text, u32, u64
 
 START, STOP, RESTART, SIZES, SUSPEND, THROW = (definition(RUNTIME, n) for n in (1, 2, 3, 4, 9, 80))
@@ -43,8 +44,9 @@ def report(box, stream, name, lasting=None):
 
 
 def severities(box, stream, lasting):
-    return {each["id"]: each["severity"]
-            for each in report(box, stream, "summary", lasting)["findings"]}
+    findings = report(box, stream, "summary", lasting)["findings"]
+    assert_next_shows_the_blamed(box, findings)
+    return {each["id"]: each["severity"] for each in findings}
 
 
 def test_a_background_collection_has_both_its_pauses_and_no_others(box):

@@ -23,7 +23,8 @@ def trace(box, stacks, *args, events=EVENTS, more=""):
 
 
 def listed(box, output):
-    return [event for event in box.report("events", "--list", trace=output)["events"]
+    return [event for event in box.report("events", "--list", "--physical",
+                                          trace=output)["events"]
             if event["provider"] in (RUNTIME, "Deli")]
 
 

@@ -62,7 +62,7 @@ def is_right(stack):
 
 
 def sampled(box):
-    return box.folded().where(lambda stack: "[unsampled]" not in stack[0])
+    return box.folded(None, "--physical").where(lambda stack: "[unsampled]" not in stack[0])
 
 
 def assert_share(stacks, predicate, least):

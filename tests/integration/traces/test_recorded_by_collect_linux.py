@@ -49,7 +49,7 @@ def test_the_kernels_sleeping_threads_are_idle(box, trace):
 
 
 def test_the_summary_lists_the_busiest_processes_first_and_no_idle_one(box, trace):
-    lines = box.selftrace("report", trace).stdout.split("Top 10 Functions")[0].splitlines()
+    lines = box.selftrace("report", trace).stdout.split("\nFindings\n")[0].splitlines()
     assert lines[0].startswith("Process   dotnet, PID") and len(lines) <= 9
     assert not any(" 0 samples" in line for line in lines)
     assert len(box.report("summary", trace=trace)["processes"]) > 20
