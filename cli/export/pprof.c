@@ -281,4 +281,5 @@ static bool write_file(struct recording *recording, enum view view, const char *
 }
 
 const struct exporter pprof_exporter = {
-    "pprof", "pb.gz", "For `go tool pprof`.", write_file, .shape = EXPORT_SUMS, .with_lines = true};
+    "pprof",           "pb.gz", "For `go tool pprof`.", write_file, .shape = EXPORT_LABELLED,
+    .with_lines = true};

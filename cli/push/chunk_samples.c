@@ -50,7 +50,7 @@ static void on_sample(void *context, const struct model_sample *sample)
                 : placed.event < chunk->wanted_from.first_event)
         return;
     placed_samples *list = is_wait ? &chunk->waits : &chunk->points;
-    placed.labels = find_labels(chunk, sample->context.labels);
+    placed.labels = find_labels(chunk, sample_labels(chunk->labeller, sample, &chunk->told));
     VEC_PUSH(list, placed);
 }
 
@@ -76,9 +76,10 @@ static int by_view_and_time(const void *left, const void *right)
 }
 
 bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *file,
-                        struct model_options loading, struct period from, struct error *error)
+                        struct model_options loading, struct sample_labeller *labeller,
+                        struct period from, struct error *error)
 {
-    *chunk = (struct chunk_samples){.wanted_from = from};
+    *chunk = (struct chunk_samples){.wanted_from = from, .labeller = labeller};
     struct trace_run run = {.files = file, .file_count = 1};
     struct trace trace = {.path = file->path, .runs = {&run, 1, 1}};
     struct model_observer observer = {
@@ -163,7 +164,8 @@ void chunk_samples_sum(struct chunk_samples *chunk, struct period period)
     }
 }
 
-static bool is_new_in_profile(struct chunk_samples *chunk, uint32_t function, uint32_t file, uint32_t line)
+static bool is_new_in_profile(struct chunk_samples *chunk, uint32_t function, uint32_t file,
+                              uint32_t line)
 {
     bool added;
     const uint32_t key[] = {function, file, line};
@@ -220,6 +222,7 @@ void chunk_samples_release(struct chunk_samples *chunk)
     VEC_RELEASE(&chunk->waits);
     VEC_RELEASE(&chunk->sums);
     VEC_RELEASE(&chunk->summed);
+    buf_release(&chunk->told);
     buf_release(&chunk->text);
     map_release(&chunk->in_profile);
 }

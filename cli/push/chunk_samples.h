@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cli/export/pprof.h"
+#include "cli/export/sample_labels.h"
 #include "cli/push/ledger.h"
 #include "lib/base/clock.h"
 
@@ -38,6 +39,8 @@ struct chunk_samples {
 
     uint64_t events;
     struct period wanted_from;
+    struct sample_labeller *labeller;
+    struct buf told;
     struct buf text;
     struct map sum_indexes;
     placed_samples sums;
@@ -47,7 +50,8 @@ struct chunk_samples {
 
 /* Keeps what is in `from` or after it. Release it either way. */
 bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *file,
-                        struct model_options loading, struct period from, struct error *error);
+                        struct model_options loading, struct sample_labeller *labeller,
+                        struct period from, struct error *error);
 /*
  * Moves `period` on to the next one. False where that is not yet over, or with `to_the_end`,
  * where nothing is left.

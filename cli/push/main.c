@@ -128,6 +128,7 @@ static bool open_sender(struct push *push, struct error *error)
 {
     const struct http_settings *http = &push->server.http;
     struct sender *sender = &push->sender;
+    sender->labeller = pyroscope_labeller(&push->server);
     SCOPED(buf) path = {0};
     if (push->flags[STATE].given)
         buf_put_text(&path, push->flags[STATE].text);
@@ -180,6 +181,7 @@ static int run(const struct arguments *arguments)
     else if (installation_load_settings(&settings, NULL, NULL, 0))
         code = follow(&push, settings.output);
     ledger_release(&push.sender.ledger);
+    sample_labeller_release(&push.sender.labeller);
     pyroscope_release(&push.server);
     return code;
 }

@@ -22,6 +22,8 @@ enum {
 /* The server takes 30 labels by default. Five more are ours, and a program may set eight. */
 enum {
     MOST_LABELS = 17,
+    PROGRAMS_LABELS = 8,
+    MOST_ROUTES = 200, /* each is a series for each type and process, of 5000 by default */
     LONGEST_LABEL = 1024,
 };
 
@@ -69,6 +71,16 @@ bool pyroscope_set_label(struct pyroscope *server, struct span name, const char 
            error_set(error,
                      "over the limit of %d labels, which includes hostname, pod and the like",
                      MOST_LABELS);
+}
+
+struct sample_labeller pyroscope_labeller(const struct pyroscope *server)
+{
+    return (struct sample_labeller){
+        .without_route = map_find(&server->labels, ROUTE_LABEL, strlen(ROUTE_LABEL)),
+        .without_span = map_find(&server->labels, SPAN_LABEL, strlen(SPAN_LABEL)),
+        .most_labels = PROGRAMS_LABELS + MOST_LABELS - server->labels.count,
+        .most_routes = MOST_ROUTES,
+    };
 }
 
 bool pyroscope_set_address(struct pyroscope *server, const char *url, const char *tenant,
@@ -192,7 +204,7 @@ enum delivery pyroscope_judge(struct http_exchange *exchange, struct error *erro
     bool is_denied = status == STATUS_UNAUTHORIZED || status == STATUS_FORBIDDEN;
     error_set(error, "HTTP %ld%s%s%.*s", status,
               is_denied       ? " (check the token or password, and the tenant)"
-              : has_no_series ? " (--label pid= makes fewer series)"
+              : has_no_series ? " (--label pid= or route= makes fewer series)"
                               : "",
               message[0] ? ": " : "", (int)MIN(strcspn(message, "\r\n"), 400), message);
     json_decref(fault);

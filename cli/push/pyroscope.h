@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/export/pprof.h"
+#include "cli/export/sample_labels.h"
 #include "cli/push/http.h"
 #include "lib/nettrace/chunk_name.h"
 
@@ -20,6 +21,8 @@ struct pyroscope {
 /* A later one replaces an earlier one, and an empty value leaves the label out. */
 bool pyroscope_set_label(struct pyroscope *server, struct span name, const char *value,
                          struct error *error);
+/* What samples may have beside the labels that are set. The caller releases it. */
+struct sample_labeller pyroscope_labeller(const struct pyroscope *server);
 /* Checks the URL and the tenant, which may be NULL. */
 bool pyroscope_set_address(struct pyroscope *server, const char *url, const char *tenant,
                            struct error *error);

@@ -137,7 +137,8 @@ static bool read_chunk(struct job *job, int fd, bool is_abandoned)
     if (!bookmark->in_period)
         from = (struct period){.first_event = from.end_event, .from_ns = from.to_ns};
     SCOPED(chunk_samples) chunk = {0};
-    bool loaded = chunk_samples_load(&chunk, job->file, job->sender->loading, from, job->error);
+    bool loaded = chunk_samples_load(&chunk, job->file, job->sender->loading,
+                                     &job->sender->labeller, from, job->error);
     const struct warnings *warnings = &chunk.model.warnings;
     /* It may have gone half way through the reading. The next pass finds that out. */
     bool gone = is_deleted(fd);

@@ -1,6 +1,7 @@
 /* Follows a folder of chunks, and sends each period of each run once. */
 #pragma once
 
+#include "cli/export/sample_labels.h"
 #include "cli/push/outbox.h"
 
 struct sender {
@@ -8,6 +9,7 @@ struct sender {
     uint64_t period_ns;
     struct pyroscope *server;
     struct model_options loading; /* without an observer */
+    struct sample_labeller labeller;
     struct ledger ledger;
     struct push_tally tally;
     uint64_t passes;

@@ -15,7 +15,7 @@ import pytest
 from harness import wait_until
 from made_incidents import BLOCKED, METHODS, Incident
 from nettrace_builder import MS, chunk_name, lz4
-from pyroscope import RATE_LIMIT, SERIES_LIMIT, Pyroscope, fields
+from pyroscope import RATE_LIMIT, SERIES_LIMIT, Pyroscope, fields, write_as_of
 from system_call_filter import only_unix_sockets
 
 SMALL_CHUNKS = "[storage]\nflush_interval = 50ms\nchunk_duration = 100ms"
@@ -25,13 +25,6 @@ SMALL_CHUNKS = "[storage]\nflush_interval = 50ms\nchunk_duration = 100ms"
 def server():
     with Pyroscope() as made:
         yield made
-
-
-def write_as_of(box, started, data, **name):
-    """The server takes only what is recent."""
-    date = [started.tm_year, started.tm_mon, 0, *started[2:6], 0]
-    data = data.replace(struct.pack("<8H", 2026, 1, 5, 2, 3, 4, 5, 0), struct.pack("<8H", *date), 1)
-    return box.write(f"traces/{chunk_name(**name)}", lz4(data))
 
 
 @pytest.fixture

@@ -10,12 +10,14 @@ import http.server
 import json
 import re
 import ssl
+import struct
 import threading
 import time
 import uuid
 from dataclasses import dataclass
 
 from browser import output_of
+from nettrace_builder import chunk_name, lz4
 
 CALL = "/push.v1.PusherService/Push"
 # As pkg/ingester and pkg/distributor answer.
@@ -46,6 +48,25 @@ def fields(data):
     return found
 
 
+def write_as_of(box, started, data, **name):
+    """The server takes only what is recent."""
+    date = [started.tm_year, started.tm_mon, 0, *started[2:6], 0]
+    data = data.replace(struct.pack("<8H", 2026, 1, 5, 2, 3, 4, 5, 0), struct.pack("<8H", *date), 1)
+    return box.write(f"traces/{chunk_name(**name)}", lz4(data))
+
+
+def weights_by_labels(gzipped):
+    """Of a pprof file. Each key is a tuple of pairs."""
+    profile = fields(gzip.decompress(gzipped))
+    strings = [text.decode() for text in profile[6]]
+    weights = {}
+    for sample in map(fields, profile[2]):
+        labels = tuple((strings[label[1][0]], strings[label[2][0]])
+                       for label in map(fields, sample.get(3, [])))
+        weights[labels] = weights.get(labels, 0) + sample[2][0]
+    return weights
+
+
 @dataclass
 class Profile:
     id: str
@@ -71,8 +92,7 @@ def read_profile(body):
     samples = [fields(each) for each in profile[2]]
     assert strings[0] == "" and "-" not in kinds[0]
     assert len(plain) <= 2 << 20 and 0 < len(samples) <= 16000
-    label_sets = {tuple((strings[label[1][0]], strings[label[2][0]])
-                        for label in map(fields, each.get(3, []))) for each in samples}
+    label_sets = set(weights_by_labels(sample[1][0]))
     # The server adds a sample's labels to those of its series, and checks them again.
     for merged in ([*pairs, *more] for more in label_sets):
         assert len(dict(merged)) <= 30
