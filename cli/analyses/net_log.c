@@ -44,7 +44,8 @@ void net_log_see_sample(struct net_log *log, const struct model_sample *sample)
         return;
     uint32_t route = net_log_intern(log, context->route);
     map_add_u64(&log->sampled_routes, route, NULL);
-    if (context->span_id)
+    /* Without requests to join them to, spans would only fill memory. */
+    if (context->span_id && log->operations.count > 0)
         map_add_u64(&log->routes_by_span, strtoull(context->span_id, NULL, 16), NULL)->value =
             route;
 }

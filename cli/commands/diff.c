@@ -67,7 +67,8 @@ static const struct option_spec options[] = {
                 .help = "How many functions or types to list each way: 10."},
     [INCLUSIVE] = {.names = {"--inclusive"}, .help = "Weigh a function with its callees."},
     [REDACT] = {.names = {"--redact"},
-                .help = "Leave out all text but the names of code: paths, labels, warnings."},
+                .help =
+                    "Leave out all text but the names of code: paths, labels, routes, warnings."},
     [VERBOSE] = {.names = {"-v", "--verbose"},
                  .help = "Show parameters, which keeps overloads apart."},
     SELECTION_OPTIONS(SELECTION),
@@ -177,9 +178,10 @@ static bool read_selection(struct selection *selection, const struct option_valu
                            struct error *error)
 {
     return selection_read(selection, &flags[SELECTION], error) &&
-           (selection->split == SPLIT_NONE || selection->split == SPLIT_LABEL ||
-            error_set(error, "--split is refused but by label, since ids differ from one run to "
-                             "the next; choose with --process or --thread"));
+           (selection->split == SPLIT_NONE || selection->split >= SPLIT_LABEL ||
+            error_set(error,
+                      "--split is refused but by route or label, since ids differ from one run to "
+                      "the next; choose with --process or --thread"));
 }
 
 static int load_traces(struct diff *diff, struct buf *path, const struct option_value *flags)
@@ -199,8 +201,7 @@ static int load_traces(struct diff *diff, struct buf *path, const struct option_
         VEC_FOREACH (run, &trace->runs)
             run->redacted = diff->redacted;
     }
-    if (!side_load(&diff->sides[SIDE_A], loading, diff->per_second, &error) ||
-        !side_load(&diff->sides[SIDE_B], loading, diff->per_second, &error))
+    if (!diff_load(diff, loading, &error))
         return exit_code_of(false, &error);
     diff->view = flags[VIEW].given ? (enum view)flags[VIEW].number : diff_default_view(diff);
     VEC_FOREACH (rule, &diff->job->rules) {
@@ -281,9 +282,9 @@ const struct command command_diff = {
         "Shows what grew and shrank from A to B by more than sampling noise. Each is a chunk, a\n"
         "folder of chunks, or a nettrace file from any tool.\n"
         "\n"
-        "A RULE is MEASURE>LIMIT. MEASURE is a view (cpu, alloc, exceptions, ...), gc-pause, or\n"
-        "method:NAME for the stacks through any function with NAME in its name. LIMIT is growth,\n"
-        "as in 10%, 50ms, 20MB or 100.\n"
+        "A RULE is MEASURE>LIMIT. MEASURE is a view (cpu, alloc, exceptions, ...), gc-pause,\n"
+        "route:GLOB, or method:NAME for the stacks through any function with NAME in its name.\n"
+        "LIMIT is growth, as in 10%, 50ms, 20MB or 100.\n"
         "\n"
         "Of two heap snapshots, it names the leak and its holder. MEASURE is then heap, objects\n"
         "or type:NAME. Of two files of counters, it compares means. MEASURE is then a part of a\n"
@@ -291,6 +292,7 @@ const struct command command_diff = {
     .examples =
         "selftrace diff before.nettrace after.nettrace\n"
         "selftrace diff main/ branch/ --fail-on 'cpu>10%' --fail-on 'method:Cart.Total>50ms'\n"
+        "selftrace diff main/ branch/ --fail-on 'route:GET /api/orders/*>20%'\n"
         "selftrace diff monday/ tuesday/ --per-second --format html -o change.html\n"
         "selftrace diff before.gcdump after.gcdump --fail-on 'heap>20MB'\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = SIDE_COUNT},

@@ -1,15 +1,18 @@
 """Routes, trace ids and async callers, over traces whose figures are known exactly."""
 
+import resource
+
 import pytest
 
 from made_requests import (BLOCKED, COMPLETE, CORE, CUT, GONE, ORDER, POOL, RESUME, SEARCH, SERVER,
-                           START, UNREAD, Service)
-from nettrace_builder import MS
+                           START, UNREAD, Service, many_requests)
+from nettrace_builder import MS, RUNTIME, chunk_name, definition, lz4, text, u32, u64
 
 GET, LOAD, PRICE = "Shop!Orders.Get", "Shop!Orders.LoadAsync", "Shop!Orders.Price"
 FIND, READ = "Shop!Catalog.FindAsync", "System.Net.Sockets!Socket.ReadAsync"
 UNKNOWN_CALLERS, FROM_THE_POOL = "selftrace![unknown callers]", "selftrace![thread pool]"
 TRACE = 0x0af7651916cd43dd8448eb211c80319c
+SPAN = 0xb7ad6b7169203331
 SAMPLE_US = 10_000
 
 
@@ -142,3 +145,100 @@ def test_a_route_opens_into_the_programs_own_stacks(box):
     (process,) = box.report("requests", "--route", ORDER, trace=trace)["processes"]
     assert [(row["stack"], row["time_us"] // SAMPLE_US) for row in process["stacks"]] == [
         ([LOAD, GET], 8), ([GET], 2)]
+
+
+def busy(orders, searches, version=2):
+    service = Service(version)
+    if version == 1:
+        return (service.cpu([*POOL, *RESUME, LOAD], times=orders)
+                .cpu([*POOL, *RESUME, FIND], times=searches))
+    return service.resumed(ORDER, GET, LOAD, times=orders).resumed(SEARCH, FIND, times=searches)
+
+
+def compared(box, before, after, *flags, status=0):
+    return box.selftrace("diff", written(box, before, "a.nettrace"),
+                         written(box, after, "b.nettrace"), "--format", "json", *flags,
+                         status=status)
+
+
+def test_diff_compares_and_gates_by_route(box):
+    result = compared(box, busy(200, 600), busy(500, 300), "--fail-on", "route:/api/orders/*>50%",
+                      "--fail-on", f"route:{SEARCH}>1%", "--fail-on", "cpu>1%", status=3).json()
+    assert [(row["name"], row["change_us"]) for row in result["routes_grew"]] == [(ORDER, 3e6)]
+    assert [row["name"] for row in result["routes_shrank"]] == [SEARCH]
+    assert [rule["failed"] for rule in result["rules"]] == [True, False, False]
+    assert not result["physical"]
+
+
+def test_the_total_of_a_route_is_as_noisy_as_its_samples(box):
+    gate = ["--route", ORDER, "--fail-on", "cpu>5%"]
+    assert compared(box, busy(100, 700), busy(115, 685), *gate).json()["totals"][0][
+        "verdict"] == "noise"
+    compared(box, busy(0, 800), busy(100, 700), *gate, status=3)
+
+
+@pytest.mark.parametrize("before, flags, message", [
+    (busy(9, 9), ["--fail-on", "route:/nothing>1%"], "no route of either trace"),
+    (busy(9, 9), ["--route", "/nothing"], "selects nothing in either trace"),
+    (busy(9, 9), ["--route", ORDER, "--fail-on", "gc-pause>1%"], "has no routes to select by"),
+    (busy(9, 9).exception([PRICE]), ["--route", ORDER, "--fail-on", "exceptions>1"],
+     "has no routes to select by"),
+    (busy(9, 9, version=1), ["--fail-on", "route:*>1%"], "has no routes"),
+    (busy(9, 9, version=1), ["--route", "*"], "holds no routes"),
+])
+def test_a_gate_by_route_never_passes_for_want_of_data(box, before, flags, message):
+    assert message in compared(box, before, busy(9, 9), *flags, status=1).stderr
+
+
+@pytest.mark.parametrize("version", [1, 2], ids=["format_1", "callers_unread"])
+def test_traces_are_compared_at_the_detail_that_both_have(box, version):
+    plain = (Service(version).cpu([*POOL, *RESUME, LOAD], times=400)
+             .cpu([*POOL, *RESUME, FIND], times=400))
+    result = compared(box, plain, busy(400, 400), "--inclusive").json()
+    assert result["physical"]
+    assert result["grew"] == result["shrank"] == result["within_noise"] == []
+
+
+def test_redaction_leaves_no_route_or_id_and_still_selects(box):
+    trace = written(box, shop().resumed(ORDER, GET, trace=TRACE, span=SPAN))
+    assert samples(box, trace, "--redact", "--route", SEARCH, "--split", "route") == {
+        ("route![redacted]", SERVER, FIND): 10}
+    safe = box.path / "safe.nettrace"
+    box.selftrace("convert", trace, "--format", "nettrace", "--redact", "-o", safe)
+    for secret in (text(ORDER), u64(TRACE >> 64), u64(TRACE % (1 << 64)), u64(SPAN)):
+        assert secret in trace.read_bytes() and secret not in safe.read_bytes()
+    assert samples(box, safe) == samples(box, trace)
+    for words in (["convert", trace, "--format", "html"], ["diff", trace, trace]):
+        assert "/api/" not in box.selftrace(*words, "--redact", "-o", "-").stdout
+
+
+def test_a_merged_file_keeps_each_processs_contexts(box):
+    folder = box.mkdir("runs")
+    for pid, service in ((42, shop()), (43, Service(pid=43).resumed(ORDER, FIND, times=30))):
+        box.write(f"runs/{chunk_name(pid=pid)}", lz4(service.whole()))
+    box.selftrace("convert", folder, "--format", "nettrace", "-o", "merged.nettrace")
+    merged = samples(box, box.path / "merged.nettrace", "--split", "route")
+    assert merged == samples(box, folder, "--split", "route")
+    assert merged[f"route!{ORDER}", SERVER, FIND] == 30
+
+
+def test_a_blocked_worker_is_known_although_the_pools_loop_is_left_out(box):
+    wait = CORE + "Threading.Tasks.Task.InternalWait"
+    told = dict(kept=2, callers=[GET])
+    service = (Service().state(BLOCKED, [*POOL, *RESUME, LOAD, wait], **told)
+               .state(BLOCKED, ["Shop!Own.Thread", *RESUME, LOAD, wait], step=70 * MS, **told)
+               .state(GONE, [], step=500 * MS))
+    service.stream.event(definition(RUNTIME, 50), u32(1, 0) + bytes(2))
+    (process,) = box.report("threadpool", trace=written(box, service))["processes"]
+    assert [(row["method"], row["time_us"]) for row in process["methods"]] == [
+        (LOAD, 70_000)]
+
+
+def test_memory_does_not_grow_with_the_trace_ids(box):
+    """They and their spans' ids alone are 7 MB."""
+    trace = box.write("many.nettrace", many_requests(300_000))
+    summary, requests = (box.selftrace(
+        "report", trace, name, "--route", ORDER, "--format", "json",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (6 << 20,) * 2)).json()
+        for name in ("summary", "requests"))
+    assert summary["total_us"] == requests["processes"][0]["cpu_us"] == 300_000 * SAMPLE_US
