@@ -9,15 +9,15 @@ void context_identify(const struct sample_context *context, uint64_t time)
         code_map_identify(await_address(context->awaiters[i]), time, CODE_EPOCH_UNKNOWN);
 }
 
-static uint32_t write_awaiters(const struct sample_context *context, struct chunk *chunk,
-                               struct names *names, uint64_t time)
+static void identify_awaiters(const struct sample_context *context, struct chunk *chunk,
+                              struct names *names, uint64_t time)
 {
     uint64_t addresses[CONTEXT_MAX_AWAITERS];
     uint32_t count = MIN(context->awaiter_count, CONTEXT_MAX_AWAITERS);
     for (uint32_t i = 0; i < count; i++)
         addresses[i] = await_address(context->awaiters[i]);
     struct stack_origin origin = {.time = time, .epoch = CODE_EPOCH_UNKNOWN};
-    return count > 0 ? names_write_stack(names, chunk, addresses, count, origin) : 0;
+    names_identify(names, chunk, addresses, count, origin);
 }
 
 void context_write(const struct sample_context *context, struct chunk *chunk, struct names *names,
@@ -27,7 +27,8 @@ void context_write(const struct sample_context *context, struct chunk *chunk, st
         return;
     /* A stack ends in a root or a marker, so one that is no longer was cut above the chain. */
     bool is_joined = context->kept > 0 && context->kept < subject.frame_count;
-    uint32_t stack = is_joined ? write_awaiters(context, chunk, names, subject.stack_time) : 0;
+    if (is_joined)
+        identify_awaiters(context, chunk, names, subject.stack_time);
     buf_put_u64(&chunk->payload, subject.thread_id);
     const uint16_t *route = sample_context_route(context);
     for (uint32_t i = 0; i < context->route_units && route[i] != 0; i++)
@@ -39,7 +40,9 @@ void context_write(const struct sample_context *context, struct chunk *chunk, st
     buf_put_u32(&chunk->payload, is_joined ? context->kept : 0);
     buf_put_u32(&chunk->payload,
                 context->flags | (context->kept > 0 && !is_joined ? SELFTRACE_CONTEXT_UNREAD : 0));
-    chunk_write_for_thread(chunk, OWN_CONTEXT, subject.time, SELFTRACE_NO_THREAD, stack);
+    for (size_t i = 0; is_joined && i < names->ids.count; i++)
+        buf_put_u64(&chunk->payload, names->ids.items[i]);
+    chunk_write_for_thread(chunk, OWN_CONTEXT, subject.time, SELFTRACE_NO_THREAD, 0);
 }
 
 void kept_context_set(struct kept_context *kept, const struct sample *sample)

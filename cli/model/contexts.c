@@ -30,7 +30,8 @@ static uint32_t route_id(struct contexts *contexts, const char *name)
 
 void contexts_take(struct contexts *contexts, const struct nettrace_event *event)
 {
-    struct context_fields told = decode_context(event);
+    struct cursor payload = event_payload(event);
+    struct context_fields told = decode_next_context(&payload, event->pointer_size);
     contexts->is_pending = told.whole;
     if (!told.whole)
         return;
@@ -44,10 +45,11 @@ void contexts_take(struct contexts *contexts, const struct nettrace_event *event
     contexts->timestamp = event->timestamp;
     contexts->kept = told.Kept;
     contexts->flags = told.Flags;
-    contexts->callers_serial = event->stack_serial;
+    contexts->callers_serial =
+        map_index(&contexts->chains, map_add(&contexts->chains, payload.at, payload.left, NULL));
     contexts->callers.count = 0;
-    for (size_t i = 0; i < event->frame_count; i++)
-        VEC_PUSH(&contexts->callers, event->frames[i]);
+    while (payload.left >= sizeof(uint64_t))
+        VEC_PUSH(&contexts->callers, cursor_u64(&payload));
 }
 
 const uint64_t *contexts_join(struct contexts *contexts, const struct nettrace_event *event,
@@ -114,6 +116,7 @@ struct sample_context contexts_describe(const struct contexts *contexts,
 void contexts_release(struct contexts *contexts)
 {
     map_release(&contexts->routes);
+    map_release(&contexts->chains);
     VEC_RELEASE(&contexts->callers);
     VEC_RELEASE(&contexts->joined);
     buf_release(&contexts->text);

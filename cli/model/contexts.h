@@ -28,6 +28,7 @@ struct contexts {
     const struct selection *selection;
     bool is_redacted;
     struct map routes; /* the value says whether --route selects it */
+    struct map chains; /* of callers; an entry's index is its serial */
 
     bool is_pending; /* its record is still to come */
     bool applies;    /* to the event at hand */

@@ -162,7 +162,14 @@ void redactor_start_file(struct redactor *redactor, const struct nettrace_header
     redactor->visitor.pointer_size = header->pointer_size;
 }
 
-/* Bytes that no description covers are left out, and so is a payload that does not fit its own. */
+/* Frames and places, which follow the fields that these describe. */
+static bool ends_in_numbers(const struct nettrace_type *type)
+{
+    return strcmp(type->provider, SELFTRACE_PROVIDER) == 0 &&
+           (type->event_id == SELFTRACE_EVENT_CONTEXT || type->event_id == SELFTRACE_EVENT_PLACE);
+}
+
+/* Other undescribed bytes are left out, and so is a payload that does not fit its description. */
 void redactor_apply(struct redactor *redactor, struct nettrace_event *event)
 {
     struct cursor payload = cursor_over(event->payload, event->payload_size);
@@ -185,6 +192,8 @@ void redactor_apply(struct redactor *redactor, struct nettrace_event *event)
     buf_clear(rewriting.out);
     bool fits = nettrace_fields_decode(rewriting.open[0].next, count, &rewriting.payload,
                                        &redactor->visitor);
+    if (ends_in_numbers(event->type))
+        buf_put(rewriting.out, rewriting.payload.at, rewriting.payload.left);
     event->payload = rewriting.out->data;
     event->payload_size = fits ? (uint32_t)rewriting.out->size : 0;
 }

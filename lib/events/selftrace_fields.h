@@ -39,6 +39,10 @@ DECODER(thrown, THROWN_FIELDS)
 DECODER(request_window, REQUEST_WINDOW_FIELDS)
 #define PROVIDER_FIELDS(F, O) F(text, Name) F(u64, Keywords) F(u32, Level)
 DECODER(provider, PROVIDER_FIELDS)
+/*
+ * The callers' frames follow, a u64 each. As the event's stack they would make TraceEvent take
+ * SELFTRACE_NO_THREAD for a thread, and dotnet-trace would charge all our events with time.
+ */
 #define CONTEXT_FIELDS(F, O) \
     F(u64, ThreadId) F(text, Route) F(u64, TraceIdHigh) F(u64, TraceIdLow) F(u64, SpanId) \
     F(u32, Kept) F(u32, Flags)

@@ -191,8 +191,8 @@ static void on_overflow(int number, siginfo_t *info, void *context)
 
 NOINLINE static void descend(volatile char *above) /* NOLINT(misc-no-recursion) */
 {
-    volatile char room[512] = {*above};
-    burn(0.00001);
+    volatile char room[2048] = {*above};
+    burn(0.00002);
     if (!done)
         descend(room);
     *above = room[0];

@@ -49,7 +49,7 @@ class Service:
         self.time += step
         if route or kept or trace or flags:
             told = u64(THREAD) + text(route) + u64(*divmod(trace, 1 << 64), span) + u32(kept, flags)
-            self.stream.event(CONTEXT, told, self.time, 0, awaiting)
+            self.stream.event(CONTEXT, told + u64(*awaiting), self.time, 0)
         self.stream.event(kind, payload, self.time, THREAD, frames)
         return self
 

@@ -55,13 +55,23 @@ static void read_two_strings(struct cursor *payload, struct buf *text)
     utf16_read(payload, text);
 }
 
-static void read_context(struct cursor *payload, struct buf *text)
+static void put_frame(const struct reading *reading, uint64_t frame, bool is_first,
+                      struct buf *text)
+{
+    const struct map_entry *name = map_find_u64(&reading->names, frame);
+    assert_true(name || frame == NAMELESS_FUNCTION);
+    buf_printf(text, "%s%s", is_first ? "" : ";", name ? (const char *)name->pointer : "?");
+}
+
+static void read_context(const struct reading *reading, struct cursor *payload, struct buf *text)
 {
     struct context_fields fields = decode_next_context(payload, 0);
     buf_printf(text, "%u ", (unsigned)fields.ThreadId);
     event_text_put(text, fields.Route);
     buf_printf(text, " %u kept %u flags %u ", (unsigned)fields.TraceIdLow, fields.Kept,
                fields.Flags);
+    for (bool is_first = true; payload->left > 0; is_first = false)
+        put_frame(reading, cursor_u64(payload), is_first, text);
 }
 
 static void read_payload(struct reading *reading, struct read_event *read, struct cursor *payload,
@@ -75,7 +85,7 @@ static void read_payload(struct reading *reading, struct read_event *read, struc
         cursor_varuint(payload);
         read->number = cursor_varuint(payload);
     } else if (strcmp(read->kind, "Context") == 0) {
-        read_context(payload, text);
+        read_context(reading, payload, text);
     } else if (strcmp(read->kind, "Loss") == 0) {
         read_two_strings(payload, text);
         read->number = cursor_u64(payload);
@@ -113,11 +123,9 @@ static bool on_event(void *context, const struct nettrace_event *event, struct e
     struct buf text = {0};
     struct cursor payload = cursor_over(event->payload, event->payload_size);
     read_payload(reading, &read, &payload, &text);
-    for (uint32_t i = 0; i < event->frame_count; i++) {
-        const struct map_entry *name = map_find_u64(&reading->names, event->frames[i]);
-        assert_true(name || event->frames[i] == NAMELESS_FUNCTION);
-        buf_printf(&text, "%s%s", i ? ";" : "", name ? (const char *)name->pointer : "?");
-    }
+    assert_true(event->frame_count == 0 || event->thread_id != SELFTRACE_NO_THREAD);
+    for (uint32_t i = 0; i < event->frame_count; i++)
+        put_frame(reading, event->frames[i], i == 0, &text);
     snprintf(read.text, sizeof read.text, "%s", buf_text(&text));
     buf_release(&text);
     return VEC_PUSH(&reading->back->events, read);
