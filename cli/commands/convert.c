@@ -40,10 +40,10 @@ static const struct option_spec options[] = {
 
 static bool check_nettrace_flags(const struct option_value *flags, struct error *error)
 {
-    for (size_t i = VIEW; i < COUNT_OF(options); i++) {
+    /* The flags from --symbols on say where lines are found. */
+    for (size_t i = VIEW; i < SELECTION + SELECTION_SYMBOLS; i++) {
         const char *const *names = options[i].names;
         if (flags[i].given && i != REDACT && i != SELECTION + SELECTION_PROCESS &&
-            i != SELECTION + SELECTION_SYMBOLS && i != SELECTION + SELECTION_DEBUGINFOD &&
             !(i == SELECTION + SELECTION_SPLIT && strcasecmp(flags[i].text, "process") == 0))
             return error_set(error,
                              "%s goes with the other formats; a nettrace file holds everything",

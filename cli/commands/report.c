@@ -200,7 +200,7 @@ static int run(const struct arguments *arguments)
         .trace = &trace,
         .loading.with_signatures = flags[VERBOSE].number,
         .loading.physical = flags[SELECTION + SELECTION_PHYSICAL].number,
-        .loading.unlined = flags[flags[CALLERS].given ? CALLERS : CALLEES].text,
+        .loading.unlined.text = flags[flags[CALLERS].given ? CALLERS : CALLEES].text,
         .options = read_options(flags),
         .stream = stdout,
     };

@@ -1,5 +1,7 @@
 #include "cli/diff/diff.h"
 
+#include "cli/model/lines.h"
+
 #include <math.h>
 
 #include "cli/diff/callers.h"
@@ -26,6 +28,19 @@ static bool load_sides(struct diff *diff, struct model_options loading, struct e
            side_load(&diff->sides[SIDE_B], loading, diff->per_second, error);
 }
 
+/* Leaves the modules that both sides have, but only one with lines. A value has that side's bit. */
+static void find_lines_of_one_side(const struct diff *diff, struct map *modules)
+{
+    for (size_t index = 0; index < SIDE_COUNT; index++)
+        model_mark_modules_with_lines(&diff->sides[index].model, modules, 1U << index);
+    MAP_FOREACH (entry, modules) {
+        const struct side *other = &diff->sides[entry->value == 1U << SIDE_A ? SIDE_B : SIDE_A];
+        if (entry->value == (1U << SIDE_COUNT) - 1 ||
+            !map_find(&other->model.modules, map_key(modules, entry), entry->key_size))
+            map_remove(modules, entry);
+    }
+}
+
 bool diff_load(struct diff *diff, struct model_options loading, struct error *error)
 {
     /* A route may be new, or gone. */
@@ -41,8 +56,18 @@ bool diff_load(struct diff *diff, struct model_options loading, struct error *er
             loading.selection.route);
     diff->detail_differs =
         !loading.physical && side_detail(&diff->sides[SIDE_A]) != side_detail(&diff->sides[SIDE_B]);
-    loading.physical = true;
-    return !diff->detail_differs || load_sides(diff, loading, error);
+    loading.physical |= diff->detail_differs;
+    SCOPED(map) unlined = {0};
+    loading.unlined.modules = &unlined;
+    if (loading.selection.lines)
+        find_lines_of_one_side(diff, &unlined);
+    if ((diff->detail_differs || unlined.count > 0) && !load_sides(diff, loading, error))
+        return false;
+    MAP_FOREACH (module, &unlined)
+        warnings_add(&diff->sides[module->value == 1U << SIDE_A ? SIDE_B : SIDE_A].model.warnings,
+                     "no line of %s is known, so it is compared without lines",
+                     (const char *)map_key(&unlined, module));
+    return true;
 }
 
 /* The first that both have, where A's own default is not one. */

@@ -34,6 +34,24 @@ void model_prepare_lines(struct model *model, const struct model_options *option
     model->unlined = options->unlined;
 }
 
+static bool is_unlined(struct unlined unlined, const char *name)
+{
+    return (unlined.text && strcasestr(name, unlined.text)) ||
+           (unlined.modules && map_find(unlined.modules, name, strcspn(name, "!")));
+}
+
+void model_mark_modules_with_lines(const struct model *model, struct map *modules, unsigned bit)
+{
+    MAP_FOREACH (entry, &model->stacks.locations) {
+        const struct location *locations = map_key(&model->stacks.locations, entry);
+        for (size_t i = 0; i < entry->key_size / sizeof *locations; i++) {
+            const char *module = model_function_module(model, locations[i].function);
+            if (locations[i].line != 0)
+                map_add(modules, module, strlen(module), NULL)->value |= bit;
+        }
+    }
+}
+
 /* Each line becomes a function of its own, so that all which is made from the model has them. */
 void model_name_lines(struct model *model, struct location *locations, size_t count)
 {
@@ -41,7 +59,7 @@ void model_name_lines(struct model *model, struct location *locations, size_t co
     for (struct location *at = locations; model->has_lines_in_names && at < locations + count;
          at++) {
         const char *plain = model_function_name(model, at->function);
-        if (at->line == 0 || (model->unlined && strcasestr(plain, model->unlined)))
+        if (at->line == 0 || is_unlined(model->unlined, plain))
             continue;
         buf_clear(&name);
         buf_printf(&name, "%s ", plain);
@@ -77,6 +95,7 @@ void trace_add_lines(struct trace *trace, const struct selection *selection)
                                         .line_events = &run->appendix,
                                         .selection = {.symbols = selection->symbols,
                                                       .debuginfod = selection->debuginfod,
+                                                      .symbol_server = selection->symbol_server,
                                                       .root = selection->root}};
         SCOPED(model) model = {0};
         if (run_may_have_places(run))

@@ -12,6 +12,9 @@ const char *model_file_checksum(const struct model *model, uint32_t file);
 /* Appends `File.cs:42`. */
 void model_put_line(const struct model *model, uint32_t file, uint32_t line, struct buf *out);
 
+/* Sets `bit` in the value of each module's name that has a line in some stack. */
+void model_mark_modules_with_lines(const struct model *model, struct map *modules, unsigned bit);
+
 /* The parts that model_load has in this: before the runs, for each stack, and after the runs. */
 void model_prepare_lines(struct model *model, const struct model_options *options);
 void model_name_lines(struct model *model, struct location *locations, size_t count);

@@ -14,6 +14,12 @@
 
 #define FUNCTION_NONE UINT32_MAX
 
+/* The functions whose names get no line, even with `selection.lines`. Either may be NULL. */
+struct unlined {
+    const char *text;          /* those with this in their names */
+    const struct map *modules; /* those of the modules with these names */
+};
+
 /* All zeros is an empty one. Every time in it counts from the start of the trace's first run. */
 struct model {
     struct map functions;                /* `module!name`; an entry's index is the function's id */
@@ -24,7 +30,7 @@ struct model {
     const char *my_code; /* as in the selection */
     struct map files;    /* of source code */
     bool has_lines_in_names;
-    const char *unlined; /* as in the options */
+    struct unlined unlined;
     struct stack_table stacks;
     struct catalog catalog;        /* the most frequent kind first; counts are of the selection */
     VEC(struct process) processes; /* those selected; they move while the model is loaded */
@@ -106,8 +112,7 @@ struct model_options {
     bool with_signatures; /* names get their parameters, which keeps overloads apart */
     bool physical;        /* stacks as they were on the thread: nothing is added or folded away */
     bool with_lines;      /* locations get their lines; `selection.lines` implies it */
-    const char
-        *unlined; /* or NULL: `selection.lines` spares the functions with this in their names */
+    struct unlined unlined;
     struct buf *line_events; /* or NULL: gets the lines of all places, as from line_events_write */
     const struct model_observer *observer; /* or NULL */
     struct selection selection;

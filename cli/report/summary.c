@@ -33,6 +33,7 @@ static bool write_summary(struct sheet *sheet, struct report_request *request, s
     bool is_pipe = !request->trace->runs.items[0].files[0].is_regular;
     struct analyses *analyses = &request->analyses;
     analyses_init(analyses, &request->model, ANALYSIS_FINDINGS | ANALYSIS_ROUTES);
+    request->loading.with_lines = !is_pipe; /* for the findings */
     if (!report_load(request, is_pipe ? NULL : &analyses->observer, error))
         return false;
     summary_put(sheet, &request->model, is_pipe ? NULL : analyses, &request->options);

@@ -257,6 +257,10 @@ def test_the_json_of_each_report_is_documented(box):
     more = {"topN": ["--by module", "--by kind", "--callers Cart.Price", "--callees Cart.Main",
                      "--view alloc", "--view exceptions"],
             "events": ["--list"], "counters": ["--list"]}
+    box.selftrace("collect", "-o", "lines.nettrace", "--", *box.native("inlined_calls", 0.2))
+    assert_documented("`report lines`", box.report("lines", "--method", "count_for",
+                                                   trace="lines.nettrace"))
+    names.remove("lines")
     for name in names:
         assert_documented(f"`report {name}`", *(box.report(name, *flags.split())
                                                 for flags in ["", *more.get(name, [])]))
