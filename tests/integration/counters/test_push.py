@@ -6,7 +6,6 @@ import itertools
 import shutil
 import signal
 import socket
-import struct
 import threading
 import time
 
@@ -14,7 +13,7 @@ import pytest
 
 from harness import wait_until
 from made_incidents import BLOCKED, METHODS, Incident
-from nettrace_builder import MS, chunk_name, lz4
+from nettrace_builder import MS, chunk_name
 from pyroscope import RATE_LIMIT, SERIES_LIMIT, Pyroscope, fields, write_as_of
 from system_call_filter import only_unix_sockets
 

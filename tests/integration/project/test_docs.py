@@ -18,6 +18,8 @@ import pages
 from attaching import Namespace
 from controlling import await_socket
 from harness import ANY, REPO, wait_until
+from made_requests import ORDER, Service
+from nettrace_builder import chunk_name, lz4
 from pages import PAGES, name_of
 from real_programs import need_ptrace
 
@@ -126,6 +128,12 @@ def put_stored(box, name):
     return folder
 
 
+def put_service(box, name):
+    """The stored trace has no routes."""
+    service = Service().resumed(ORDER, "Shop!Orders.Get").allocation(9, ["Shop!A.B"], route=ORDER)
+    return box.write(box.mkdir(name) / chunk_name(), lz4(service.whole()))
+
+
 def put_inputs(box, line, api, plain_trace):
     """Makes each file that the line reads."""
     words = set(re.split(r"[\s=]", re.sub(r"(-o|--output|>) \S+", "", line)))
@@ -139,7 +147,8 @@ def put_inputs(box, line, api, plain_trace):
         elif word.endswith(".ini"):
             box.write(word, "[sampler]\nrate = 250\n")
         elif re.fullmatch(r"\w+/|TRACE|symbols", word):
-            put_stored(box, word)
+            has_routes = re.search(r" requests\b|[- ']route\b(?!=)", line)
+            (put_service if has_routes else put_stored)(box, word)
 
 
 def files_in(box):
@@ -261,6 +270,9 @@ def test_the_json_of_each_report_is_documented(box):
     assert_documented("`report lines`", box.report("lines", "--method", "count_for",
                                                    trace="lines.nettrace"))
     names.remove("lines")
+    assert_documented("`report requests`", box.report("requests", "--route", ORDER,
+                                                      trace=put_service(box, "service")))
+    names.remove("requests")
     for name in names:
         assert_documented(f"`report {name}`", *(box.report(name, *flags.split())
                                                 for flags in ["", *more.get(name, [])]))
