@@ -6,6 +6,8 @@
 #include "agent/code/libc_names.h"
 #include "agent/code/managed_code.h"
 #include "agent/code/modules.h"
+#include "lib/base/ascii.h"
+#include "lib/base/file.h"
 #include "lib/events/selftrace_events.h"
 
 enum {
@@ -22,6 +24,7 @@ struct function {
 static struct {
     uint64_t place;
     uint64_t id;
+    bool keeps_offset;
 } recent[1 << RECENT_BITS];
 
 static uint64_t last_serial;
@@ -73,23 +76,38 @@ static uint64_t identify_function(struct image *image, uint64_t offset)
     return entry && entry->pointer ? image->first_id + range.start : 0;
 }
 
-static uint64_t identify_native(struct module_place place)
+/* Each instruction makes a stack of its own, which nobody's interest in these would pay for. */
+static bool may_have_lines(const struct image *image)
+{
+    static const char *const common[] = {"libc.",         "libc-",       "libpthread", "ld-",
+                                         "libcoreclr",    "libclr",      "libSystem.", "libhostfxr",
+                                         "libhostpolicy", "libselftrace"};
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (has_prefix(file_base_name(image->path), common[i]))
+            return false;
+    return !image->is_vdso && image->build_id[0];
+}
+
+static uint64_t identify_native(struct module_place place, uint64_t *offset)
 {
     uint64_t key = place.image->first_id + place.offset;
     size_t index = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS);
-    if (recent[index].place == key)
-        return recent[index].id;
-    if (!image_has_code_at(place.image, place.offset))
-        return 0;
-    uint64_t id = identify_function(place.image, place.offset);
-    if (id) {
+    if (recent[index].place != key) {
+        uint64_t id = image_has_code_at(place.image, place.offset)
+                          ? identify_function(place.image, place.offset)
+                          : 0;
+        if (id == 0)
+            return 0;
         recent[index].place = key;
         recent[index].id = id;
+        recent[index].keeps_offset = may_have_lines(place.image);
     }
-    return id;
+    *offset = recent[index].keeps_offset ? key - recent[index].id : 0;
+    return recent[index].id;
 }
 
-uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch)
+uint64_t code_map_identify_with_offset(uint64_t address, uint64_t time, uint32_t epoch,
+                                       uint64_t *offset)
 {
     if (address >= SELFTRACE_MARKER_BASE &&
         address < SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_COUNT))
@@ -104,8 +122,13 @@ uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch)
     if (answer == MODULE_NONE)
         id = managed_identify(address, time);
     else if (answer != MODULE_AMBIGUOUS)
-        id = identify_native(place);
+        id = identify_native(place, offset);
     return id ? id : UNKNOWN_CODE;
+}
+
+uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch)
+{
+    return code_map_identify_with_offset(address, time, epoch, &(uint64_t){0});
 }
 
 bool code_map_describe(uint64_t id, struct code_name *name)

@@ -50,5 +50,8 @@ struct code_name {
  * address of a marker: see SELFTRACE_MARKER_ADDRESS. A marker's address is its own id.
  */
 uint64_t code_map_identify(uint64_t address, uint64_t time, uint32_t epoch);
+/* The same. In native code that may have lines, it also sets how far into the function that is. */
+uint64_t code_map_identify_with_offset(uint64_t address, uint64_t time, uint32_t epoch,
+                                       uint64_t *offset);
 /* False for an id that was never given out, or whose code was unloaded over a minute ago. */
 bool code_map_describe(uint64_t id, struct code_name *name);

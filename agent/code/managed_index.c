@@ -95,6 +95,13 @@ void code_index_each(struct code_index *index, void (*visit)(struct managed_code
     }
 }
 
+void managed_code_free(struct managed_code *code)
+{
+    if (code)
+        free(code->places);
+    free(code);
+}
+
 void code_index_release(struct code_index *index)
 {
     /* First each piece is left in one page only, so that none is looked at after it is freed. */
@@ -107,7 +114,7 @@ void code_index_release(struct code_index *index)
     MAP_FOREACH (entry, &index->pages) {
         struct code_page *page = entry->pointer;
         for (uint32_t i = 0; i < page->count; i++)
-            free(page->codes[i]);
+            managed_code_free(page->codes[i]);
         free(page);
     }
     map_release(&index->pages);

@@ -12,16 +12,25 @@ enum code_kind {
     CODE_STUB,        /* one instruction of a stub that it did not */
 };
 
+/* A place that a stack has had. A frame's distance is its index + 1. */
+struct known_place {
+    int32_t il;
+    uint32_t inlined; /* as in struct clr_span */
+};
+
 struct managed_code {
     uint64_t start;
     uint64_t id; /* 0 until one is given out */
     uint64_t method_id;
-    uint64_t module_id; /* 0 where the event had none */
+    uint64_t module_id;  /* 0 where the event had none */
+    uint64_t debug_info; /* as in struct clr_code; 0 from an event */
     uint64_t loaded;
     uint64_t unloaded;
     /* These two are for code that is read from memory and can be freed: see managed_lookup.h. */
     uint64_t seen; /* when it was last known to be there; STILL_LOADED for other code */
     uint64_t settles;
+    struct known_place *places;
+    uint32_t place_count;
     uint32_t size;
     uint32_t token;
     uint32_t flags;
@@ -48,6 +57,7 @@ struct code_index {
     struct map pages; /* from an address >> CODE_PAGE_SHIFT to a struct code_page */
 };
 
+void managed_code_free(struct managed_code *code);
 /* Frees the code too. */
 void code_index_release(struct code_index *index);
 /* These two are false, and change nothing, without memory. */

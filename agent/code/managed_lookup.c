@@ -6,6 +6,7 @@
 #include "agent/code/finalizer.h"
 #include "agent/code/managed_image.h"
 #include "agent/code/managed_methods.h"
+#include "agent/code/managed_pdbs.h"
 #include "agent/code/own_runtime.h"
 #include "lib/base/clock.h"
 #include "lib/clr/code.h"
@@ -65,7 +66,8 @@ static bool read_method(const struct clr *clr, struct clr_code code, struct meth
         .kind = is_compiled ? CODE_JIT : CODE_PRECOMPILED,
         .method_id = code.method,
         /* The id of a module that is unloaded can become another's. */
-        .module_id = code.freeable ? 0 : method->module,
+        .module_id = code.freeable ? managed_pdbs_keep(clr, method) : method->module,
+        .debug_info = code.debug_info,
         .token = method->token,
         .flags = (is_compiled ? METHOD_JITTED : 0U) | (method->token ? 0U : METHOD_DYNAMIC),
         .type_name = buf_text(&method->type),

@@ -65,6 +65,7 @@ static struct managed_code *add(const struct method_event *event)
         .size = event->size,
         .method_id = event->method_id,
         .module_id = event->module_id,
+        .debug_info = event->debug_info,
         .loaded = event->time,
         .unloaded = STILL_LOADED,
         .seen = STILL_LOADED,
@@ -194,6 +195,7 @@ struct managed_code *managed_methods_add(const struct method_event *event)
 bool managed_methods_is(const struct managed_code *code, const struct method_event *event)
 {
     return is_same_method(code, event) && code->size == event->size &&
+           code->module_id == event->module_id && code->debug_info == event->debug_info &&
            strcmp(shared_text(code->type_name), event->type_name) == 0 &&
            strcmp(shared_text(code->signature), event->signature) == 0 &&
            strcmp(shared_text(code->module_path), event->module_path) == 0;
@@ -292,12 +294,17 @@ uint64_t managed_methods_id(struct managed_code *code)
     return code->id = id;
 }
 
+struct managed_code *managed_methods_by_id(uint64_t id)
+{
+    const struct map_entry *entry = map_find_u64(&methods.by_id, id);
+    return entry ? entry->pointer : NULL;
+}
+
 struct managed_code *managed_methods_describe(uint64_t id, struct code_name *name)
 {
-    struct map_entry *entry = map_find_u64(&methods.by_id, id);
-    if (!entry)
+    struct managed_code *code = managed_methods_by_id(id);
+    if (!code)
         return NULL;
-    struct managed_code *code = entry->pointer;
     *name = (struct code_name){
         .start = id,
         .size = code->size,
@@ -393,7 +400,7 @@ void managed_methods_forget(uint64_t now)
         if (code->id)
             map_remove(&methods.by_id, map_find_u64(&methods.by_id, code->id));
         code_index_remove(&methods.index, code);
-        free(code);
+        managed_code_free(code);
         methods.count--;
         methods.forgotten++;
     }

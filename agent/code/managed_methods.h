@@ -22,6 +22,7 @@ struct method_event {
     bool from_rundown;
     uint64_t method_id;
     uint64_t module_id;
+    uint64_t debug_info;
     uint32_t token;
     uint32_t flags;
     const char *type_name;
@@ -51,6 +52,8 @@ struct managed_code *managed_methods_find(uint64_t address, uint64_t time, bool 
 void managed_methods_set_size(struct managed_code *code, uint32_t size);
 /* 0 without memory. */
 uint64_t managed_methods_id(struct managed_code *code);
+/* NULL for an unknown id. */
+struct managed_code *managed_methods_by_id(uint64_t id);
 /* Fills in `name`, with the module only where memory told it. NULL for an unknown id. */
 struct managed_code *managed_methods_describe(uint64_t id, struct code_name *name);
 /* Takes one range whose code was unloaded, and whose cached rules must go. False: none is left. */

@@ -41,7 +41,7 @@ void context_write(const struct sample_context *context, struct chunk *chunk, st
     buf_put_u32(&chunk->payload,
                 context->flags | (context->kept > 0 && !is_joined ? SELFTRACE_CONTEXT_UNREAD : 0));
     for (size_t i = 0; is_joined && i < names->ids.count; i++)
-        buf_put_u64(&chunk->payload, names->ids.items[i]);
+        buf_put_u64(&chunk->payload, names->ids.items[i].function + names->ids.items[i].distance);
     chunk_write_for_thread(chunk, OWN_CONTEXT, subject.time, SELFTRACE_NO_THREAD, 0);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "agent/code/code_map.h"
+#include "agent/code/managed_pdbs.h"
 #include "agent/code/owners.h"
 #include "lib/events/selftrace_events.h"
 
@@ -40,6 +41,7 @@ void names_release(struct names *names)
     map_release(&names->native_modules);
     map_release(&names->managed_modules);
     VEC_RELEASE(&names->ids);
+    VEC_RELEASE(&names->addresses);
 }
 
 void names_forget(struct names *names)
@@ -141,6 +143,17 @@ static void write_owner(struct chunk *chunk, const char *path)
     chunk_write(chunk, OWN_ASSEMBLY);
 }
 
+static void write_pdb(struct chunk *chunk, uint64_t module_id)
+{
+    const char *text = managed_pdbs_find(module_id);
+    if (!text)
+        return;
+    buf_put_u64(&chunk->payload, module_id);
+    for (int i = 0; i < 3; i++, text += strlen(text) + 1)
+        chunk_put_utf16(chunk, text);
+    chunk_write(chunk, OWN_PDB);
+}
+
 static void write_managed_module(struct names *names, struct chunk *chunk,
                                  const struct managed_module *module)
 {
@@ -158,6 +171,7 @@ static void write_managed_module(struct names *names, struct chunk *chunk,
     buf_put_u16(&chunk->payload, 0); /* the runtime's instance */
     chunk_write(chunk, OWN_MANAGED_MODULE);
     write_owner(chunk, module->path);
+    write_pdb(chunk, module->module_id);
 }
 
 static void write_managed(struct names *names, struct chunk *chunk, const struct code_name *code)
@@ -189,6 +203,13 @@ const char *names_of_marker(uint64_t id)
                          : NULL;
 }
 
+static void remember_written(struct names *names, uint64_t address)
+{
+    if (names->functions.count >= MAX_REMEMBERED_FUNCTIONS)
+        map_clear(&names->functions);
+    remember(&names->functions, address, 0);
+}
+
 /* False where the code map no longer knows the function. */
 static bool write_name(struct names *names, struct chunk *chunk, uint64_t id)
 {
@@ -203,10 +224,52 @@ static bool write_name(struct names *names, struct chunk *chunk, uint64_t id)
         write_native(names, chunk, &code);
     else
         write_managed(names, chunk, &code);
-    if (names->functions.count >= MAX_REMEMBERED_FUNCTIONS)
-        map_clear(&names->functions);
-    remember(&names->functions, id, 0);
+    remember_written(names, id);
     return true;
+}
+
+static void write_place(struct names *names, struct chunk *chunk, struct code_frame frame)
+{
+    struct code_place place;
+    if (!places_describe(frame, &place))
+        return;
+    for (uint32_t i = 0; i < place.inlined_count; i++)
+        if (!write_name(names, chunk, place.inlined[i].function))
+            return;
+    buf_put_u64(&chunk->payload, frame.function + frame.distance);
+    buf_put_u32(&chunk->payload, (uint32_t)frame.distance);
+    buf_put_u32(&chunk->payload, (uint32_t)place.offset);
+    buf_put_u8(&chunk->payload, (uint8_t)place.kind);
+    buf_put_u32(&chunk->payload, place.inlined_count);
+    for (uint32_t i = 0; i < place.inlined_count; i++) {
+        buf_put_u64(&chunk->payload, place.inlined[i].function);
+        buf_put_u32(&chunk->payload, (uint32_t)place.inlined[i].offset);
+    }
+    chunk_write(chunk, OWN_PLACE);
+    remember_written(names, frame.function + frame.distance);
+}
+
+/* As write_name, with its place. */
+static bool write_frame(struct names *names, struct chunk *chunk, struct code_frame frame)
+{
+    if (map_find_u64(&names->functions, frame.function + frame.distance))
+        return true;
+    if (!write_name(names, chunk, frame.function))
+        return false;
+    if (frame.distance != 0)
+        write_place(names, chunk, frame);
+    return true;
+}
+
+static uint32_t write_addresses(struct names *names, struct chunk *chunk,
+                                const struct function_ids *ids)
+{
+    names->addresses.count = 0;
+    VEC_FOREACH (frame, ids)
+        if (!VEC_PUSH(&names->addresses, frame->function + frame->distance))
+            nettrace_writer_output(chunk->writer)->failed = true;
+    return nettrace_writer_stack(chunk->writer, names->addresses.items,
+                                 (uint32_t)names->addresses.count);
 }
 
 void names_identify(struct names *names, struct chunk *chunk, const uint64_t *addresses,
@@ -217,14 +280,16 @@ void names_identify(struct names *names, struct chunk *chunk, const uint64_t *ad
         nettrace_writer_output(chunk->writer)->failed = true;
         return;
     }
+    uint64_t callee = origin.return_addresses ? CALLEE_UNSEEN : CALLEE_NONE;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t address = addresses[i] - (origin.return_addresses ? 1 : 0);
-        uint64_t id = code_map_identify(address, origin.time, origin.epoch);
-        if (!write_name(names, chunk, id)) {
-            id = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE);
-            write_name(names, chunk, id);
+        struct code_frame frame = places_locate(address, origin.time, origin.epoch, callee);
+        if (!write_frame(names, chunk, frame)) {
+            frame = (struct code_frame){SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE), 0};
+            write_frame(names, chunk, frame);
         }
-        names->ids.items[i] = id;
+        names->ids.items[i] = frame;
+        callee = frame.function;
     }
     names->ids.count = count;
 }
@@ -233,15 +298,15 @@ uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint6
                            uint32_t count, struct stack_origin origin)
 {
     names_identify(names, chunk, addresses, count, origin);
-    return nettrace_writer_stack(chunk->writer, names->ids.items, (uint32_t)names->ids.count);
+    return write_addresses(names, chunk, &names->ids);
 }
 
 uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct function_ids *ids)
 {
     for (size_t i = 0; i < ids->count; i++)
-        if (!write_name(names, chunk, ids->items[i]))
+        if (!write_frame(names, chunk, ids->items[i]))
             return names_write_marker(names, chunk, SELFTRACE_MARKER_UNKNOWN_CODE);
-    return nettrace_writer_stack(chunk->writer, ids->items, (uint32_t)ids->count);
+    return write_addresses(names, chunk, ids);
 }
 
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker)

@@ -1,12 +1,13 @@
 /* Names each frame once in a chunk, before its first use. All zeros has named nothing. */
 #pragma once
 
+#include "agent/code/places.h"
 #include "agent/encode/chunk.h"
 #include "lib/base/map.h"
 
 /* A stack that can be written again, in any chunk. All zeros is an empty one. */
 struct function_ids {
-    uint64_t *items;
+    struct code_frame *items;
     size_t count;
     size_t capacity;
 };
@@ -16,12 +17,13 @@ void function_ids_copy(struct function_ids *ids, const struct function_ids *from
 bool function_ids_equal(const struct function_ids *a, const struct function_ids *b);
 
 struct names {
-    struct map functions;       /* by id */
+    struct map functions;       /* by id, and their places by address */
     struct map native_modules;  /* by serial, to the mapping's id */
     struct map managed_modules; /* by module id, to a hash of the path: the runtime reuses ids */
     uint64_t marker_mapping;
     uint64_t last_id; /* of a mapping or symbol; not reused in a run, so chunks can be joined */
     struct function_ids ids; /* of the addresses that were identified last */
+    VEC(uint64_t) addresses; /* of the stack that is being written */
 };
 
 struct stack_origin {
@@ -33,7 +35,7 @@ struct stack_origin {
 void names_release(struct names *names);
 /* For a new chunk. */
 void names_forget(struct names *names);
-/* Finds the functions for `ids`, and writes the names that the chunk lacks. */
+/* Finds the functions and places for `ids`, and writes the names that the chunk lacks. */
 void names_identify(struct names *names, struct chunk *chunk, const uint64_t *addresses,
                     uint32_t count, struct stack_origin origin);
 /* Does that, and returns the id of the stack of functions. */

@@ -1,15 +1,15 @@
 #include "cli/model/stack_namer.h"
 
+#include "cli/model/place_frames.h"
 #include "lib/events/cut_stack.h"
 #include "lib/events/selftrace_events.h"
 
-/* Its name is in `name`, which is then emptied. */
-static uint32_t push_named(struct stack_namer *namer, enum code_origin origin)
+struct location *stack_namer_push_named(struct stack_namer *namer, enum code_origin origin)
 {
     uint32_t function = model_add_function(namer->model, buf_text(&namer->name), origin);
     buf_clear(&namer->name);
     VEC_PUSH(&namer->stack, (struct location){.function = function});
-    return function;
+    return &namer->stack.items[namer->stack.count - 1];
 }
 
 void stack_namer_push_marker(struct stack_namer *namer, const char *format, ...)
@@ -18,25 +18,41 @@ void stack_namer_push_marker(struct stack_namer *namer, const char *format, ...)
     va_start(arguments, format);
     buf_vprintf(&namer->name, format, arguments);
     va_end(arguments);
-    push_named(namer, ORIGIN_MARKER);
+    stack_namer_push_named(namer, ORIGIN_MARKER);
+}
+
+static void push_new_address(struct stack_namer *namer, uint64_t address, uint64_t time,
+                             bool *by_time)
+{
+    const struct place *place = places_find(&namer->symbols->places, address);
+    if (place)
+        place_frames_push(namer, place);
+    else if (address == CUT_STACK_ROOT) /* another tool's trace has no symbol for it */
+        stack_namer_push_marker(namer, SELFTRACE_MARKER_MODULE "![truncated]");
+    else
+        stack_namer_push_named(
+            namer, symbols_put_name(namer->symbols, address, time, &namer->name, by_time));
 }
 
 static void push_address(struct stack_namer *namer, uint64_t address, uint64_t time, bool *by_time)
 {
-    const struct map_entry *known = map_find_u64(&namer->functions, address);
+    const struct map_entry *known = map_find_u64(&namer->addresses, address);
     if (known) {
-        VEC_PUSH(&namer->stack, (struct location){.function = (uint32_t)known->value});
-    } else if (address == CUT_STACK_ROOT) { /* another tool's trace has no symbol for it */
-        stack_namer_push_marker(namer, SELFTRACE_MARKER_MODULE "![truncated]");
-    } else {
-        bool reused = false;
-        enum code_origin origin =
-            symbols_put_name(namer->symbols, address, time, &namer->name, &reused);
-        uint32_t function = push_named(namer, origin);
-        *by_time |= reused;
-        if (!reused)
-            map_add_u64(&namer->functions, address, NULL)->value = function;
+        const struct location *first = &namer->known.items[known->value >> 32];
+        for (uint32_t i = 0; i < (uint32_t)known->value; i++)
+            VEC_PUSH(&namer->stack, first[i]);
+        return;
     }
+    size_t first = namer->stack.count;
+    bool reused = false;
+    push_new_address(namer, address, time, &reused);
+    *by_time |= reused;
+    if (reused)
+        return;
+    map_add_u64(&namer->addresses, address, NULL)->value =
+        (uint64_t)namer->known.count << 32 | (namer->stack.count - first);
+    for (size_t i = first; i < namer->stack.count; i++)
+        VEC_PUSH(&namer->known, namer->stack.items[i]);
 }
 
 uint32_t stack_namer_name(struct stack_namer *namer, const uint64_t *frames, size_t count,
@@ -64,7 +80,8 @@ uint32_t stack_namer_name(struct stack_namer *namer, const uint64_t *frames, siz
 
 void stack_namer_release(struct stack_namer *namer)
 {
-    map_release(&namer->functions);
+    map_release(&namer->addresses);
+    VEC_RELEASE(&namer->known);
     VEC_RELEASE(&namer->stack);
     logical_stack_release(&namer->logical);
     buf_release(&namer->name);

@@ -25,6 +25,7 @@ struct location {
 struct stack_detail {
     bool with_lines;
     bool physical_only;
+    unsigned without_inlined; /* a bit for each enum code_origin whose inlined functions go */
 };
 
 struct weights {
@@ -34,6 +35,7 @@ struct weights {
 /* All zeros is an empty one. */
 struct stack_table {
     struct stack_detail detail;  /* may be set before the first stack is added */
+    unsigned has_inlined;        /* as `without_inlined`: what the traces told of */
     VEC(struct weights) weights; /* by a stack's id */
     struct map frames;
     struct map locations; /* of the stacks that tell more than their functions */

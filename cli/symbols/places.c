@@ -21,7 +21,6 @@ static void take_place(struct places *places, const struct nettrace_event *event
         return;
     }
     VEC_PUSH(&places->steps, (struct place_step){told.Address - told.Distance, told.Offset});
-    places->has_inlined |= told.Inlined > 0;
     map_add_u64(&places->by_address, told.Address, NULL)->value = places->all.count;
     VEC_PUSH(&places->all, place);
 }

@@ -30,7 +30,6 @@ struct places {
     VEC(struct place_step) steps;
     struct map by_address; /* to an index of those */
     struct map modules;    /* by id, to a struct place_module */
-    bool has_inlined;
 };
 
 /* An event of another role, or a malformed one, is ignored. */

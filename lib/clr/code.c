@@ -147,7 +147,8 @@ static void find_compiled(struct search *search, uint64_t section, uint64_t addr
         code->start = start;
         code->size = last.end - first.begin;
         code->method = follow(search, header, CLR_HEADER_METHOD);
-        code->debug_info = clr_u64(&search->reader, header); /* its first field */
+        /* The header's first field. The method has its name without it. */
+        code->debug_info = clr_u64(&(struct clr_reader){.target = clr->target}, header);
     }
 }
 

@@ -134,6 +134,13 @@ uint64_t clr_image_metadata(struct clr_reader *reader, uint64_t base)
     return root;
 }
 
+uint64_t clr_image_address(struct clr_reader *reader, uint64_t base, uint32_t offset)
+{
+    struct headers headers = read_headers(reader, base);
+    return base +
+           (is_mapped(*reader, base, &headers) ? offset : offset_in_file(reader, &headers, offset));
+}
+
 bool clr_image_debug_entry(struct clr_reader *reader, uint64_t base, uint32_t type, uint16_t minor,
                            struct clr_debug_entry *entry)
 {

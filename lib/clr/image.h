@@ -31,5 +31,7 @@ uint64_t clr_image_debug_info(const struct clr_image *image, uint64_t start);
 /* Finds the first entry of that type and minor version, in any assembly. */
 bool clr_image_debug_entry(struct clr_reader *reader, uint64_t base, uint32_t type, uint16_t minor,
                            struct clr_debug_entry *entry);
+/* Where an offset that any assembly gives is. */
+uint64_t clr_image_address(struct clr_reader *reader, uint64_t base, uint32_t offset);
 /* Where the metadata of any assembly is. */
 uint64_t clr_image_metadata(struct clr_reader *reader, uint64_t base);

@@ -53,7 +53,7 @@ enum table {
      ROW(GENERIC_PARAMETER) | ROW(METHOD_SPEC) | ROW(CONSTRAINT))
 
 /* A table's place follows from the sizes of all before it. Compilers write none of the gaps. */
-static const uint64_t columns[NESTING + 1][MAX_COLUMNS] = {
+static const uint64_t columns[CLR_METADATA_TABLES][MAX_COLUMNS] = {
     [MODULE] = {2, TEXT, GUID, GUID, GUID},
     [TYPE_REF] = {TAG(2) | ROW(MODULE) | ROW(MODULE_REF) | ROW(ASSEMBLY_REF) | ROW(TYPE_REF), TEXT,
                   TEXT},
@@ -88,9 +88,11 @@ static const uint64_t columns[NESTING + 1][MAX_COLUMNS] = {
     [EXPORTED_TYPE] = {8, TEXT, TEXT, ANY_HOME},
     [RESOURCE] = {8, TEXT, ANY_HOME},
     [NESTING] = {ROW(TYPE), ROW(TYPE)},
+    [GENERIC_PARAMETER] = {4, TAG(1) | ROW(TYPE) | ROW(METHOD), TEXT},
+    [METHOD_SPEC] = {ANY_METHOD, BLOB},
 };
 
-_Static_assert(NESTING + 1 == CLR_METADATA_TABLES, "the tables that are located");
+_Static_assert(METHOD_SPEC + 1 == CLR_METADATA_TABLES, "the tables that are located");
 
 /* The columns that are read. */
 enum {
@@ -152,7 +154,7 @@ static size_t read_counts(struct clr_metadata *metadata, uint64_t address)
 static void find_tables(struct clr_metadata *metadata, uint64_t stream)
 {
     uint64_t address = stream + read_counts(metadata, stream);
-    for (unsigned table = 0; table <= NESTING; table++) {
+    for (unsigned table = 0; table < CLR_METADATA_TABLES; table++) {
         clr_require(metadata->reader, metadata->row_counts[table] == 0 || columns[table][0] != 0);
         metadata->tables[table] = address;
         address += metadata->row_counts[table] * column_offset(metadata, table, MAX_COLUMNS);
@@ -195,7 +197,7 @@ static void open_editable(struct clr_metadata *metadata, const uint32_t *at, uin
     };
     metadata->is_editable = true;
     read_counts(metadata, store + at[CLR_STORE_SCHEMA]);
-    for (unsigned table = 0; table <= NESTING; table++)
+    for (unsigned table = 0; table < CLR_METADATA_TABLES; table++)
         metadata->tables[table] =
             store + at[CLR_STORE_TABLES] + (uint64_t)table * at[CLR_STORE_TABLE_SIZE];
     metadata->texts = store + at[CLR_STORE_TEXTS];
@@ -220,8 +222,8 @@ void clr_metadata_open(struct clr_metadata *metadata, const struct clr *clr,
     }
     uint64_t image = clr_follow(clr, reader, file, CLR_FILE_IMAGE);
     uint64_t loaded = clr_follow(clr, reader, image, CLR_IMAGE_LOADED);
-    open_stored(metadata,
-                clr_image_metadata(reader, clr_follow(clr, reader, loaded, CLR_LOADED_BASE)));
+    metadata->base = clr_follow(clr, reader, loaded, CLR_LOADED_BASE);
+    open_stored(metadata, clr_image_metadata(reader, metadata->base));
 }
 
 /* The address of an offset into a table or a heap. */
@@ -277,6 +279,24 @@ void clr_metadata_put_method(const struct clr_metadata *metadata, uint32_t row, 
 void clr_metadata_put_field(const struct clr_metadata *metadata, uint32_t row, struct buf *out)
 {
     put_text(metadata, FIELD, row, NAME, out);
+}
+
+void clr_metadata_put_callee(const struct clr_metadata *metadata, uint32_t token, struct buf *out)
+{
+    enum table table = token >> 24;
+    uint32_t row = token & 0xffffff;
+    if (table == METHOD_SPEC) {
+        uint32_t generic = read_cell(metadata, METHOD_SPEC, row, 0);
+        table = generic % 2 ? MEMBER_REF : METHOD;
+        row = generic / 2;
+    }
+    if (clr_require(metadata->reader, table == METHOD || table == MEMBER_REF))
+        put_text(metadata, table, row, NAME, out);
+}
+
+uint32_t clr_metadata_body(const struct clr_metadata *metadata, uint32_t method)
+{
+    return read_cell(metadata, METHOD, method, 0);
 }
 
 void clr_metadata_put_assembly(const struct clr_metadata *metadata, struct buf *out)

@@ -7,11 +7,12 @@
 #include "lib/base/cursor.h"
 #include "lib/clr/runtime.h"
 
-#define CLR_METADATA_TABLES 0x2a
+#define CLR_METADATA_TABLES 0x2c
 
 struct clr_metadata {
     struct clr_reader *reader;
     uint64_t module;
+    uint64_t base; /* of its image; 0 for an editable one */
     bool is_editable;
     bool all_wide;
     uint8_t wide_heaps;
@@ -38,6 +39,10 @@ void clr_metadata_put_type(const struct clr_metadata *metadata, uint32_t row, bo
                            struct buf *out);
 void clr_metadata_put_method(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
 void clr_metadata_put_field(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
+/* The name alone of the method that a call in IL has the token of. */
+void clr_metadata_put_callee(const struct clr_metadata *metadata, uint32_t token, struct buf *out);
+/* The offset in its image of a method's IL, or 0. */
+uint32_t clr_metadata_body(const struct clr_metadata *metadata, uint32_t method);
 void clr_metadata_put_assembly(const struct clr_metadata *metadata, struct buf *out);
 /* The row of the type that this one is nested in, or 0. */
 uint32_t clr_metadata_outer_type(const struct clr_metadata *metadata, uint32_t type);

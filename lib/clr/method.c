@@ -63,6 +63,20 @@ static void put_path(const struct clr *clr, const struct clr_metadata *metadata,
     buf_release(&units);
 }
 
+uint64_t clr_method_type(const struct clr *clr, struct clr_reader *reader, uint64_t id,
+                         uint32_t *row)
+{
+    const uint32_t *at = clr->layout.at;
+    uint64_t words_in = clr_read_number(reader, id + at[CLR_METHOD_CHUNK_INDEX], 1);
+    uint64_t chunk = id - words_in * sizeof id - at[CLR_CHUNK_SIZE];
+    if (row) {
+        uint32_t high = clr_u16(reader, chunk + at[CLR_CHUNK_TOKENS]) & TOKEN_PART_MASK;
+        uint32_t low = clr_u16(reader, id + at[CLR_METHOD_TOKEN]) & TOKEN_PART_MASK;
+        *row = high << TOKEN_PART_BITS | low;
+    }
+    return clr_follow(clr, reader, chunk, CLR_CHUNK_TYPE);
+}
+
 bool clr_method_read(struct clr_method *method, const struct clr *clr, uint64_t id)
 {
     struct buf *texts[] = {&method->path, &method->type, &method->name, &method->signature};
@@ -71,9 +85,9 @@ bool clr_method_read(struct clr_method *method, const struct clr *clr, uint64_t 
     const uint32_t *at = clr->layout.at;
     struct clr_reader reader = {.target = clr->target};
     uint16_t flags = clr_u16(&reader, id + at[CLR_METHOD_FLAGS]);
-    uint64_t words_in = clr_read_number(&reader, id + at[CLR_METHOD_CHUNK_INDEX], 1);
-    uint64_t chunk = id - words_in * sizeof id - at[CLR_CHUNK_SIZE];
-    uint64_t type = clr_follow(clr, &reader, chunk, CLR_CHUNK_TYPE);
+    uint32_t row = 0;
+    bool is_dynamic = (flags & KIND_MASK) == KIND_DYNAMIC;
+    uint64_t type = clr_method_type(clr, &reader, id, is_dynamic ? NULL : &row);
     method->module = clr_type_module(clr, &reader, type);
     method->collectible = clr_u32(&reader, type + at[CLR_TYPE_FLAGS]) &
                           (clr->layout.version == 8 ? TYPE_COLLECTIBLE_8 : TYPE_COLLECTIBLE);
@@ -82,16 +96,13 @@ bool clr_method_read(struct clr_method *method, const struct clr *clr, uint64_t 
     put_path(clr, &metadata, &method->path);
 
     struct clr_blob signature;
-    if ((flags & KIND_MASK) == KIND_DYNAMIC) {
+    if (is_dynamic) {
         method->token = 0;
         buf_put_text(&method->type, "dynamicClass");
         clr_read_text(&reader, clr_follow(clr, &reader, id, CLR_METHOD_NAME), 1, &method->name);
         signature =
             read_blob(&reader, id + at[CLR_METHOD_SIGNATURE], id + at[CLR_METHOD_SIGNATURE_SIZE]);
     } else {
-        uint32_t high = clr_u16(&reader, chunk + at[CLR_CHUNK_TOKENS]) & TOKEN_PART_MASK;
-        uint32_t low = clr_u16(&reader, id + at[CLR_METHOD_TOKEN]) & TOKEN_PART_MASK;
-        uint32_t row = high << TOKEN_PART_BITS | low;
         method->token = METHOD_TOKENS | row;
         clr_require(&reader,
                     clr_metadata_may_own(&metadata, clr_type_row(clr, &reader, type), row));

@@ -16,4 +16,7 @@ struct clr_method {
 
 /* `id` is from a struct clr_code. */
 bool clr_method_read(struct clr_method *method, const struct clr *clr, uint64_t id);
+/* Only its type, and unless `row` is NULL its row in that type's metadata. */
+uint64_t clr_method_type(const struct clr *clr, struct clr_reader *reader, uint64_t id,
+                         uint32_t *row);
 void clr_method_release(struct clr_method *method);

@@ -181,6 +181,12 @@ static void read_standard(struct clr_places *places, struct bits *bits, struct p
     require_end(bits, part);
 }
 
+/* .NET 8 may list a method that no other leads to. */
+static bool is_in_tree(const struct clr_places *places, uint32_t index)
+{
+    return index == 0 || places->inlined.items[index].caller != NO_CALLER;
+}
+
 /* Each method names its first callee and its next sibling, which may come before it. */
 static void read_tree(struct clr_places *places, struct bits *bits, uint32_t count)
 {
@@ -203,8 +209,7 @@ static void read_tree(struct clr_places *places, struct bits *bits, uint32_t cou
         links.items[i] = last;
     }
     for (uint32_t i = 0; i < count; i++) {
-        clr_require(&bits->reader, i == 0 || inlined[i].caller != NO_CALLER);
-        for (uint32_t child = links.items[i].child;
+        for (uint32_t child = is_in_tree(places, i) ? links.items[i].child : 0;
              child != 0 && clr_require(&bits->reader, child > i && child < count &&
                                                           inlined[child].caller == NO_CALLER);
              child = links.items[child].sibling)
@@ -250,13 +255,16 @@ static void read_rich(struct clr_places *places, struct bits *bits, struct part 
         clr_require(&bits->reader, take_step(bits, &inlined) < method_count);
         take_step(bits, &il);
         take_number(bits); /* its source */
-        add_span(places, bits, (struct clr_span){begin, (int32_t)il, inlined});
+        bool is_known = !bits->reader.failed && is_in_tree(places, inlined);
+        add_span(places, bits,
+                 is_known ? (struct clr_span){begin, (int32_t)il, inlined}
+                          : (struct clr_span){begin, CLR_NO_IL, 0});
     }
     add_gaps(places, bits, &next_gap, UINT32_MAX);
     require_end(bits, part);
 }
 
-void clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t debug_info,
+bool clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t debug_info,
                      bool is_precompiled)
 {
     places->spans.count = places->inlined.count = places->scratch.count = 0;
@@ -273,6 +281,7 @@ void clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t 
             add_span(places, &bits, *span);
     if (bits.reader.failed)
         places->spans.count = places->inlined.count = 0;
+    return !bits.reader.failed;
 }
 
 const struct clr_span *clr_places_find(const struct clr_places *places, uint32_t offset)

@@ -16,7 +16,7 @@ struct clr_span {
 struct clr_inlined {
     uint64_t method;
     int32_t call;    /* in the IL of its caller */
-    uint32_t caller; /* a lower index */
+    uint32_t caller; /* a lower index, for any that a span leads to */
 };
 
 /* All zeros is an empty one. It can be read into again, which spares allocations. */
@@ -27,8 +27,8 @@ struct clr_places {
     VEC(struct clr_span) scratch;
 };
 
-/* `debug_info` is from a struct clr_code. What fails a check leaves no spans. */
-void clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t debug_info,
+/* `debug_info` is from a struct clr_code. What fails a check is false, and leaves nothing. */
+bool clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t debug_info,
                      bool is_precompiled);
 /* NULL where nothing is known of that offset from the method's start. */
 const struct clr_span *clr_places_find(const struct clr_places *places, uint32_t offset);

@@ -41,11 +41,12 @@ def test_a_managed_host_is_unharmed_and_sampled(box, hazard):
     assert_sampled(box, "ManagedHost.MustBeSampled")
 
 
-def test_managed_code_sees_one_variable_more(box):
+def test_managed_code_sees_two_variables_more(box):
     """The runtime copies its environment before it connects, and the loader cannot reach that."""
     untraced, traced = (set(box.run(box.dotnet("ManagedHost", "environment"), env).stdout.split())
                         for env in variables(box))
-    assert traced == untraced | {"DOTNET_DiagnosticPorts=/dev/null/selftrace-port"}
+    assert traced == untraced | {"DOTNET_DiagnosticPorts=/dev/null/selftrace-port",
+                                 "DOTNET_RichDebugInfo=0000001"}
 
 
 def test_an_exec_of_a_missing_program_does_not_end_the_trace(box):

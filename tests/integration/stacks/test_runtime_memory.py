@@ -24,7 +24,7 @@ reads_others = pytest.mark.skipif(YAMA.exists() and int(YAMA.read_text()) > 0,
 
 def announcing(box):
     return {"DOTNET_EnableEventPipe": 1, "DOTNET_EventPipeOutputStreaming": 1,
-            "DOTNET_EventPipeOutputPath": box.path / "live.nettrace",
+            "DOTNET_EventPipeOutputPath": box.path / "live.nettrace", "DOTNET_RichDebugInfo": 1,
             "DOTNET_EventPipeConfig": f"{RUNTIME}:0x2000000018:5"}
 
 
@@ -47,7 +47,9 @@ def checked_methods(box, process, runtime=DOTNET_MAJOR):
     assert lines[0] == f"threads\t{thread_named(process, '.NET Finalizer')}\t{owner}"
     process.send(signal.SIGKILL)
     assert [line for line in lines if line.startswith("wrong")][:5] == []
-    return [Method(*line.split("\t")) for line in lines[1:]]
+    compiled_places, precompiled_places, inlined = map(int, lines[-1].split("\t")[1:])
+    assert compiled_places > 100 and precompiled_places > 1000 and inlined > 0, lines[-1]
+    return [Method(*line.split("\t")) for line in lines[1:-1]]
 
 
 @reads_others

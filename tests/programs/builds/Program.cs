@@ -20,6 +20,10 @@ internal static class Program
         {
             return EveryKind.Run([]);
         }
+        if (RuntimeFeature.IsDynamicCodeSupported && args is ["Places", string way])
+        {
+            return Places.Run([way]);
+        }
         if (args is ["LastWords", string pause])
         {
             return LastWords.Run([pause]);

@@ -14,6 +14,7 @@
 #include "lib/base/utf16.h"
 #include "lib/clr/code.h"
 #include "lib/clr/method.h"
+#include "lib/clr/places.h"
 #include "lib/nettrace/reader.h"
 
 #define PROVIDER "Microsoft-Windows-DotNETRuntime"
@@ -31,8 +32,10 @@ struct announced {
 };
 
 static VEC(struct announced) methods;
-static struct map paths;    /* by module */
-static struct map unloaded; /* by start, to when it last was */
+static struct map paths;      /* by module */
+static struct map unloaded;   /* by start, to when it last was */
+static size_t span_counts[2]; /* of compiled and of precompiled code */
+static size_t inlined_count;
 
 static bool read_memory(void *fd, uint64_t address, void *to, size_t size)
 {
@@ -117,6 +120,22 @@ static bool is_same_path(const char *told, const char *read)
            (read[length] == '\0' || strcmp(read + length, ".dll") == 0);
 }
 
+/* The maps must have the length that is stored for them, and fit the code. */
+static bool has_sound_places(const struct clr *clr, struct clr_code code, struct clr_method *method)
+{
+    static struct clr_places places;
+    if (!clr_places_read(&places, clr, code.debug_info, code.kind == CLR_CODE_PRECOMPILED))
+        return code.size <= 8; /* .NET 10 overruns a map whose entries have under seven bits */
+    VEC_FOREACH (inlined, &places.inlined)
+        if (!clr_method_read(method, clr, inlined->method))
+            return false;
+    span_counts[code.kind == CLR_CODE_PRECOMPILED] += places.spans.count;
+    inlined_count += MAX(places.inlined.count, 1) - 1;
+    return (places.inlined.count == 0 || places.inlined.items[0].method == code.method) &&
+           (places.spans.count == 0 ||
+            places.spans.items[places.spans.count - 1].begin <= code.size);
+}
+
 static const char *judge(const struct clr *clr, const struct announced *told,
                          struct clr_method *method)
 {
@@ -128,6 +147,8 @@ static const char *judge(const struct clr *clr, const struct announced *told,
     /* Instantiations can share precompiled code, and the runtime then knows it by the first. */
     if (code.method != told->id && code.kind != CLR_CODE_PRECOMPILED)
         return "wrong method";
+    if (code.debug_info != 0 && !has_sound_places(clr, code, method))
+        return "wrong places";
     if (!clr_method_read(method, clr, told->id))
         return "wrong: unreadable";
     struct buf *texts[] = {&method->type, &method->name, &method->signature};
@@ -162,6 +183,7 @@ static void check_all(const struct clr *clr)
         putchar('\n');
         clr_method_release(&method);
     }
+    printf("places\t%zu\t%zu\t%zu\n", span_counts[0], span_counts[1], inlined_count);
 }
 
 int main(int argc, char **argv)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "agent/code/code_map.h"
+#include "agent/code/managed_pdbs.h"
+#include "agent/code/places.h"
 #include "lib/events/selftrace_events.h"
 
 static const struct native_module library = {
@@ -47,4 +49,23 @@ bool code_map_describe(uint64_t id, struct code_name *name)
                    .module = &assembly},
     };
     return id != FORGOTTEN_FUNCTION;
+}
+
+struct code_frame places_locate(uint64_t address, uint64_t time, uint32_t epoch, uint64_t callee)
+{
+    (void)callee;
+    return (struct code_frame){code_map_identify(address, time, epoch), 0};
+}
+
+bool places_describe(struct code_frame frame, struct code_place *place)
+{
+    (void)frame;
+    (void)place;
+    return false;
+}
+
+const char *managed_pdbs_find(uint64_t module_id)
+{
+    (void)module_id;
+    return NULL;
 }
