@@ -5,9 +5,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#define PE_MAGIC 0x4550
-#define PE64_MAGIC 0x20b
+#include "lib/clr/image.h"
+
 #define DEBUG_EMBEDDED_PDB 17
+#define EMBEDDED_VERSION 0x100
 #define EMBEDDED_MAGIC 0x4244504d
 #define MAX_UNPACKED (512U << 20)
 #define DEFLATE_BEST_RATIO 1032
@@ -38,45 +39,24 @@ static bool unpack(struct cursor packed, uint64_t size, struct buf *out)
     return is_whole;
 }
 
-static struct cursor find_debug_entries(struct cursor file)
+static bool read_part(void *whole, uint64_t offset, void *to, size_t size)
 {
-    struct cursor at = part_of(file, 60, sizeof(uint32_t));
-    uint32_t start = cursor_u32(&at);
-    at = file;
-    cursor_take(&at, start);
-    bool is_image = cursor_u32(&at) == PE_MAGIC;
-    cursor_u16(&at);
-    unsigned sections = cursor_u16(&at);
-    cursor_take(&at, 12);
-    size_t optional_size = cursor_u16(&at);
-    cursor_u16(&at);
-    struct cursor optional = cursor_split(&at, optional_size);
-    cursor_take(&optional, cursor_u16(&optional) == PE64_MAGIC ? 158 : 142);
-    uint32_t address = cursor_u32(&optional);
-    uint32_t size = cursor_u32(&optional);
-    for (; is_image && sections > 0 && !at.failed; sections--) {
-        struct cursor section = part_of(cursor_split(&at, 40), 12, 12);
-        uint32_t within = address - cursor_u32(&section);
-        if (within < cursor_u32(&section))
-            return part_of(file, (uint64_t)cursor_u32(&section) + within, size);
-    }
-    return (struct cursor){.failed = true};
+    struct cursor part = part_of(*(const struct cursor *)whole, offset, size);
+    cursor_copy(&part, to, size);
+    return !part.failed;
 }
 
 bool assembly_unpack_pdb(struct cursor assembly, struct buf *pdb)
 {
-    for (struct cursor entries = find_debug_entries(assembly); entries.left > 0;) {
-        cursor_take(&entries, 12);
-        uint32_t type = cursor_u32(&entries);
-        uint32_t size = cursor_u32(&entries);
-        cursor_u32(&entries);
-        struct cursor data = part_of(assembly, cursor_u32(&entries), size);
-        if (type == DEBUG_EMBEDDED_PDB && cursor_u32(&data) == EMBEDDED_MAGIC) {
-            size = cursor_u32(&data);
-            return unpack(data, size, pdb);
-        }
-    }
-    return false;
+    const struct clr_target file = {read_part, &assembly, false};
+    struct clr_reader reader = {.target = &file};
+    struct clr_debug_entry entry;
+    if (!clr_image_debug_entry(&reader, 0, DEBUG_EMBEDDED_PDB, EMBEDDED_VERSION, &entry))
+        return false;
+    struct cursor data = part_of(assembly, entry.address, entry.size);
+    bool is_pdb = cursor_u32(&data) == EMBEDDED_MAGIC;
+    uint32_t size = cursor_u32(&data);
+    return is_pdb && unpack(data, size, pdb);
 }
 
 uint64_t bundle_find_manifest(struct cursor file)
