@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "agent/code/code_map.h"
 #include "agent/code/managed_pdbs.h"
@@ -143,14 +144,24 @@ static void write_owner(struct chunk *chunk, const char *path)
     chunk_write(chunk, OWN_ASSEMBLY);
 }
 
-static void write_pdb(struct chunk *chunk, uint64_t module_id)
+/* An assembly in a single-file bundle has no path of its own. */
+static void put_bundle(struct chunk *chunk, const struct managed_module *module)
 {
-    const char *text = managed_pdbs_find(module_id);
+    char path[PATH_MAX];
+    ssize_t size = module->path[0] == '/' ? 0 : readlink("/proc/self/exe", path, sizeof path - 1);
+    path[MAX(size, 0)] = '\0';
+    chunk_put_utf16(chunk, path);
+}
+
+static void write_pdb(struct chunk *chunk, const struct managed_module *module)
+{
+    const char *text = managed_pdbs_find(module->module_id);
     if (!text)
         return;
-    buf_put_u64(&chunk->payload, module_id);
+    buf_put_u64(&chunk->payload, module->module_id);
     for (int i = 0; i < 3; i++, text += strlen(text) + 1)
         chunk_put_utf16(chunk, text);
+    put_bundle(chunk, module);
     chunk_write(chunk, OWN_PDB);
 }
 
@@ -171,7 +182,7 @@ static void write_managed_module(struct names *names, struct chunk *chunk,
     buf_put_u16(&chunk->payload, 0); /* the runtime's instance */
     chunk_write(chunk, OWN_MANAGED_MODULE);
     write_owner(chunk, module->path);
-    write_pdb(chunk, module->module_id);
+    write_pdb(chunk, module);
 }
 
 static void write_managed(struct names *names, struct chunk *chunk, const struct code_name *code)

@@ -24,7 +24,8 @@ static struct source_line managed_line(const struct symbols *symbols, struct pla
         method ? places_module(&symbols->places, method->owner) : NULL;
     if (!module || step.offset < 0)
         return (struct source_line){0};
-    const struct managed_place place = {module->path,  module->pdb_path,      module->pdb_id,
+    const char *path = module->bundle[0] ? module->bundle : module->path;
+    const struct managed_place place = {path,          module->pdb_path,      module->pdb_id,
                                         method->token, (uint32_t)step.offset, is_await};
     return source_lines_managed(symbols->debug_files, &place);
 }

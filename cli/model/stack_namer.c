@@ -1,5 +1,6 @@
 #include "cli/model/stack_namer.h"
 
+#include "cli/model/lines.h"
 #include "cli/model/place_frames.h"
 #include "lib/events/cut_stack.h"
 #include "lib/events/selftrace_events.h"
@@ -75,6 +76,7 @@ uint32_t stack_namer_name(struct stack_namer *namer, const uint64_t *frames, siz
         locations[leaf] = locations[root];
         locations[root] = swapped;
     }
+    model_name_lines(namer->model, locations, namer->stack.count);
     return stack_table_add(&namer->model->stacks, locations, namer->stack.count);
 }
 

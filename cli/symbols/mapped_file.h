@@ -4,6 +4,7 @@
 #include "lib/base/cursor.h"
 
 struct mapped_file {
+    int fd;
     struct cursor bytes; /* none unless it is a regular file on a disk */
 };
 

@@ -13,10 +13,6 @@
 #define MAX_UNPACKED (512U << 20)
 #define DEFLATE_BEST_RATIO 1032
 
-/* It follows the manifest's offset in the host. */
-static const uint8_t bundle_mark[] = {0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38,
-                                      0x72, 0x7b, 0x93, 0x02, 0x14, 0xd7, 0xa0, 0x32};
-
 static struct cursor part_of(struct cursor whole, uint64_t offset, uint64_t size)
 {
     cursor_take(&whole, offset);
@@ -59,22 +55,11 @@ bool assembly_unpack_pdb(struct cursor assembly, struct buf *pdb)
     return is_pdb && unpack(data, size, pdb);
 }
 
-uint64_t bundle_find_manifest(struct cursor file)
-{
-    struct cursor start = file;
-    const uint8_t *magic = cursor_take(&start, sizeof(uint64_t));
-    const uint8_t *mark = magic && memcmp(magic, "\177ELF", 4) == 0
-                              ? memmem(start.at, start.left, bundle_mark, sizeof bundle_mark)
-                              : NULL;
-    struct cursor offset = cursor_over(mark ? mark - sizeof(uint64_t) : NULL, mark ? 8 : 0);
-    return cursor_u64(&offset);
-}
-
-struct cursor bundle_find_file(struct cursor bundle, uint64_t manifest, const char *name,
+struct cursor bundle_find_file(struct cursor bundle, uint64_t header, const char *name,
                                struct buf *room)
 {
     struct cursor at = bundle;
-    cursor_take(&at, manifest);
+    cursor_take(&at, header);
     uint32_t version = cursor_u32(&at);
     cursor_u32(&at);
     uint32_t count = cursor_u32(&at);

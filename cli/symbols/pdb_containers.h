@@ -7,8 +7,6 @@
 /* Puts the PDB that is embedded in an assembly into `pdb`, in place of what that held. */
 bool assembly_unpack_pdb(struct cursor assembly, struct buf *pdb);
 
-/* Where the bundle's manifest is, or 0 for any other file. It takes a search of the whole host. */
-uint64_t bundle_find_manifest(struct cursor file);
 /* The bundled file of this name, which is unpacked into `room` if it has to be; or a failed one. */
-struct cursor bundle_find_file(struct cursor bundle, uint64_t manifest, const char *name,
+struct cursor bundle_find_file(struct cursor bundle, uint64_t header, const char *name,
                                struct buf *room);

@@ -7,6 +7,7 @@
 #include "cli/symbols/mapped_file.h"
 #include "cli/symbols/pdb_containers.h"
 #include "lib/base/file.h"
+#include "lib/clr/bundle.h"
 
 #define GUID_DIGITS 32
 
@@ -44,18 +45,14 @@ static bool try_bytes(struct search *search, struct cursor bytes, const char *pa
     return is_same;
 }
 
-static bool try_bundle(struct search *search, struct cursor bytes, const char *path)
+static bool try_bundle(struct search *search, const struct mapped_file *file, const char *path)
 {
-    bool is_new;
-    struct map_entry *manifest =
-        map_add(&search->files->lines.bundles, path, strlen(path), &is_new);
-    if (is_new)
-        manifest->value = bundle_find_manifest(bytes);
+    uint64_t header = file->bytes.left > 0 ? bundle_find_header(file->fd) : 0;
     bool found = false;
-    for (int i = 0; i < 2 && manifest->value != 0 && !found; i++) {
+    for (int i = 0; i < 2 && header != 0 && !found; i++) {
         SCOPED(buf) room = {0};
         SCOPED_MEMORY char *name = text_format("%s.%s", search->name, i == 0 ? "pdb" : "dll");
-        found = try_bytes(search, bundle_find_file(bytes, manifest->value, name, &room), path);
+        found = try_bytes(search, bundle_find_file(file->bytes, header, name, &room), path);
     }
     return found;
 }
@@ -71,7 +68,7 @@ static bool try_file(struct search *search, const char *format, ...)
     va_end(arguments);
     SCOPED(mapped_file) file = mapped_file_open(buf_text(&path));
     return try_bytes(search, file.bytes, buf_text(&path)) ||
-           try_bundle(search, file.bytes, buf_text(&path));
+           try_bundle(search, &file, buf_text(&path));
 }
 
 /* As a build's output and a symbol store lay files out. A store's key has the GUID as text does. */

@@ -55,6 +55,7 @@ void places_take_event(struct places *places, enum event_role role,
         struct place_module *module = module_of(places, told.ModuleId);
         set_once(module, &module->pdb_id, told.Id);
         set_once(module, &module->pdb_path, told.Path);
+        set_once(module, &module->bundle, told.Bundle);
     }
 }
 
@@ -78,6 +79,7 @@ void places_release(struct places *places)
         free(module->path);
         free(module->pdb_id);
         free(module->pdb_path);
+        free(module->bundle);
         free(module);
     }
     map_release(&places->modules);

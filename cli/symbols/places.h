@@ -22,6 +22,7 @@ struct place_module {
     char *path;
     char *pdb_id; /* NULL for a module without a PDB */
     char *pdb_path;
+    char *bundle;      /* the single-file program that holds it, or "" */
     bool is_ambiguous; /* its id has had another path or PDB */
 };
 

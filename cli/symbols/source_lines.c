@@ -145,5 +145,4 @@ void source_lines_release(struct source_lines *lines)
     release_owning(&lines->told_files);
     release_owning(&lines->pdbs);
     map_release(&lines->dwarfs);
-    map_release(&lines->bundles);
 }

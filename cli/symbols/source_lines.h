@@ -33,7 +33,6 @@ struct source_lines {
     struct map told_files; /* see line_events.h */
     struct map pdbs;       /* by id */
     struct map dwarfs;     /* by build id */
-    struct map bundles;    /* a path to the offset of its manifest */
 };
 
 struct managed_place {

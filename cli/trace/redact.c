@@ -39,7 +39,7 @@ static const struct safe_text {
     {SELFTRACE_PROVIDER, "Provider", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Assembly", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Pdb", KEEP, "Id Checksum"},
-    {SELFTRACE_PROVIDER, "Pdb", KEEP_FILE_NAME, "Path"},
+    {SELFTRACE_PROVIDER, "Pdb", KEEP_FILE_NAME, "Path Bundle"},
     {SELFTRACE_PROVIDER, "SourceFile", KEEP, "Checksum"},
     {SELFTRACE_PROVIDER, "SourceFile", KEEP_FILE_NAME, "Path"},
     {SELFTRACE_PROVIDER, "Line", KEEP, "Inlined"},

@@ -36,7 +36,7 @@ static uint64_t header_offset_in(int fd, const Elf64_Phdr *segment)
     return offset;
 }
 
-static uint64_t header_offset(int fd)
+uint64_t bundle_find_header(int fd)
 {
     Elf64_Ehdr elf;
     uint64_t offset = 0;
@@ -54,7 +54,7 @@ static uint64_t header_offset(int fd)
 struct bundle_place bundle_find_deps(int fd)
 {
     uint8_t bytes[256];
-    uint64_t offset = header_offset(fd);
+    uint64_t offset = bundle_find_header(fd);
     ssize_t size = offset != 0 ? pread(fd, bytes, sizeof bytes, (off_t)offset) : 0;
     struct cursor header = cursor_over(bytes, (size_t)MAX(size, 0));
     uint32_t version = cursor_u32(&header);

@@ -9,5 +9,7 @@ struct bundle_place {
     uint64_t size;
 };
 
+/* Where the list of its files starts; 0 for any other file. */
+uint64_t bundle_find_header(int fd);
 /* Its deps.json, which is never compressed. `fd` may be any file. */
 struct bundle_place bundle_find_deps(int fd);

@@ -19,6 +19,6 @@ enum place_kind {
 DECODER(place, PLACE_FIELDS)
 #define INLINED_FIELDS(F, O) F(u64, Method) F(i32, Offset)
 DECODER(inlined, INLINED_FIELDS)
-#define PDB_FIELDS(F, O) F(u64, ModuleId) F(text, Id) F(text, Path) F(text, Checksum)
+#define PDB_FIELDS(F, O) F(u64, ModuleId) F(text, Id) F(text, Path) F(text, Checksum) O(text, Bundle)
 DECODER(pdb, PDB_FIELDS)
 /* clang-format on */

@@ -29,6 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cursor bytes = cursor_over(data, size);
     SCOPED(buf) room = {0};
     read_either(bytes);
-    read_either(bundle_find_file(bytes, bundle_find_manifest(bytes), "a.dll", &room));
+    struct cursor host = bytes;
+    cursor_u64(&host); /* the header's offset follows this */
+    read_either(bundle_find_file(bytes, cursor_u64(&host), "a.dll", &room));
     return 0;
 }
