@@ -119,7 +119,8 @@ def test_the_source_is_shown_only_with_its_checksum(recorded, box):
 
 def test_source_text_cannot_steer_the_terminal(recorded, box):
     box.copy(SOURCE)
-    shown = box.selftrace("report", recorded.path / "run.nettrace", "lines", "--method", WORK).stdout
+    shown = box.selftrace("report", recorded.path / "run.nettrace", "lines", "--method",
+                          WORK).stdout
     assert "\x1b" in SOURCE.read_text()
     assert "\x1b" not in shown and r"\u001b[0m" in shown
 
@@ -187,7 +188,8 @@ def test_native_code_has_inlined_functions_by_default_and_lines(box):
         return [re.sub(r"\.(constprop|isra)\.\d+", "", frame)
                 for frame in max(stacks, key=stacks.get)]
 
-    assert heaviest()[-3:] == [f"inlined_calls!{name}" for name in ("work", "count_for", "count_to")]
+    assert heaviest()[-3:] == ["inlined_calls!work", "inlined_calls!count_for",
+                               "inlined_calls!count_to"]
     assert heaviest("--physical")[-1] == "inlined_calls!work"
     assert heaviest("--lines")[-4:-1] == [
         native_at("main", "// the outer call"), native_at("work", "// three quarters"),
