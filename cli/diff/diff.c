@@ -57,11 +57,16 @@ bool diff_load(struct diff *diff, struct model_options loading, struct error *er
     diff->detail_differs =
         !loading.physical && side_detail(&diff->sides[SIDE_A]) != side_detail(&diff->sides[SIDE_B]);
     loading.physical |= diff->detail_differs;
+    if (!loading.physical)
+        loading.without_inlined = diff->sides[SIDE_A].model.stacks.has_inlined ^
+                                  diff->sides[SIDE_B].model.stacks.has_inlined;
+    diff->without_inlined = loading.without_inlined != 0;
     SCOPED(map) unlined = {0};
     loading.unlined.modules = &unlined;
     if (loading.selection.lines)
         find_lines_of_one_side(diff, &unlined);
-    if ((diff->detail_differs || unlined.count > 0) && !load_sides(diff, loading, error))
+    if ((diff->detail_differs || diff->without_inlined || unlined.count > 0) &&
+        !load_sides(diff, loading, error))
         return false;
     MAP_FOREACH (module, &unlined)
         warnings_add(&diff->sides[module->value == 1U << SIDE_A ? SIDE_B : SIDE_A].model.warnings,
@@ -141,7 +146,9 @@ static bool measure_rule(const struct diff *diff, const struct rule *rule, struc
                ? error_set(error, "no route of either trace's %s view matches that", view)
                : error_set(error, "no function of either trace's %s view has that in its name%s",
                            view,
-                           diff->detail_differs ? ", in the physical stacks that both have" : "");
+                           diff->detail_differs || diff->without_inlined
+                               ? ", at the detail that both have"
+                               : "");
 }
 
 static bool judge(const struct diff *diff, const struct rule *rule, struct error *error)

@@ -15,6 +15,7 @@ struct diff {
 
     bool physical; /* the stacks are as they were on the threads, as asked or as needed */
     bool detail_differs;
+    bool without_inlined; /* some functions, which only one trace tells of */
     struct comparison by_route;
     series_changes routes; /* none unless both have them */
     struct comparison comparison;

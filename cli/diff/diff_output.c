@@ -220,6 +220,8 @@ void diff_put(struct sheet *sheet, const struct diff *diff)
     if (diff->detail_differs)
         sheet_remark(sheet,
                      "Their stacks differ in detail, so they are compared as with --physical.");
+    if (diff->without_inlined)
+        sheet_remark(sheet, "Inlined functions that only one of them can tell are left out.");
     put_totals(sheet, diff);
     put_list(sheet, diff, &(struct list){"routes_grew", &diff->routes, VERDICT_GREW});
     put_list(sheet, diff, &(struct list){"routes_shrank", &diff->routes, VERDICT_SHRANK});

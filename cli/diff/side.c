@@ -121,18 +121,11 @@ unsigned side_detail(const struct side *side)
         AS_ON_THE_THREAD = 1,
         FOLDED = 2,
         ASYNC_CALLERS = 4,
-        INLINED_METHODS = 8,
     };
     unsigned detail = 0;
     VEC_FOREACH (process, &side->model.processes) {
         detail |= run_info_has_logical_stacks(&process->info) ? FOLDED : AS_ON_THE_THREAD;
         detail |= process->has_callers ? ASYNC_CALLERS : 0;
-    }
-    const struct map *stacks = &side->model.stacks.locations;
-    MAP_FOREACH (entry, stacks) {
-        const struct location *locations = map_key(stacks, entry);
-        for (size_t i = 0; i < entry->key_size / sizeof *locations; i++)
-            detail |= locations[i].kind == FRAME_INLINED ? INLINED_METHODS : 0;
     }
     return detail;
 }

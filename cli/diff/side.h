@@ -37,7 +37,7 @@ bool side_load(struct side *side, struct model_options options, bool per_second,
                struct error *error);
 void side_release(struct side *side);
 
-/* What its stacks tell beyond the frames that were on the threads. Only equal ones compare. */
+/* Whether its stacks are logical, and have async callers. Only equal ones compare. */
 unsigned side_detail(const struct side *side);
 /* Whether the measure has the labels or routes that the selection goes by, if it does. */
 bool side_can_select(const struct side *side, size_t measure);

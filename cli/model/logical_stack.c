@@ -68,12 +68,21 @@ static struct location marker(struct model *model, const char *name)
     return (struct location){.function = model_add_function(model, name, ORIGIN_MARKER)};
 }
 
-/* Only the stub's name has the parameters. */
-static bool is_stub_of(const struct model *model, uint32_t stub, uint32_t body)
+/*
+ * An async method is two functions of one name, of which only the stub may have the parameters.
+ * Where no frame that starts it lies between, as for runtime-async methods, their results tell
+ * them from a recursion.
+ */
+static bool is_stub_of(const struct model *model, struct location stub, struct location body,
+                       bool was_started)
 {
-    const char *name = model_function_name(model, stub);
-    const char *of_body = model_function_name(model, body);
-    return stub == body || (has_prefix(name, of_body) && name[strlen(of_body)] == '(');
+    if (!was_started && (stub.returns_task == body.returns_task || stub.kind != FRAME_PHYSICAL ||
+                         body.kind != FRAME_PHYSICAL))
+        return false;
+    const char *name = model_function_name(model, stub.function);
+    const char *of_body = model_function_name(model, body.function);
+    return stub.function == body.function ||
+           (has_prefix(name, of_body) && name[strlen(of_body)] == '(');
 }
 
 /*
@@ -105,9 +114,9 @@ static size_t fold(const struct logical_stack *self, const struct model *model,
     for (size_t i = 0; i < count; i++) {
         struct location location = locations[i];
         enum role role = role_of(self, location);
-        bool goes = role >= PASSES_ON ? has_managed
-                                      : was_started && is_stub_of(model, location.function,
-                                                                  locations[kept - 1].function);
+        bool goes = role >= PASSES_ON
+                        ? has_managed
+                        : kept > 0 && is_stub_of(model, location, locations[kept - 1], was_started);
         was_started = goes && role == STARTS;
         has_managed |= role != NOT_MANAGED;
         if (!goes)

@@ -129,6 +129,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
                                       .warnings = &model->warnings,
                                       .root = options->selection.root};
     model->stacks.detail.physical_only |= options->physical;
+    model->stacks.detail.without_inlined = options->without_inlined;
     model->my_code = options->selection.my_code;
     model_prepare_lines(model, options);
     debug_files.lines.without_folders = trace->runs.count > 0 && trace->runs.items[0].redacted;

@@ -111,7 +111,8 @@ struct model_observer {
 struct model_options {
     bool with_signatures; /* names get their parameters, which keeps overloads apart */
     bool physical;        /* stacks as they were on the thread: nothing is added or folded away */
-    bool with_lines;      /* locations get their lines; `selection.lines` implies it */
+    unsigned without_inlined; /* as in struct stack_detail */
+    bool with_lines;          /* locations get their lines; `selection.lines` implies it */
     struct unlined unlined;
     struct buf *line_events; /* or NULL: gets the lines of all places, as from line_events_write */
     const struct model_observer *observer; /* or NULL */

@@ -48,6 +48,9 @@ static void push_address(struct stack_namer *namer, uint64_t address, uint64_t t
     bool reused = false;
     push_new_address(namer, address, time, &reused);
     *by_time |= reused;
+    const struct range *method =
+        ranges_find(&namer->symbols->methods, address, time, &(bool){false});
+    namer->stack.items[namer->stack.count - 1].returns_task = method && method->returns_task;
     if (reused)
         return;
     map_add_u64(&namer->addresses, address, NULL)->value =

@@ -11,6 +11,7 @@ static size_t reduce_to_detail(struct location *locations, size_t count, struct 
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
+        locations[i].returns_task = false;
         if (!detail.with_lines)
             locations[i].file = locations[i].line = 0;
         if (!detail.physical_only || locations[i].kind == FRAME_PHYSICAL)

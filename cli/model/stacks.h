@@ -18,7 +18,8 @@ struct location {
     uint32_t file; /* from model_add_file, or 0 */
     uint32_t line; /* or 0 */
     enum frame_kind kind;
-    uint32_t is_work_item; /* a logical stack's root, where the thread pool's loop was left out */
+    uint16_t returns_task; /* only while a stack is named, to tell an async method's stub */
+    uint16_t is_work_item; /* a logical stack's root, where the thread pool's loop was left out */
 };
 
 /* What the model keeps of locations. Stacks that differ only in what is left out become one. */

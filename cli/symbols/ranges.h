@@ -12,11 +12,12 @@ struct range {
     uint64_t time;
     uint64_t owner; /* a method's module id, or the ELF address of a mapping's start */
     uint32_t name;
-    uint32_t module; /* 1 + the name of a method's module, if known at the time, or of a mapping's
-                        build id */
-    uint32_t token;  /* a method's */
-    bool nameless;   /* `name` is a stand-in, unless another event names the same code */
-    bool unloaded;   /* it held it for the last time */
+    uint32_t module;   /* 1 + the name of a method's module, if known at the time, or of a mapping's
+                          build id */
+    uint32_t token;    /* a method's */
+    bool returns_task; /* a method of the agent's traces that gives a Task or a ValueTask */
+    bool nameless;     /* `name` is a stand-in, unless another event names the same code */
+    bool unloaded;     /* it held it for the last time */
 };
 
 /* The ranges that share a start. */

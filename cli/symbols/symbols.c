@@ -73,6 +73,15 @@ static bool may_leave_name(const struct symbols *symbols, const struct nettrace_
            !map_find_u64(&symbols->unloaded, start);
 }
 
+/* A signature is like `instance class System.Threading.Tasks.Task`1<int32>  (bool)`. */
+static bool returns_task(const struct nettrace_event *event)
+{
+    SCOPED(buf) room = {0};
+    const char *signature = event_text_in(&room, decode_named_method(event).MethodSignature);
+    const char *task = strstr(signature, "class System.Threading.Tasks.");
+    return task && task < signature + strcspn(signature, "(<");
+}
+
 static void take_method(struct symbols *symbols, enum event_role role,
                         const struct nettrace_event *event)
 {
@@ -82,6 +91,8 @@ static void take_method(struct symbols *symbols, enum event_role role,
                           .end = method.MethodStartAddress + method.MethodSize,
                           .owner = method.ModuleID,
                           .token = method.MethodToken,
+                          .returns_task =
+                              symbols->timeless && role == ROLE_METHOD && returns_task(event),
                           .nameless = role == ROLE_NAMELESS_UNLOAD,
                           .unloaded = role != ROLE_METHOD};
     /* The id of an unloaded module is used again. */

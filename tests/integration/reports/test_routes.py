@@ -242,3 +242,27 @@ def test_memory_does_not_grow_with_the_trace_ids(box):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (6 << 20,) * 2)).json()
         for name in ("summary", "requests"))
     assert summary["total_us"] == requests["processes"][0]["cpu_us"] == 300_000 * SAMPLE_US
+
+
+def test_a_runtime_async_method_and_its_thunk_are_one_frame(box):
+    thunk, body, plain = 0x10000, 0x20000, 0x30000
+    service = Service()
+    service.stream.module(1, "/srv/Shop.dll").method(plain, "Sum", signature="int32  ()")
+    service.stream.method(thunk, "Add", signature="class System.Threading.Tasks.Task  (int32)")
+    service.stream.method(body, "Add", signature="void  (int32)")
+    service.stream.cpu(SAMPLE_US, [plain, plain, body, thunk, body, thunk])
+    assert samples(box, written(box, service)) == {
+        ("Shop!Shop.Cart.Add",) * 2 + ("Shop!Shop.Cart.Sum",) * 2: 1}
+
+
+def test_inlined_methods_on_one_side_only_are_no_change_and_leave_the_callers(box):
+    inlined = Service().resumed(ORDER, GET, LOAD).cpu([PRICE])
+    place = inlined.addresses["place"] = inlined.addresses[LOAD] + 4
+    inlined.stream.agent(16, "Place", u64(place) + u32(4, 0) + bytes(1) + u32(1)
+                         + u64(inlined.addresses[PRICE]) + u32(0))
+    inlined.resumed(ORDER, GET, "place", times=400)
+    assert samples(box, written(box, inlined))[SERVER, GET, LOAD, PRICE] == 400
+    result = compared(box, Service().resumed(ORDER, GET, LOAD, times=401).cpu([PRICE]), inlined,
+                      "--inclusive", "--fail-on", "method:Orders.Get>1%").json()
+    assert not result["physical"] and result["rules"][0]["b_us"] == 401 * SAMPLE_US
+    assert result["grew"] == result["shrank"] == result["within_noise"] == []
