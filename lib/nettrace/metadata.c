@@ -109,9 +109,9 @@ static void set_fields(struct nettrace_type *type, const struct nettrace_field *
 {
     type->fields = root->children;
     type->field_count = root->child_count;
-    /* The Universal providers' events may have more than their description. */
+    /* The Universal providers' events, and our own, may have more than their description. */
     if (root->child_count > 0 && is_event_sources && type->provider &&
-        !has_prefix(type->provider, "Universal."))
+        !has_prefix(type->provider, "Universal.") && strcmp(type->provider, "Selftrace") != 0)
         ((struct nettrace_field *)root->children)->is_event_sources = true;
 }
 
