@@ -56,6 +56,10 @@ static void run_reports(const struct trace *trace, size_t size)
     const struct report_request plain = {.trace = trace};
     run_report("summary", plain, size);
     run_report("topN", plain, size);
+    run_report("topN", (struct report_request){.trace = trace, .loading.selection.lines = true},
+               size);
+    run_report("lines", (struct report_request){.trace = trace, .options.method = "count_for"},
+               size);
     run_report("events", plain, size);
     run_report("events",
                (struct report_request){
