@@ -8,7 +8,7 @@
 #include "agent/store/snapshot_queue.h"
 #include "lib/base/clock.h"
 #include "lib/base/utf16.h"
-#include "lib/events/selftrace_fields.h"
+#include "lib/events/lock_fields.h"
 
 /* Whoever looks for the samples of this much work needs the notes that say why there are none. */
 #define TELLING_UNSAMPLED_NS (100 * NS_PER_MS)
@@ -19,6 +19,7 @@ struct output {
     struct pending pending;
     struct encoder encoder;
     struct snapshot_queue snapshots;
+    struct lock_types lock_types;
     size_t pending_limit;
     size_t backlog_limit;
     uint64_t flush_due;
@@ -132,10 +133,20 @@ void output_sample(struct output *output, const struct sample *sample)
     queue_sample(output, sample);
 }
 
+static const struct definition lock_type = SELFTRACE_DEFINITION(LOCK_TYPE, "LockType");
+
+static void tell_lock_type(struct output *output, const struct nettrace_event *event)
+{
+    SCOPED(buf) payload = {0};
+    if (lock_types_tell(&output->lock_types, event, &payload))
+        output_own_event(output, &(struct own_event){&lock_type, event->timestamp, SELFTRACE_NO_THREAD, .payload = payload.data, .payload_size = payload.size});
+}
+
 void output_event(struct output *output, const struct nettrace_event *event)
 {
     const struct tally one = {.events = 1};
     struct lock_event room;
+    tell_lock_type(output, event);
     event = lock_event_mend(event, &room);
     want_file(output);
     if (make_room(output, one) &&

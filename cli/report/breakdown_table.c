@@ -105,6 +105,11 @@ static void make_line(struct line *line, const struct sheet *sheet, const struct
         name.heading = "Mostly";
     if (name.key)
         add(line, name, AS_TEXT(row->count ? breakdown_name(table->breakdown, row) : NULL));
+    if (table->types) {
+        const char *key = row->count ? breakdown_name(table->breakdown, row) : "";
+        const struct map_entry *type = map_find(table->types, key, strlen(key));
+        add(line, (struct column){"type", table->types->count > 0 ? "Type" : NULL}, AS_TEXT(type ? type->pointer : NULL));
+    }
     if (by == BREAKDOWN_BY_DETAIL)
         add(line, table->detail,
             AS_TEXT(row->count ? breakdown_detail(table->breakdown, row) : NULL));

@@ -18,6 +18,7 @@ struct breakdown_table {
     struct window window;
     struct column name;   /* all zeros where the breakdown has none */
     struct column detail; /* the same */
+    const struct map *types; /* or NULL: from a name to the text of a column after it */
 };
 
 void breakdown_table_put(struct sheet *sheet, const struct model *model,

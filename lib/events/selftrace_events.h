@@ -31,6 +31,7 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_LINE = 20,
     SELFTRACE_EVENT_REQUEST_WINDOW = 21,
     SELFTRACE_EVENT_ASSEMBLY = 23,
+    SELFTRACE_EVENT_LOCK_TYPE = 24, /* lock_fields.h has it */
 };
 
 /* Whose code an assembly is, the farthest from the user first. */

@@ -5,7 +5,7 @@ namespace Faults;
 // Every thread needs one lock, and holds it while it waits for a slow disk.
 static class Contention
 {
-    static readonly object Ledger = new();
+    static readonly List<decimal> Ledger = [];
 
     public static void Run()
     {

@@ -153,6 +153,9 @@ def test_contention_names_the_lock_and_its_holders(recorded):
     waits = run.report("contention")
     assert waits["count"] == pytest.approx(run.contentions, abs=3)
     assert waits["locks"][0]["percent"] > 90
+    # From .NET 11 on, the event tells of a Lock, and not of the object that has it.
+    ledger = "System.Collections.Generic.List<decimal>" if DOTNET_MAJOR < 11 else None
+    assert waits["locks"][0]["type"] == waits["stacks"][0]["type"] == ledger
     assert any(row["thread"] for row in waits["holders"])
 
 
