@@ -6,6 +6,7 @@
 #include "agent/code/libc_names.h"
 #include "agent/code/managed_code.h"
 #include "agent/code/modules.h"
+#include "agent/code/own_runtime.h"
 #include "lib/base/ascii.h"
 #include "lib/base/file.h"
 #include "lib/events/selftrace_events.h"
@@ -54,6 +55,8 @@ static struct function *make_function(const struct image *image, struct symbol_r
     /* Its FDE starts a byte early, for unwinders that look before a return address. */
     else if (code_is_signal_return(image, range.start + 1))
         buf_put_text(&name, "__restore_rt");
+    else
+        own_runtime_put_entry_point(image, range.start, &name);
     const char *text = buf_text(&name);
     size_t size = strlen(text) + 1;
     struct function *function = malloc(sizeof *function + size);

@@ -7,6 +7,8 @@
 #include "agent/code/modules.h"
 #include "agent/core/safe_read.h"
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/clr/entry_points.h"
 
 #define RUNTIME_FILE "libcoreclr.so"
 /* Until its finalizer is watched, code that it frees has no name. */
@@ -22,6 +24,8 @@ static struct {
     struct clr_exports exports;
     uint64_t sought_at;
     struct error failure;
+    bool has_entry_points;
+    struct clr_entry_points entry_points;
 } own;
 
 /* A line lies within a page, so it can be read wherever a part of it can. */
@@ -112,6 +116,17 @@ void own_runtime_expect(void)
     if (own.sought_at == 0)
         finalizer_await_until(clock_now() + START_NS);
     own_runtime(UINT64_MAX);
+}
+
+void own_runtime_put_entry_point(const struct image *image, uint64_t offset, struct buf *name)
+{
+    bool is_built_in = own.is_found && own.exports.identity - image->address < image->size;
+    if (!is_built_in && strcmp(file_base_name(image->path), RUNTIME_FILE) != 0)
+        return;
+    if (!own.has_entry_points)
+        clr_entry_points_read(&own.entry_points, own_target(), image->address);
+    own.has_entry_points = true;
+    clr_entry_points_put(&own.entry_points, own_target(), image->address + offset, name);
 }
 
 void own_runtime_distrust(const struct error *why)

@@ -3,6 +3,8 @@
 
 #include "lib/clr/runtime.h"
 
+struct image;
+
 /* The host's own memory. */
 const struct clr_target *own_target(void);
 /* Between these, its reads share system calls, and so may be as old as the look's beginning. */
@@ -15,6 +17,8 @@ void own_look_end(void);
 const struct clr *own_runtime(uint64_t time);
 /* On each round in a .NET host, so that the runtime is opened before a stack needs it. */
 void own_runtime_expect(void);
+/* Appends the name that its tables have for a function, if `image` is the runtime's. */
+void own_runtime_put_entry_point(const struct image *image, uint64_t offset, struct buf *name);
 /* Says that it has failed a later check. own_runtime goes on giving it. */
 void own_runtime_distrust(const struct error *why);
 /* Why names must come from its events, or NULL. */

@@ -36,7 +36,7 @@ static bool is_wait(const struct nettrace_event *event)
 const struct nettrace_event *lock_event_mend(const struct nettrace_event *event,
                                              struct lock_event *room)
 {
-    if (!is_wait(event) ||        event->payload_size > sizeof room->payload)
+    if (!is_wait(event) || event->payload_size > sizeof room->payload)
         return event;
     uint64_t owner = decode_contention_start(event).LockOwnerThreadID;
     const struct clr *clr = owner != 0 ? own_runtime(event->timestamp) : NULL;
@@ -50,20 +50,23 @@ const struct nettrace_event *lock_event_mend(const struct nettrace_event *event,
     return &room->event;
 }
 
-bool lock_types_tell(struct lock_types *types, const struct nettrace_event *event, struct buf *payload)
+bool lock_types_tell(struct lock_types *types, const struct nettrace_event *event,
+                     struct buf *payload)
 {
     if (!is_wait(event))
         return false;
     struct contention_start_fields wait = decode_contention_start(event);
     typeof(types->recent[0]) *last = &types->recent[wait.LockID % COUNT_OF(types->recent)];
-    if (wait.AssociatedObjectID == 0 || event->timestamp < last->time + (last->lock == wait.LockID ? TELL_AGAIN_NS : GIVE_WAY_NS))
+    if (wait.AssociatedObjectID == 0 ||
+        event->timestamp < last->time + (last->lock == wait.LockID ? TELL_AGAIN_NS : GIVE_WAY_NS))
         return false;
     /* Where a collection has moved the object, a later wait tells its new place. */
     last->lock = 0;
     last->time = event->timestamp;
     const struct clr *clr = own_runtime(event->timestamp);
     SCOPED(buf) name = {0};
-    if (!clr || !clr_monitor_put_type(clr, wait.LockID, wait.AssociatedObjectID, &name) || name.size > MAX_TYPE_NAME)
+    if (!clr || !clr_monitor_put_type(clr, wait.LockID, wait.AssociatedObjectID, &name) ||
+        name.size > MAX_TYPE_NAME)
         return false;
     last->lock = wait.LockID;
     buf_put_u64(payload, wait.LockID);

@@ -26,4 +26,5 @@ struct lock_types {
 };
 
 /* Fills the empty `payload` for a LockType event, if one is due for this event of the runtime. */
-bool lock_types_tell(struct lock_types *types, const struct nettrace_event *event, struct buf *payload);
+bool lock_types_tell(struct lock_types *types, const struct nettrace_event *event,
+                     struct buf *payload);

@@ -139,7 +139,9 @@ static void tell_lock_type(struct output *output, const struct nettrace_event *e
 {
     SCOPED(buf) payload = {0};
     if (lock_types_tell(&output->lock_types, event, &payload))
-        output_own_event(output, &(struct own_event){&lock_type, event->timestamp, SELFTRACE_NO_THREAD, .payload = payload.data, .payload_size = payload.size});
+        output_own_event(output, &(struct own_event){&lock_type, event->timestamp,
+                                                     SELFTRACE_NO_THREAD, .payload = payload.data,
+                                                     .payload_size = payload.size});
 }
 
 void output_event(struct output *output, const struct nettrace_event *event)

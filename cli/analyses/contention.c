@@ -53,7 +53,8 @@ static bool has_waits(struct process_analysis *process)
 
 const struct analyser locks_analyser = {
     .asked_by = {RUNTIME_PROVIDER, .keyword = 0x4000},
-    .events = {{take_event, .provider = RUNTIME_PROVIDER}, {take_type, SELFTRACE_PROVIDER, "LockType"}},
+    .events = {{take_event, .provider = RUNTIME_PROVIDER},
+               {take_type, SELFTRACE_PROVIDER, "LockType"}},
     .views = VIEW_BIT(VIEW_CONTENTION),
     .take_sample = take_sample,
     .finish = has_waits,

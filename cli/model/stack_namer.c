@@ -2,6 +2,7 @@
 
 #include "cli/model/lines.h"
 #include "cli/model/place_frames.h"
+#include "cli/model/runtime_frames.h"
 #include "lib/events/cut_stack.h"
 #include "lib/events/selftrace_events.h"
 
@@ -73,6 +74,10 @@ uint32_t stack_namer_name(struct stack_namer *namer, const uint64_t *frames, siz
     if (namer->is_logical && VEC_RESERVE(&namer->stack, 1))
         namer->stack.count = logical_stack_make(&namer->logical, namer->model, namer->stack.items,
                                                 namer->stack.count);
+    /* A trace without native frames, as dotnet-trace writes it, is shown as that tool shows it. */
+    else if (!namer->model->stacks.detail.physical_only && namer->symbols->mappings.all.count > 0)
+        namer->stack.count =
+            runtime_frames_fold(namer->model, namer->stack.items, namer->stack.count);
     struct location *locations = namer->stack.items;
     for (size_t leaf = 0, root = namer->stack.count - 1; leaf < root; leaf++, root--) {
         struct location swapped = locations[leaf];

@@ -108,7 +108,8 @@ static void make_line(struct line *line, const struct sheet *sheet, const struct
     if (table->types) {
         const char *key = row->count ? breakdown_name(table->breakdown, row) : "";
         const struct map_entry *type = map_find(table->types, key, strlen(key));
-        add(line, (struct column){"type", table->types->count > 0 ? "Type" : NULL}, AS_TEXT(type ? type->pointer : NULL));
+        add(line, (struct column){"type", table->types->count > 0 ? "Type" : NULL},
+            AS_TEXT(type ? type->pointer : NULL));
     }
     if (by == BREAKDOWN_BY_DETAIL)
         add(line, table->detail,

@@ -16,8 +16,8 @@ struct breakdown_table {
     const struct breakdown *breakdown;
     enum breakdown_unit unit;
     struct window window;
-    struct column name;   /* all zeros where the breakdown has none */
-    struct column detail; /* the same */
+    struct column name;      /* all zeros where the breakdown has none */
+    struct column detail;    /* the same */
     const struct map *types; /* or NULL: from a name to the text of a column after it */
 };
 

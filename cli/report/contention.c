@@ -41,7 +41,8 @@ static void fill(struct sheet *sheet, const struct model *model,
     sheet_figure(sheet, "longest_us", "longest #",
                  known_if(locks->count > 0, AS_DURATION(locks->largest)));
 
-    const struct breakdown_table table = {locks, BREAKDOWN_OF_WAITS, .name = {"lock", "Lock"}, .types = &process->locks.types};
+    const struct breakdown_table table = {locks, BREAKDOWN_OF_WAITS, .name = {"lock", "Lock"},
+                                          .types = &process->locks.types};
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_NAME, "locks", "By lock");
     put_holders(sheet, model, process);
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_METHOD, "methods", "By method");

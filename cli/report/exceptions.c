@@ -26,8 +26,9 @@ static void fill(struct sheet *sheet, const struct model *model,
                      AS_COUNT(estimated));
     }
 
-    const struct breakdown_table table = {
-        thrown, BREAKDOWN_OF_EVENTS, process->window, {"type", "Type"}, {"message", "Message"}};
+    const struct breakdown_table table = {thrown, BREAKDOWN_OF_EVENTS, process->window,
+                                          .name = {"type", "Type"},
+                                          .detail = {"message", "Message"}};
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_NAME, "types", "By type");
     struct breakdown_table messages = table;
     messages.name.heading = NULL;

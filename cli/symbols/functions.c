@@ -219,7 +219,9 @@ static void classify_native(struct function *function, bool has_runtime, const c
                                                  : CODE_NATIVE;
     function->in_runtime = has_runtime || is_among(module, runtime_modules);
     function->plumbing = function->in_runtime || is_among(module, system_modules);
-    function->parking = function->plumbing ? PARKING_MEANS : PARKING_NONE;
+    /* A wait of the main thread while the runtime starts or ends is not one for work. */
+    function->parking =
+        function->plumbing && !has_prefix(name, "coreclr_") ? PARKING_MEANS : PARKING_NONE;
 }
 
 void function_classify(struct function *function, enum selftrace_owner owner, const char *module,

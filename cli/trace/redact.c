@@ -38,6 +38,7 @@ static const struct safe_text {
     {SELFTRACE_PROVIDER, "*", KEEP, "AgentVersion RunId Program Cause Unit Topic How Call Event"},
     {SELFTRACE_PROVIDER, "Provider", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Assembly", KEEP, "Name"},
+    {SELFTRACE_PROVIDER, "LockType", KEEP, "TypeName"},
     {SELFTRACE_PROVIDER, "Pdb", KEEP, "Id Checksum"},
     {SELFTRACE_PROVIDER, "Pdb", KEEP_FILE_NAME, "Path Bundle"},
     {SELFTRACE_PROVIDER, "SourceFile", KEEP, "Checksum"},

@@ -23,6 +23,7 @@ bool clr_monitor_put_type(const struct clr *clr, uint64_t lock, uint64_t object,
     uint32_t header = start.header & (HEADER_HAS_INDEX | HEADER_HAS_HASH | INDEX_MASK);
     if (!(index & INDEX_IS_KEPT) || header != (HEADER_HAS_INDEX | (index & ~INDEX_IS_KEPT)))
         return false;
-    clr_type_put_name(clr, &(struct clr_metadata){.reader = &reader}, start.type & ~UINT64_C(7), out);
+    clr_type_put_name(clr, &(struct clr_metadata){.reader = &reader}, start.type & ~UINT64_C(7),
+                      out);
     return !reader.failed && !out->failed;
 }

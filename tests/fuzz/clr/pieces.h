@@ -6,8 +6,10 @@
 
 #include "lib/base/cursor.h"
 #include "lib/clr/code.h"
+#include "lib/clr/entry_points.h"
 #include "lib/clr/members.h"
 #include "lib/clr/method.h"
+#include "lib/clr/monitor.h"
 #include "lib/clr/object.h"
 
 static bool pieces_read(void *context, uint64_t address, void *to, size_t size)
@@ -30,6 +32,17 @@ static void pieces_read_object(const struct clr *clr, uint64_t address)
     SCOPED(buf) text = {0};
     clr_member_find(&member, clr, &(struct clr_reader){.target = clr->target}, address, "_name");
     clr_string_put(&(struct clr_reader){.target = clr->target}, address, UINT8_MAX, &text);
+    clr_monitor_put_type(clr, address, address + CLR_OBJECT_HEADER, &text);
+}
+
+static void pieces_name_entry_points(const struct clr_target *target, uint64_t base)
+{
+    SCOPED(clr_entry_points) points = {0};
+    SCOPED(buf) names = {0};
+    clr_entry_points_read(&points, target, base);
+    MAP_FOREACH (entry, &points.by_address)
+        clr_entry_points_put(&points, target, *(const uint64_t *)map_key(&points.by_address, entry),
+                             &names);
 }
 
 /* Writes a line for each method that is found, or else why the runtime was refused. */
@@ -41,6 +54,7 @@ static void pieces_name_methods(const uint8_t *bytes, size_t size, struct buf *o
     struct clr_exports exports;
     struct clr clr = {0};
     struct error error = {0};
+    pieces_name_entry_points(&target, base & ~UINT64_C(1));
     if (!clr_exports_find(&exports, &target, base & ~UINT64_C(1)))
         return;
     if (clr_open(&clr, &target, exports, &error) != CLR_READY) {

@@ -6,6 +6,7 @@
 
 #include "lib/events/field_list.h"
 #include "lib/events/line_fields.h"
+#include "lib/events/lock_fields.h"
 #include "lib/events/pauses.h"
 #include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
@@ -101,6 +102,7 @@ static void check_decoders(const struct nettrace_event *event)
     CHECK(request_window, REQUEST_WINDOW_FIELDS);
     CHECK(provider, PROVIDER_FIELDS);
     CHECK(assembly, ASSEMBLY_FIELDS);
+    CHECK(lock_type, LOCK_TYPE_FIELDS);
 }
 
 /* Each record is an id, a thread, a size, and a payload of that size. */

@@ -19,8 +19,8 @@ THREAD = "libc!clone3 libc hook clr clr"
 class Samples:
     """A frame is a key of PATHS, with `!symbol` or without, or the full name of a method."""
 
-    def __init__(self):
-        self.stream = Stream().chunk(version=2)
+    def __init__(self, version=2):
+        self.stream = Stream().chunk(version=version)
         self.addresses = {}
         for index, name in enumerate(ASSEMBLIES, 1):
             self.stream.module(index, f"{name}.dll")
@@ -79,7 +79,7 @@ def names(box, samples, *flags):
 def test_frames_that_tell_nothing_are_folded_unless_physical_stacks_are_asked_for(box, frames,
                                                                                   shown):
     samples = Samples().add(frames)
-    assert names(box, samples) == shown
+    assert names(box, samples) == names(box, Samples(version=1).add(frames)) == shown
     assert names(box, samples, "--physical").split() == [
         "?" if frame in PATHS else frame.split("!")[-1] for frame in frames.split()]
 
@@ -146,6 +146,13 @@ def test_a_real_runtime_shows_no_address_and_nothing_of_ours_in_the_hosts_time(b
     mine = stacks.through("Faults.GcTime").where(lambda stack: "broken" not in stack[0])
     assert {stack[0] for stack in mine} == {"libcoreclr.so![thread start]"}
     assert stacks.share("![GC]") > 0.2
+
+
+def test_an_entry_point_of_the_runtime_has_the_name_in_its_tables(box):
+    box.traced(["dotnet", box.stage.project("samples/faults"), "Leak"],
+               "[sampler]\nrate = 1000")
+    collecting = box.folded().through("System.GC.Collect").through("![GC]")
+    assert collecting.share("libcoreclr.so!GCInterface_Collect") > 0.9
 
 
 @pytest.mark.skipif(DOTNET_MAJOR != 10, reason="this build brings its own runtime")

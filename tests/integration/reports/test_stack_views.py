@@ -151,12 +151,13 @@ def test_callers_callees_modules_and_kinds(box):
 
     assert top("--callers", "Work", "callers", "weight_us") == [
         ("WorkerThreadStart", 2000), ("Main", 1000)]
-    assert top("--callees", "cart.wo", "callees", "percent") == [("0x0", 66.67), ("[self]", 33.33)]
+    assert top("--callees", "cart.wo", "callees", "percent") == [("[JIT]", 66.67),
+                                                                 ("[self]", 33.33)]
     assert top("--by", "kind", "kinds", "exclusive_us") == [
         ("native", 8000), ("gc", 4000), ("jit", 2000), ("user", 1000), ("framework", 0)]
     modules = box.report("topN", "--by", "module", "--inclusive", "-n", 2, trace=trace)["modules"]
     assert [(m["name"], m["inclusive_us"]) for m in modules] == [
-        ("Shop", 15_000), ("libcoreclr.so", 14_000)]
+        ("Shop", 15_000), ("libcoreclr.so", 12_000)]  # its call of the JIT is a part of [JIT]
     for flags, status, message in ((["--callers", "Cart"], 1, "fits 2 functions"),
                                    (["--callees", "Nope"], 1, "no function"),
                                    (["--by", "kind", "--callers", "x"], 2, "only one"),

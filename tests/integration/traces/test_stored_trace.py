@@ -81,7 +81,7 @@ def box(module_box):
 @pytest.mark.parametrize("name", REPORTS)
 def test_each_report_reads_it_whole_and_gives_the_same_numbers(box, name):
     expected = {**REPORTS[name], "lost": 0}
-    report = box.report(name)
+    report = box.report(name, *["--physical"] * (name == "topN"))  # or [JIT] comes first
     assert (cut_to(expected, report), report["warnings"]) == (expected, [])
     run = box.selftrace("report", box.output, name)
     assert run.stdout and run.stderr == ""
@@ -92,7 +92,8 @@ def test_every_event_is_read(box):
 
 
 def test_a_stack_has_its_native_and_managed_names(box):
-    stacks = box.folded()
+    assert box.folded().total == CPU_US
+    stacks = box.folded(None, "--physical")
     [(stack, weight)] = stacks.through("compute_tax").items()
     assert (stacks.total, weight) == (CPU_US, TAX_US)
     assert stack[1] == "libc.so.6!__libc_start_main"
