@@ -32,6 +32,9 @@ struct sample_context {
     uint64_t trace_id_high; /* the first 16 hex digits; all three are 0 for none */
     uint64_t trace_id_low;
     uint64_t span_id;
+    /* Only until it is settled: see agent/sampler/contexts.h. Awaiters then have their types. */
+    uint64_t landmark; /* the frame that the chain is from, or 0 */
+    uint64_t landmarks_met;
     uint16_t kept;  /* the innermost frames that belong to the logical stack; 0: no chain */
     uint16_t flags; /* enum selftrace_context_flags */
     uint16_t awaiter_count;
@@ -53,7 +56,7 @@ static inline uint16_t *sample_context_route(const struct sample_context *contex
 static inline size_t sample_context_size(const struct sample_context *context)
 {
     if (!context || !(context->trace_id_high | context->trace_id_low | context->kept |
-                      context->flags | context->route_units))
+                      context->flags | context->route_units | context->landmarks_met))
         return 0;
     return sizeof *context + context->awaiter_count * sizeof *context->awaiters +
            (context->route_units * sizeof(uint16_t) + 7) / 8 * 8;

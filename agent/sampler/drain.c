@@ -1,5 +1,6 @@
 #include "agent/sampler/drain.h"
 
+#include "agent/sampler/contexts.h"
 #include "agent/sampler/missed_ticks.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
@@ -39,6 +40,8 @@ static void deliver(struct sample sample, const struct walk *walk)
     sample.epoch = walk->epoch;
     sample.frame_count = drain_mark_root(walk, frames.items);
     sample.frames = frames.items;
+    if (sample.kind == SAMPLE_CPU)
+        sample.context = context_settle(&sample);
     options.deliver(&sample);
     result.delivered++;
 }
@@ -133,6 +136,7 @@ struct drain_result drain_samples(void)
     retry_waiting();
     for (uint32_t i = 0, count = sampler_shared.slot_count; i < count; i++)
         empty_ring(thread_slot(i));
+    contexts_refresh();
 
     struct drain_result taken = result;
     result = (struct drain_result){0};

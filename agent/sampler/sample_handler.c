@@ -1,4 +1,6 @@
-/* What runs in the signal handler. Its only system calls read the thread's CPU clocks. */
+/* What runs in the signal handler. Its only system calls read clocks and guard reads of the heap.
+ */
+#include "agent/sampler/contexts.h"
 #include "agent/sampler/missed_ticks.h"
 #include "agent/sampler/thread.h"
 #include "lib/base/clock.h"
@@ -92,11 +94,12 @@ HANDLER_CODE void sampler_take_sample(const siginfo_t *info, const void *context
     thread->reading = 1;
     walk_in_handler(context, thread->bounds, record->frames, depth, &record->walk);
     struct sample_context *whose = ring_record_context(record);
-    *whose = (struct sample_context){0};
+    bool is_puzzled =
+        context_take(whose, &(struct context_source){context, true, thread->tid, thread->bounds});
     atomic_store_explicit(&thread->reading, 0, memory_order_release);
     bool deferred = record->walk.end == WALK_DEFERRED;
     if (ring_commit(&thread->ring, record, sample_context_size(whose)) > thread->ring.size / 4 ||
-        (deferred && walk_wants_collector()))
+        is_puzzled || (deferred && walk_wants_collector()))
         bell_ring(sampler_shared.collector);
 }
 

@@ -8,7 +8,6 @@
 #define TABLE_CODE_MAP 0
 #define TABLE_THREADS 16
 #define TABLE_FINALIZER 17
-#define TABLE_SUSPENDER 18
 #define IDENTITY_VERSION 96 /* where the runtime's own major version is */
 
 #define NONE CLR_NO_FIELD /* that version does without it */
@@ -69,10 +68,12 @@ static const struct field {
     [CLR_TYPE_BASE_SIZE] = {"MethodTable", "BaseSize", UNTIL_9(4)},
     [CLR_TYPE_FLAGS2] = {"MethodTable", "MTFlags2", UNTIL_9(8)},
     [CLR_TYPE_VIRTUAL_COUNT] = {"MethodTable", "NumVirtuals", UNTIL_9(12)},
+    [CLR_TYPE_INTERFACE_COUNT] = {"MethodTable", "NumInterfaces", UNTIL_9(14)},
     [CLR_TYPE_PARENT] = {"MethodTable", "ParentMethodTable", UNTIL_9(16)},
     [CLR_TYPE_MODULE] = {"MethodTable", "Module", UNTIL_9(24)},
     [CLR_TYPE_CANONICAL] = {"MethodTable", "EEClassOrCanonMT", UNTIL_9(40)},
     [CLR_TYPE_ARGUMENTS] = {"MethodTable", "PerInstInfo", UNTIL_9(48)},
+    [CLR_CLASS_TYPE] = {"EEClass", "MethodTable", UNTIL_9(16)},
     [CLR_CLASS_FIELDS] = {"EEClass", "FieldDescList", UNTIL_9(24)},
     [CLR_DICTIONARY_COUNT] = {"GenericsDictInfo", "NumDicts", UNTIL_9(4)},
     [CLR_DICTIONARY_ARGUMENT_COUNT] = {"GenericsDictInfo", "NumTypeArgs", UNTIL_9(6)},
@@ -100,7 +101,10 @@ static const struct field {
 
     [CLR_THREAD_ID] = {"Thread", "Id", UNTIL_9(NONE)},
     [CLR_THREAD_OS_ID] = {"Thread", "OSId", {AFTER_LOCKS(5, 424), AFTER_LOCKS(5, 296), TOLD}},
+    [CLR_THREAD_IS_COOPERATIVE] = {"Thread", "PreemptiveGCDisabled", {12, 4, TOLD}},
     [CLR_THREAD_NEXT] = {"Thread", "LinkNext", {232, 112, TOLD}},
+    [CLR_THREAD_OBJECT] = {"Thread", "ExposedObject", ALWAYS(NONE)},
+    [CLR_THREADS_COUNT] = {"ThreadStore", "ThreadCount", UNTIL_9(AFTER_LOCKS(1, 184))},
     [CLR_THREADS_FIRST] = {"ThreadStore", "FirstThreadLink", UNTIL_9(AFTER_LOCKS(1, 160))},
     [CLR_SYNC_BLOCK_LOCK] = {"SyncBlock", "Lock", ALWAYS(NONE)},
     [CLR_IDS_HIGHEST] = {"IdDispenser", "HighestId", UNTIL_9(NONE)},
@@ -159,7 +163,6 @@ static void find_globals(struct clr_layout *layout, struct clr_reader *reader, u
         {&layout->code_map, reader, TABLE_CODE_MAP, "ExecutionManagerCodeRangeMapAddress"},
         {&layout->finalizer, reader, TABLE_FINALIZER, "FinalizerThread"},
         {&layout->threads, &spare, TABLE_THREADS, "ThreadStore"},
-        {&layout->suspender, &spare, TABLE_SUSPENDER, "GCThread"},
     };
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         *wanted[i].address =

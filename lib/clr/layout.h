@@ -45,10 +45,12 @@ enum clr_field {
     CLR_TYPE_BASE_SIZE,
     CLR_TYPE_FLAGS2,
     CLR_TYPE_VIRTUAL_COUNT,
+    CLR_TYPE_INTERFACE_COUNT,
     CLR_TYPE_PARENT,
     CLR_TYPE_MODULE,
     CLR_TYPE_CANONICAL,
     CLR_TYPE_ARGUMENTS,
+    CLR_CLASS_TYPE,
     CLR_CLASS_FIELDS,
     CLR_DICTIONARY_COUNT,
     CLR_DICTIONARY_ARGUMENT_COUNT,
@@ -74,7 +76,10 @@ enum clr_field {
 
     CLR_THREAD_ID,
     CLR_THREAD_OS_ID,
+    CLR_THREAD_IS_COOPERATIVE,
     CLR_THREAD_NEXT,
+    CLR_THREAD_OBJECT, /* a runtime that has it links threads by their starts */
+    CLR_THREADS_COUNT,
     CLR_THREADS_FIRST,
     CLR_SYNC_BLOCK_LOCK, /* a runtime that has it keeps managed ids in its locks */
     CLR_IDS_HIGHEST,
@@ -89,7 +94,6 @@ struct clr_layout {
     uint64_t code_map;
     uint64_t finalizer;
     uint64_t threads;
-    uint64_t suspender;  /* the thread that has stopped the others, or is stopping them */
     uint64_t thread_ids; /* 0 before .NET 10 */
 };
 

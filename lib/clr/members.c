@@ -1,20 +1,8 @@
-/* A FieldDesc is the same in all versions: see the runtime's RuntimeTypeSystem contract. */
 #include "lib/clr/members.h"
 
 #include "lib/clr/type.h"
 
 #define MAX_BASES 64
-
-#define ROW_MASK 0xffffffU
-#define IS_STATIC (1U << 24)
-#define IS_THREAD_STATIC (1U << 25)
-#define OFFSET_BITS 27
-
-struct field_desc {
-    uint64_t owner;
-    uint32_t row_and_flags;
-    uint32_t offset_and_element;
-};
 
 void clr_members_open(struct clr_members *members, const struct clr *clr, struct clr_reader *reader,
                       uint64_t type)
@@ -38,20 +26,11 @@ bool clr_members_next(struct clr_members *members, struct clr_member *member)
 {
     if (members->left == 0)
         return false;
-    struct field_desc field;
-    clr_read(members->metadata.reader, members->next, &field, sizeof field);
-    *member = (struct clr_member){
-        .id = members->next,
-        .row = field.row_and_flags & ROW_MASK,
-        .offset = field.offset_and_element & ((1U << OFFSET_BITS) - 1),
-        .element = (uint8_t)(field.offset_and_element >> OFFSET_BITS),
-        .is_static = field.row_and_flags & IS_STATIC,
-        .is_thread_static = field.row_and_flags & IS_THREAD_STATIC,
-    };
+    uint64_t owner = clr_member_read(member, members->metadata.reader, members->next);
     bool is_own =
-        field.owner == members->owner && member->element != 0 &&
+        owner == members->owner && member->element != 0 &&
         (members->metadata.is_editable || member->row - members->rows.first < members->rows.count);
-    members->next += sizeof field;
+    members->next += CLR_MEMBER_SIZE;
     members->left = is_own ? members->left - 1 : 0;
     return is_own;
 }

@@ -35,6 +35,23 @@ struct clr_member {
     bool is_thread_static;
 };
 
+#define CLR_MEMBER_SIZE 16
+
+/* Returns its type. A FieldDesc is the same in all versions: see the RuntimeTypeSystem contract. */
+static inline uint64_t clr_member_read(struct clr_member *member, struct clr_reader *reader,
+                                       uint64_t id)
+{
+    struct {
+        uint64_t owner;
+        uint32_t row : 24, is_static : 1, is_thread_static : 1, : 6;
+        uint32_t offset : 27, element : 5;
+    } field;
+    clr_read(reader, id, &field, sizeof field);
+    *member = (struct clr_member){
+        id, field.row, field.offset, field.element, field.is_static, field.is_thread_static};
+    return field.owner;
+}
+
 /* Goes through the fields that a type itself declares, those of its instances first. */
 struct clr_members {
     struct clr_metadata metadata; /* which has a field's name and signature, by its row */

@@ -87,14 +87,17 @@ def symbols(path, *flags):
     return {line.split()[0] for line in listed.stdout.splitlines()}
 
 
-def test_the_handlers_objects_import_only_what_is_async_signal_safe():
+def test_the_handlers_objects_import_only_what_is_async_signal_safe(tmp_path):
     objects = [*BUILD.glob("agent/**/*_handler.c.o"), *BUILD.glob("agent/**/bell.c.o")]
     assert {"sample_handler.c.o", "bell.c.o"} < {path.name for path in objects}
-    imported = set().union(*(symbols(path, "--undefined-only") for path in objects))
-    defined = set().union(*(symbols(path, "--defined-only") for path in objects))
+    # What they call of lib/ is linked in as far as they reach it.
+    roots = set().union(*(symbols(path, "--defined-only", "--extern-only") for path in objects))
+    subprocess.run(["ld", "-shared", "--gc-sections", *(f"-u{name}" for name in roots), *objects,
+                    BUILD / "lib/libst_lib.a", "-o", tmp_path / "handlers.so"], check=True)
+    imported = symbols(tmp_path / "handlers.so", "-D", "--undefined-only")
     safe = {"memcpy", "memmove", "memset", "clock_gettime", "syscall", "__stack_chk_fail",
-            "_GLOBAL_OFFSET_TABLE_"}
-    assert imported - defined - safe == set()
+            "__popcountdi2", "_GLOBAL_OFFSET_TABLE_"}
+    assert imported - safe == set()
 
 
 def dynamic_section(path):

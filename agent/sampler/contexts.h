@@ -1,0 +1,67 @@
+/*
+ * Finds whose work a stack is. The thread itself reads that from the heap, starting at the
+ * innermost frame of a few methods of the framework, the landmarks. Its walk may have to guess, so
+ * the collector checks it against the finished stack, and publishes the landmarks that it finds
+ * there.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/core/records.h"
+#include "agent/unwind/walk.h"
+#include "lib/clr/cast.h"
+
+enum landmark_kind {
+    LANDMARK_NONE,
+    LANDMARK_FLOW,       /* runs a callback in an ExecutionContext, which may resume a method */
+    LANDMARK_TASK,       /* runs a task's delegate */
+    LANDMARK_SERVER,     /* Kestrel's loop over a connection's requests */
+    LANDMARK_DISPATCHER, /* resumes runtime-async methods */
+    LANDMARK_KINDS,
+};
+
+#define MAX_LANDMARKS 256
+
+/* The collector only adds to it. A landmark's code is never freed. */
+struct contexts_shared {
+    const struct clr *_Atomic clr; /* NULL while there is none to read */
+    _Atomic uint32_t count;
+    struct landmark {
+        uint64_t start;
+        uint32_t size;
+        uint32_t kind;
+    } landmarks[MAX_LANDMARKS];
+    struct clr_cast cast;
+};
+
+extern struct contexts_shared contexts_shared;
+
+static inline enum landmark_kind landmark_at(uint64_t address)
+{
+    for (uint32_t i = 0, count = contexts_shared.count; i < count; i++)
+        if (address - contexts_shared.landmarks[i].start < contexts_shared.landmarks[i].size)
+            return contexts_shared.landmarks[i].kind;
+    return LANDMARK_NONE;
+}
+
+struct context_source {
+    const ucontext_t *registers;
+    bool is_interrupted; /* they are those that the sample's handler was given */
+    pid_t tid;
+    struct stack_bounds bounds;
+};
+
+/*
+ * For the calling thread, in the read section of its walk. `context` has CONTEXT_MAX_SIZE bytes.
+ * Returns whether the collector should come soon. Async-signal-safe.
+ */
+bool context_take(struct sample_context *context, const struct context_source *source);
+
+/* The rest is for the collector. */
+
+/* On each round. */
+void contexts_refresh(void);
+/* What of the sample's context, which may be NULL, holds for its frames. Valid until the next call.
+ */
+const struct sample_context *context_settle(const struct sample *sample);

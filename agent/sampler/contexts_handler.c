@@ -1,0 +1,220 @@
+#include "agent/sampler/contexts.h"
+
+#include "agent/core/safe_read.h"
+#include "agent/unwind/frame_cursor.h"
+#include "lib/base/clock.h"
+#include "lib/clr/activity.h"
+
+enum {
+    MAX_FRAMES = 4096,
+    CALLEES = 3,       /* between a flow's frame and a MoveNext lie a callback and a stub at most */
+    MAX_READS = 20000, /* what is learned by then is kept, so the next sample gets further */
+    SMALLEST_PAGE = 4096,
+    WINDOW = 320,
+};
+
+/* In less, no collection moves objects and lets others of their types take their places. */
+#define QUICK_NS (300 * NS_PER_US)
+
+struct contexts_shared contexts_shared;
+
+struct reading {
+    struct clr_scene scene;
+    struct sample_context *context;
+    struct safe_reader reader;
+    struct stack_piece stack;
+    uint32_t read_count;
+    uint64_t thread;
+    /* Where each read is a system call, it brings the rest of the object too. */
+    uint64_t window_start;
+    size_t window_size;
+    uint8_t window[WINDOW];
+};
+
+static bool read_own(void *context, uint64_t address, void *to, size_t size)
+{
+    struct reading *reading = context;
+    if (size == sizeof address && stack_piece_has_word(&reading->stack, address)) {
+        stack_copy(to, address, size);
+        return true;
+    }
+    uint64_t offset = address - reading->window_start;
+    if (offset >= reading->window_size || size > reading->window_size - offset) {
+        size_t whole = MIN(SMALLEST_PAGE - address % SMALLEST_PAGE, (size_t)WINDOW);
+        if (reading->read_count++ >= MAX_READS)
+            return false;
+        if (reading->reader.is_guarded || size > whole)
+            return safe_reader_read(&reading->reader, address, to, size);
+        bool is_read = safe_reader_read(&reading->reader, address, reading->window, whole);
+        reading->window_start = address;
+        reading->window_size = is_read ? whole : 0;
+        if (!is_read)
+            return false;
+        offset = 0;
+    }
+    memcpy(to, reading->window + offset, size);
+    return true;
+}
+
+static void take_route(struct reading *reading, uint64_t request)
+{
+    struct sample_context *context = reading->context;
+    size_t units = CONTEXT_MAX_ROUTE;
+    if (clr_request_route(&reading->scene, request, sample_context_route(context), &units) ==
+        CLR_UNREAD)
+        context->flags |= SELFTRACE_CONTEXT_UNREAD;
+    context->route_units = (uint16_t)units;
+}
+
+static void take_chain(struct reading *reading, struct clr_chain chain)
+{
+    struct sample_context *context = reading->context;
+    for (struct clr_awaiter awaiter; clr_chain_next(&chain, &reading->scene, &awaiter);) {
+        if (context->awaiter_count == CONTEXT_MAX_AWAITERS)
+            context->flags |= SELFTRACE_CONTEXT_CUT;
+        else
+            context->awaiters[context->awaiter_count++] = (struct awaiter){
+                awaiter.machine | awaiter.address, awaiter.state, awaiter.address != 0};
+    }
+    if (chain.is_cut)
+        context->flags |= SELFTRACE_CONTEXT_CUT | SELFTRACE_CONTEXT_UNREAD;
+    if (chain.request != 0)
+        take_route(reading, chain.request);
+}
+
+/* `frames` has the landmark's, and then its callees. Absent where the search goes on. */
+static enum clr_finding take_landmark(struct reading *reading, enum landmark_kind kind,
+                                      const struct clr_frame *frames)
+{
+    struct clr_scene *scene = &reading->scene;
+    uint64_t object = 0;
+    if (kind == LANDMARK_SERVER) {
+        object = clr_frame_request(scene, frames);
+        if (object != 0)
+            take_route(reading, object);
+        return object != 0 ? CLR_FOUND : CLR_UNREAD;
+    }
+    if (kind == LANDMARK_FLOW) {
+        enum clr_finding finding = CLR_ABSENT;
+        for (size_t i = 1; i <= CALLEES && finding == CLR_ABSENT && frames[i].address; i++)
+            finding = clr_frame_box(scene, &frames[i], &object);
+        if (finding != CLR_FOUND)
+            return finding;
+    } else if ((object = clr_frame_task(scene, frames)) == 0) {
+        return CLR_UNREAD;
+    }
+    struct clr_chain chain = clr_chain_after(scene, object);
+    take_chain(reading, chain);
+    /* A task that nobody awaits may be run by the one who waits for it, further up. */
+    bool is_alone = kind == LANDMARK_TASK && reading->context->awaiter_count == 0;
+    return is_alone ? CLR_ABSENT : CLR_FOUND;
+}
+
+static void take_stack(struct reading *reading, struct frame_cursor *cursor)
+{
+    struct sample_context *context = reading->context;
+    const struct registers *registers = &cursor->walker.registers;
+    struct clr_frame frames[1 + CALLEES] = {0};
+    for (unsigned depth = 0; depth < MAX_FRAMES; depth++) {
+        for (size_t i = CALLEES; i > 0; i--)
+            frames[i] = frames[i - 1];
+        frames[0] = (struct clr_frame){registers_address(registers), registers->value[REGISTER_FP],
+                                       registers->value[REGISTER_SP], 0};
+        if (!frame_cursor_next(cursor))
+            return;
+        frames[0].high = registers->value[REGISTER_SP];
+        enum landmark_kind kind = landmark_at(frames[0].address);
+        if (kind == LANDMARK_NONE)
+            continue;
+        context->landmarks_met++;
+        enum clr_finding finding = take_landmark(reading, kind, frames);
+        if (finding == CLR_FOUND)
+            context->landmark = frames[0].address;
+        if (finding == CLR_UNREAD)
+            context->flags |= SELFTRACE_CONTEXT_UNREAD;
+        if (finding != CLR_ABSENT)
+            return;
+        context->flags = 0;
+    }
+}
+
+static void take_activity(struct reading *reading)
+{
+    struct sample_context *context = reading->context;
+    struct clr_activity activity;
+    enum clr_finding finding = clr_thread_activity(&reading->scene, reading->thread, &activity);
+    context->trace_id_high = activity.trace_id[0];
+    context->trace_id_low = activity.trace_id[1];
+    context->span_id = activity.span_id;
+    bool lacks_route =
+        context->route_units == 0 &&
+        (reading->scene.is_unsure ||
+         (finding == CLR_FOUND && clr_activity_is_request(&reading->scene, &activity)));
+    if (finding == CLR_UNREAD || lacks_route)
+        context->flags |= SELFTRACE_CONTEXT_UNREAD;
+}
+
+/* False where what it has read cannot be trusted. */
+static bool take_all(struct reading *reading, const struct context_source *source)
+{
+    struct clr_scene *scene = &reading->scene;
+    uint64_t began = clock_now();
+    reading->thread = clr_thread_find(scene, (uint32_t)source->tid, false);
+    bool is_still = reading->thread != 0 && clr_thread_holds_heap(scene, reading->thread);
+    if (!is_still && clr_is_collecting(scene))
+        return reading->thread == 0;
+    struct frame_cursor cursor;
+    if (frame_cursor_init(&cursor, source->registers, source->bounds)) {
+        reading->stack = cursor.stack;
+        take_stack(reading, &cursor);
+    }
+    if (reading->thread == 0 && reading->context->landmarks_met > 0)
+        reading->thread = clr_thread_find(scene, (uint32_t)source->tid, true);
+    if (reading->thread == 0)
+        return reading->context->landmarks_met == 0;
+    take_activity(reading);
+    reading->window_size = 0;
+    return reading->read_count <= MAX_READS &&
+           (is_still || (!clr_is_collecting(scene) && clock_now() - began < QUICK_NS));
+}
+
+/* Apart, so that the handler's own frame stays small in other hosts. */
+__attribute__((noinline)) static bool read_context(struct sample_context *context,
+                                                   const struct context_source *source,
+                                                   const struct clr *clr)
+{
+    struct reading reading;
+    struct clr_target target = {read_own, &reading, clr->target->is_arm64};
+    reading.scene = (struct clr_scene){clr, &target, &contexts_shared.cast, false};
+    reading.context = context;
+    reading.stack = (struct stack_piece){.low = (uintptr_t)&reading, .size = sizeof(uint64_t)};
+    reading.read_count = 0;
+    reading.window_start = reading.window_size = 0;
+    safe_reader_open(&reading.reader, source->tid,
+                     source->is_interrupted ? source->registers : NULL);
+    /* A first sight takes long, and leaves what makes the second quick. */
+    bool is_sure = take_all(&reading, source);
+    if (!is_sure && reading.read_count <= MAX_READS) {
+        *context = (struct sample_context){0};
+        is_sure = take_all(&reading, source);
+    }
+    safe_reader_close(&reading.reader);
+    if (!is_sure)
+        *context = (struct sample_context){.flags = SELFTRACE_CONTEXT_UNREAD};
+    return reading.scene.is_unsure;
+}
+
+bool context_take(struct sample_context *context, const struct context_source *source)
+{
+    *context = (struct sample_context){0};
+    const struct clr *clr = contexts_shared.clr;
+    if (!clr)
+        return false;
+    /* A host's handler may have left little of a small signal stack. */
+    uintptr_t sp = context_register((uintptr_t)source->registers, REGISTER_SP);
+    if (sp < source->bounds.low || sp >= source->bounds.high) {
+        context->flags = SELFTRACE_CONTEXT_UNREAD;
+        return false;
+    }
+    return read_context(context, source, clr);
+}
