@@ -9,6 +9,7 @@
 #include "cli/model/owners.h"
 #include "cli/model/run_loader.h"
 #include "cli/symbols/symbols.h"
+#include "lib/base/ascii.h"
 #include "lib/events/selftrace_events.h"
 
 #define UNNAMED_PERCENT_TO_WARN 5
@@ -227,6 +228,12 @@ bool model_function_is_lump(const struct model *model, size_t function)
            strcmp(name, SELFTRACE_MARKER_MODULE "![agent]") == 0;
 }
 
+bool model_function_is_pipeline(const struct model *model, size_t function)
+{
+    return model_function_kind(model, function) == CODE_FRAMEWORK &&
+           has_prefix(model_function_name(model, function), "Microsoft.AspNetCore.");
+}
+
 const char *model_module_name(const struct model *model, size_t module)
 {
     return map_key(&model->modules, &model->modules.entries.items[module]);
@@ -251,12 +258,14 @@ uint32_t model_stack_blame(const struct model *model, size_t stack)
     if (depth > 1 && model_function_is_lump(model, frames[depth - 2]))
         best = frames[depth - 2];
     int best_rank = 0;
+    bool in_pipeline = false;
     while (depth-- > 0) {
         const struct function *function = &model->function_facts.items[frames[depth]];
         if (function->kind == CODE_USER)
             return frames[depth];
         int rank = (function->kind != CODE_MARKER) + (function->parking != PARKING_MEANS) +
-                   (function->kind == CODE_PACKAGE);
+                   (function->kind == CODE_PACKAGE && !in_pipeline);
+        in_pipeline |= model_function_is_pipeline(model, frames[depth]);
         if (rank > best_rank) {
             best = frames[depth];
             best_rank = rank;

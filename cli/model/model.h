@@ -139,6 +139,8 @@ enum code_kind model_function_kind(const struct model *model, size_t function);
 bool model_function_is_unnamed(const struct model *model, size_t function);
 /* Whether it is [unsampled] or [agent], whose CPU time comes as a sum now and then. */
 bool model_function_is_lump(const struct model *model, size_t function);
+/* Whether it is ASP.NET Core's: a package that calls it is middleware, and passes a request on. */
+bool model_function_is_pipeline(const struct model *model, size_t function);
 const char *model_module_name(const struct model *model, size_t module);
 /* NULL for 0. */
 const char *model_file_name(const struct model *model, uint32_t file);

@@ -68,6 +68,8 @@ static const char *part_of(const struct model *model, size_t stack, ptrdiff_t ow
         const char *module = model_function_module(model, frames[i]);
         if (function->kind == CODE_PACKAGE)
             return module;
+        if (own < 0 && model_function_is_pipeline(model, frames[i]))
+            return "ASP.NET Core";
         if (own >= 0 && function->origin == ORIGIN_NATIVE)
             found = module;
         else if (own >= 0 && function->origin == ORIGIN_MANAGED && !function->plumbing)

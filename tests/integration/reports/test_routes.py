@@ -266,3 +266,14 @@ def test_inlined_methods_on_one_side_only_are_no_change_and_leave_the_callers(bo
                       "--inclusive", "--fail-on", "method:Orders.Get>1%").json()
     assert not result["physical"] and result["rules"][0]["b_us"] == 401 * SAMPLE_US
     assert result["grew"] == result["shrank"] == result["within_noise"] == []
+
+
+def test_a_packages_middleware_is_not_blamed_for_what_it_awaits(box):
+    logs, mvc = "Serilog.AspNetCore!Middleware.Invoke", "Microsoft.AspNetCore.Mvc!Invoker.Next"
+    writes = "System.Text.Json!Writer.Write"
+    trace = written(box, Service().resumed(ORDER, logs, mvc, writes, times=3)
+                    .resumed(ORDER, logs, writes).resumed(ORDER, GET))
+    (process,) = box.report("requests", "--route", ORDER, trace=trace)["processes"]
+    assert {tuple(row["stack"]): row["time_us"] // SAMPLE_US for row in process["stacks"]} == {
+        (writes,): 3, (writes, logs): 1, (GET,): 1}
+    assert "ASP.NET Core 60.0%, Serilog.AspNetCore 20.0%" in box.selftrace("report", trace).stdout
