@@ -6,6 +6,7 @@ import pytest
 
 from builds import Build, command_of
 from harness import DOTNET_MAJOR
+from made_requests import ORDER, SEARCH, Service
 from nettrace_builder import RUNDOWN, RUNTIME, Stream, definition, text, u32, u64
 
 PATHS = {"libc": "/lib/libc.so.6", "clr": "/dotnet/libcoreclr.so", "jit": "/dotnet/libclrjit.so",
@@ -137,6 +138,18 @@ def test_the_summary_leads_with_the_users_methods_and_splits_the_time(box, shop)
     assert places == sorted(places)
 
 
+def test_the_summary_has_the_routes_between_the_methods_and_the_split(box):
+    service = Service().cpu(["Shop!A.Get"], 3, route=ORDER).cpu(["Shop!A.Find"], 6, route=SEARCH)
+    trace = box.write("t.nettrace", service.cpu(["Shop!A.Sweep"]).whole())
+    routes = box.report("summary", trace=trace)["routes"]
+    assert [(row["percent"], row["cpu_us"]) for row in routes] == [
+        (60, 60_000), (30, 30_000), (10, 10_000)]
+    shown = box.selftrace("report", trace).stdout
+    places = [shown.index(part) for part in (
+        "60.0%  Shop!A.Find", f"60.0%  {SEARCH}\n30.0%  {ORDER}", "Spent in")]
+    assert places == sorted(places)
+
+
 def test_a_real_runtime_shows_no_address_and_nothing_of_ours_in_the_hosts_time(box):
     box.traced(["dotnet", box.stage.project("samples/faults"), "GcTime"],
                "[sampler]\nrate = 1000", {"DOTNET_GCgen0size": "400000"})
@@ -148,11 +161,13 @@ def test_a_real_runtime_shows_no_address_and_nothing_of_ours_in_the_hosts_time(b
     assert stacks.share("![GC]") > 0.2
 
 
+@pytest.mark.skipif(DOTNET_MAJOR >= 11, reason="it sleeps without entering the runtime")
 def test_an_entry_point_of_the_runtime_has_the_name_in_its_tables(box):
-    box.traced(["dotnet", box.stage.project("samples/faults"), "Leak"],
-               "[sampler]\nrate = 1000")
-    collecting = box.folded().through("System.GC.Collect").through("![GC]")
-    assert collecting.share("libcoreclr.so!GCInterface_Collect") > 0.9
+    box.traced(["dotnet", box.stage.project("samples/faults"), "Contention"],
+               "[trace]\nprofiles = thread-time")
+    asleep = box.folded(None, "--view", "wall").through("Thread.Sleep").ending_in("[blocked")
+    name = "ThreadNative_Sleep" if DOTNET_MAJOR >= 9 else "Thread::SleepInternal"
+    assert asleep.share(f"libcoreclr.so!{name}") > 0.9
 
 
 @pytest.mark.skipif(DOTNET_MAJOR != 10, reason="this build brings its own runtime")
