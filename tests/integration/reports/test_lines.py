@@ -47,11 +47,11 @@ def assert_quarters(box, *flags, **options):
     assert rows[REST]["percent"] == pytest.approx(75, abs=6)
 
 
-def test_a_lambda_and_an_async_method_have_their_lines(recorded):
+def test_a_lambda_an_async_method_and_an_await_have_their_lines(recorded):
     stacks = recorded.folded("run.nettrace", "--lines").through(at("Work", "// three quarters"))
     heaviest = max(stacks, key=stacks.get)
-    assert [frame for frame in heaviest if frame.startswith("Lines!")][-4:] == [
-        at("Resume", "// after the await"),
+    assert [frame for frame in heaviest if frame.startswith("Lines!")][-5:] == [
+        at("Main", "// the second await"), at("Resume", "// after the await"),
         at("Main.lambda#0", "// in the lambda"), at("Work", "// three quarters"),
         at("Spin", "// the loop")]
 
