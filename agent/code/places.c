@@ -15,6 +15,7 @@
 enum {
     RECENT_BITS = 13,
     RECENT_WAYS = 4,
+    MAX_IL_SIZE = 1 << 20,
 };
 
 /* No map is kept for each method, as the runtime has them all. Ids are never reused. */
@@ -27,6 +28,15 @@ static struct {
     uint64_t function;
     struct clr_places places;
 } last_read;
+
+/* What may be unloaded is remembered only while one method is looked at. */
+static struct clr_il_cache lasting_il;
+static struct clr_il_cache freeable_il;
+
+static struct clr_il_cache *il_for(const struct managed_code *code)
+{
+    return code->seen == STILL_LOADED ? &lasting_il : &freeable_il;
+}
 
 /* Whether what was just read of the method was its own, and not that of one in its memory since. */
 static bool is_still_there(const struct managed_code *code)
@@ -49,7 +59,14 @@ static const struct clr_places *read_places(const struct managed_code *code)
     if (last_read.function == code->id)
         return &last_read.places;
     struct clr_places *places = &last_read.places;
+    lasting_il.clr = freeable_il.clr = clr;
+    clr_il_cache_release(&freeable_il);
+    if (lasting_il.size > MAX_IL_SIZE)
+        clr_il_cache_release(&lasting_il);
+    own_look_begin();
     clr_places_read(places, clr, code->debug_info, code->kind == CODE_PRECOMPILED);
+    clr_inline_tree_mend(il_for(code), places);
+    own_look_end();
     if (places->inlined.count > 0 && places->inlined.items[0].method != code->method_id)
         places->spans.count = 0;
     last_read.function = is_still_there(code) ? code->id : 0;
@@ -92,7 +109,7 @@ static bool find_distance(struct managed_code *code, uint32_t offset, uint64_t c
     own_look_begin();
     struct clr_span site = callee == CALLEE_NONE
                                ? *span
-                               : clr_call_site(own_runtime(0), places, span, callee_of(callee));
+                               : clr_call_site(il_for(code), places, span, callee_of(callee));
     own_look_end();
     if (!is_still_there(code))
         return false;

@@ -1,178 +1,145 @@
 #include "lib/clr/call_site.h"
 
-#include "lib/clr/il.h"
-
 #define MAX_DESCENT 4
 #define NONE UINT32_MAX
 
-/* What all the calls that were found have in common: the innermost method, and a call in it. */
-struct meeting {
+/* An offset in one of the methods. */
+struct site {
     uint32_t inlined;
     int32_t il;
 };
 
 struct search {
-    const struct clr *clr;
+    struct clr_il_cache *cache;
     const struct clr_places *places;
-    struct clr_reader reader;
-    const char *wanted;
-    struct buf name;
-    struct meeting named;
-    struct meeting possible; /* through a pointer, or where a guess at the type was inlined */
+    uint32_t wanted; /* a name, or 0 */
+    bool has_failed;
+    /* Each is the innermost site through which all such calls go. */
+    struct site named;
+    struct site possible; /* indirect, or where a guess at the type was inlined */
 };
 
 /* What some IL has, apart from its inlined calls. */
 struct finds {
     bool calls;
+    bool may_call_native;
     bool needs_runtime;
 };
 
-/* An explicit implementation has its interface's name first. */
-static const char *last_part(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
-static struct meeting step_out(const struct clr_places *places, struct meeting from)
+static struct site step_out(const struct clr_places *places, struct site from)
 {
     const struct clr_inlined *inlined = &places->inlined.items[from.inlined];
-    return (struct meeting){inlined->caller, inlined->call};
+    return (struct site){inlined->caller, inlined->call};
 }
 
-static void meet(const struct clr_places *places, struct meeting *all, struct meeting one)
+static void meet(const struct clr_places *places, struct site *all, struct site one)
 {
     if (all->inlined == NONE)
         *all = one;
     while (all->inlined != one.inlined) {
-        struct meeting *inner = all->inlined > one.inlined ? all : &one;
+        struct site *inner = all->inlined > one.inlined ? all : &one;
         *inner = step_out(places, *inner);
     }
 }
 
-static uint32_t inlined_at(const struct clr_places *places, uint32_t caller, uint32_t offset)
+/* The first method that was inlined from `from` on, before `end`; or NONE. */
+static uint32_t find_inlined(const struct clr_places *places, struct site from, uint32_t end)
 {
-    for (uint32_t i = caller + 1; i < places->inlined.count; i++)
-        if (places->inlined.items[i].caller == caller &&
-            places->inlined.items[i].call == (int32_t)offset)
+    for (uint32_t i = from.inlined + 1; i < places->inlined.count; i++) {
+        const struct clr_inlined *inlined = &places->inlined.items[i];
+        if (inlined->caller == from.inlined && inlined->call >= from.il &&
+            (uint32_t)inlined->call < end)
             return i;
+    }
     return NONE;
 }
 
-static bool is_inside(const struct clr_places *places, uint32_t inner, uint32_t outer)
-{
-    while (inner > outer)
-        inner = places->inlined.items[inner].caller;
-    return inner == outer;
-}
-
 /* Where the next statement of the same method begins, or NONE. */
-static uint32_t next_statement(const struct clr_places *places, struct meeting from)
+static uint32_t next_statement(const struct clr_places *places, struct site from)
 {
     uint32_t next = NONE;
     VEC_FOREACH (span, &places->spans)
-        if (span->inlined == from.inlined && span->il > from.il)
+        if (span->inlined == from.inlined && span->il > from.il && from.il != CLR_NO_IL)
             next = MIN(next, (uint32_t)span->il);
     return next;
 }
 
-static void weigh_call(struct search *search, const struct clr_il *il, struct clr_call call,
-                       struct meeting site, bool is_inlined)
-{
-    buf_clear(&search->name);
-    if (call.kind <= CLR_CALL_CONSTRUCTOR)
-        clr_metadata_put_callee(&il->metadata, call.token, &search->name);
-    const char *name = last_part(buf_text(&search->name));
-    if (strcmp(name, search->wanted) == 0)
-        meet(search->places, is_inlined ? &search->possible : &search->named, site);
-    else if (call.kind == CLR_CALL_POINTER || strcmp(name, "Invoke") == 0)
-        meet(search->places, &search->possible, site);
-}
-
-/* From `from` to `end`, and in the methods that were inlined there.
- * NOLINTNEXTLINE(misc-no-recursion) */
-static struct finds scan(struct search *search, struct meeting from, uint32_t end, bool after_call,
+/* NOLINTNEXTLINE(misc-no-recursion): into what was inlined there, as far as MAX_DESCENT */
+static struct finds scan(struct search *search, struct site from, uint32_t end, bool after_call,
                          unsigned depth)
 {
+    const struct clr_places *places = search->places;
+    const struct clr_il *il = clr_il_of(search->cache, places->inlined.items[from.inlined].method);
+    search->has_failed |= !il->is_read;
     struct finds finds = {0};
-    struct clr_il il;
-    clr_il_open(&il, search->clr, &search->reader,
-                search->places->inlined.items[from.inlined].method);
-    clr_require(&search->reader, from.il >= 0);
-    il.at = (uint32_t)from.il;
-    il.end = MIN(il.end, end);
-    for (struct clr_call call; clr_il_next_call(&il, &call);) {
-        uint32_t inlined = inlined_at(search->places, from.inlined, call.offset);
-        if (search->wanted)
-            weigh_call(search, &il, call, (struct meeting){from.inlined, (int32_t)call.offset},
-                       inlined != NONE);
-        if (after_call && call.offset == (uint32_t)from.il)
+    for (const struct clr_call *call = il->calls; call < il->calls + il->count; call++) {
+        struct site site = {from.inlined, (int32_t)call->offset};
+        if (site.il < from.il || call->offset >= end)
+            continue;
+        uint32_t inlined = find_inlined(places, site, call->offset + 1);
+        bool is_named = call->name == search->wanted;
+        if (search->wanted && (is_named || call->is_indirect))
+            meet(places, is_named && inlined == NONE ? &search->named : &search->possible, site);
+        if (after_call && site.il == from.il)
             continue;
         finds.calls |= inlined == NONE;
-        finds.needs_runtime |= call.kind == CLR_CALL_CONSTRUCTOR || call.kind == CLR_CALL_RUNTIME;
+        finds.may_call_native |= inlined == NONE && !call->has_il;
+        finds.needs_runtime |= call->needs_runtime;
         if (inlined != NONE && depth < MAX_DESCENT)
-            finds.calls |= scan(search, (struct meeting){inlined, 0}, NONE, false, depth + 1).calls;
+            finds.calls |= scan(search, (struct site){inlined, 0}, NONE, false, depth + 1).calls;
     }
     return finds;
 }
 
-/* Only the last code of an inlined method is followed by what remains of its caller's statement. */
-static struct meeting find_helper_call(struct search *search, const struct clr_span *span)
+static struct finds scan_statement(struct search *search, struct site from, bool after_call)
+{
+    return scan(search, from, next_statement(search->places, from), after_call, 0);
+}
+
+/*
+ * The statement's own if it can leave managed code, unless one further out may be running. Only
+ * the last code of an inlined method is followed by what remains of its caller's statement.
+ */
+static struct site find_helper_call(struct search *search, const struct clr_span *span)
 {
     const struct clr_places *places = search->places;
     uint32_t next = span + 1 < places->spans.items + places->spans.count ? span[1].inlined : 0;
-    struct meeting site = {span->inlined, span->il};
-    if (is_inside(places, next, site.inlined))
-        return site;
-    bool is_own = scan(search, site, next_statement(places, site), false, 0).needs_runtime;
-    for (struct meeting at = site; !is_inside(places, next, at.inlined);) {
+    struct site at = {span->inlined, span->il};
+    struct finds own = scan_statement(search, at, false);
+    struct site site = own.needs_runtime || own.may_call_native ? at : (struct site){NONE, 0};
+    while (!clr_inline_tree_holds(places, at.inlined, next)) {
         at = step_out(places, at);
-        struct finds rest = scan(search, at, next_statement(places, at), true, 0);
-        if (rest.needs_runtime || (rest.calls && !is_own))
+        struct finds rest = scan_statement(search, at, true);
+        if (rest.needs_runtime || (rest.calls && !own.needs_runtime))
             site = at;
     }
     return site;
 }
 
-static struct meeting find_named_call(struct search *search, struct meeting at)
+static struct site find_named_call(struct search *search, struct site at)
 {
-    scan(search, at, next_statement(search->places, at), false, 0);
+    scan_statement(search, at, false);
     while (at.inlined != 0) {
         at = step_out(search->places, at);
-        scan(search, at, next_statement(search->places, at), true, 0);
+        scan_statement(search, at, true);
     }
     return search->named.inlined != NONE ? search->named : search->possible;
 }
 
-static bool has_inlined_calls(const struct clr_places *places, struct meeting statement)
-{
-    uint32_t end = next_statement(places, statement);
-    VEC_FOREACH (inlined, &places->inlined)
-        if (inlined->caller == statement.inlined && inlined->call >= statement.il &&
-            (uint32_t)inlined->call < end)
-            return true;
-    return false;
-}
-
-struct clr_span clr_call_site(const struct clr *clr, const struct clr_places *places,
+struct clr_span clr_call_site(struct clr_il_cache *cache, const struct clr_places *places,
                               const struct clr_span *span, struct clr_callee callee)
 {
-    struct meeting told = {span->inlined, span->il};
-    if (told.inlined == 0 && !has_inlined_calls(places, told))
+    struct site told = {span->inlined, span->il};
+    if (told.inlined == 0 && find_inlined(places, told, next_statement(places, told)) == NONE)
         return *span;
-    struct search search = {clr,
-                            places,
-                            {.target = clr->target},
-                            callee.name ? last_part(callee.name) : NULL,
-                            .named = {NONE, 0},
-                            .possible = {NONE, 0}};
-    struct meeting site = callee.name ? find_named_call(&search, told) : search.named;
-    search.wanted = NULL;
+    struct search search = {cache, places, callee.name ? clr_il_name(callee.name) : 0,
+                            .named = {NONE, 0}, .possible = {NONE, 0}};
+    struct site site = callee.name ? find_named_call(&search, told) : search.named;
+    search.wanted = 0;
     if (search.named.inlined == NONE && callee.may_be_helper)
         site = find_helper_call(&search, span);
-    if (site.inlined == NONE || search.reader.failed)
+    if (site.inlined == NONE || search.has_failed)
         for (site = told; site.inlined != 0;)
             site = step_out(places, site);
-    buf_release(&search.name);
     return (struct clr_span){span->begin, site.il, site.inlined};
 }

@@ -6,13 +6,14 @@
  */
 #pragma once
 
-#include "lib/clr/places.h"
+#include "lib/clr/inline_tree.h"
 
 struct clr_callee {
     const char *name;   /* of a managed method, or NULL */
     bool may_be_helper; /* the runtime's own, or native code, which no IL names */
 };
 
-/* Corrects one of `places`. In doubt, it goes to a method further out, which is a caller too. */
-struct clr_span clr_call_site(const struct clr *clr, const struct clr_places *places,
+/* Corrects one of the mended `places`. In doubt, it goes to a method further out, which is a caller
+ * too. */
+struct clr_span clr_call_site(struct clr_il_cache *cache, const struct clr_places *places,
                               const struct clr_span *span, struct clr_callee callee);

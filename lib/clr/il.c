@@ -7,6 +7,8 @@
 
 #define TINY_HEADER 2
 #define FAT_HEADER 3
+#define METHOD_TOKENS 0x06000000U
+#define ROW_MASK 0xffffffU
 
 enum opcode {
     CALL = 0x28,
@@ -34,46 +36,112 @@ static const struct {
     {0x11c, 0x11c, 4},
 };
 
-void clr_il_open(struct clr_il *il, const struct clr *clr, struct clr_reader *reader,
-                 uint64_t method)
+struct body {
+    struct clr_metadata metadata;
+    uint64_t address;
+    uint32_t at;
+    uint32_t size;
+    struct buf name;
+};
+
+/* An explicit implementation has its interface's name first. */
+uint32_t clr_il_name(const char *name)
 {
-    uint32_t row;
-    uint64_t type = clr_method_type(clr, reader, method, &row);
-    clr_metadata_open(&il->metadata, clr, reader, clr_type_module(clr, reader, type));
-    uint32_t offset = clr_metadata_body(&il->metadata, row);
-    clr_require(reader, offset != 0 && !il->metadata.is_editable);
-    uint64_t header = clr_image_address(reader, il->metadata.base, offset);
+    const char *dot = strrchr(name, '.');
+    uint32_t hash = 1;
+    for (name = dot ? dot + 1 : name; *name; name++)
+        hash = hash * 16777619 ^ (uint8_t)*name;
+    return hash;
+}
+
+static uint32_t name_of(struct body *body, uint32_t token)
+{
+    buf_clear(&body->name);
+    clr_metadata_put_callee(&body->metadata, token, &body->name);
+    return clr_il_name(buf_text(&body->name));
+}
+
+static void find_body(struct body *body, uint32_t row)
+{
+    struct clr_reader *reader = body->metadata.reader;
+    uint32_t offset = clr_metadata_body(&body->metadata, row);
+    clr_require(reader, offset != 0 && !body->metadata.is_editable);
+    uint64_t header = clr_image_address(reader, body->metadata.base, offset);
     uint16_t flags = clr_u16(reader, header);
     bool is_tiny = flags % 4 == TINY_HEADER;
     clr_require(reader, is_tiny || flags % 4 == FAT_HEADER);
-    il->address = header + (is_tiny ? 1U : 4U * (flags >> 12));
-    il->end = is_tiny ? flags % 256U / 4 : clr_u32(reader, header + 4);
-    il->at = 0;
+    body->address = header + (is_tiny ? 1U : 4U * (flags >> 12));
+    body->size = is_tiny ? flags % 256U / 4 : clr_u32(reader, header + 4);
 }
 
-static uint64_t take(struct clr_il *il, uint32_t size)
+static uint32_t take(struct body *body, uint32_t size)
 {
-    il->at += size;
-    return clr_read_number(il->metadata.reader, il->address + il->at - size, size);
+    body->at += size;
+    return (uint32_t)clr_read_number(body->metadata.reader, body->address + body->at - size, size);
 }
 
-bool clr_il_next_call(struct clr_il *il, struct clr_call *call)
+/* Steps over one instruction. False where it leads to no call. */
+static bool take_call(struct body *body, struct clr_call *call)
 {
-    while (il->at < il->end && !il->metadata.reader->failed) {
-        *call = (struct clr_call){.offset = il->at};
-        uint64_t opcode = take(il, 1);
-        opcode = opcode == SECOND_PAGE ? 0x100 + take(il, 1) : opcode;
-        for (size_t i = 0; i < COUNT_OF(operands) && operands[i].first <= opcode; i++)
-            if (opcode <= operands[i].last)
-                call->token = (uint32_t)take(il, operands[i].size);
-        if (opcode == SWITCH && clr_require(il->metadata.reader, call->token < il->end / 4))
-            il->at += 4 * call->token;
-        call->kind = opcode == NEW_OBJECT     ? CLR_CALL_CONSTRUCTOR
-                     : opcode == CALL_POINTER ? CLR_CALL_POINTER
-                     : opcode == THROW || opcode == BOX || opcode == NEW_ARRAY ? CLR_CALL_RUNTIME
-                                                                               : CLR_CALL_METHOD;
-        if (call->kind != CLR_CALL_METHOD || opcode == CALL || opcode == CALL_VIRTUAL)
-            return true;
+    *call = (struct clr_call){.offset = body->at};
+    uint32_t opcode = take(body, 1);
+    opcode = opcode == SECOND_PAGE ? 0x100 + take(body, 1) : opcode;
+    uint32_t operand = 0;
+    for (size_t i = 0; i < COUNT_OF(operands) && operands[i].first <= opcode; i++)
+        if (opcode <= operands[i].last)
+            operand = take(body, operands[i].size);
+    if (opcode == SWITCH && clr_require(body->metadata.reader, operand < body->size / 4))
+        body->at += 4 * operand;
+    if (opcode == CALL || opcode == CALL_VIRTUAL || opcode == NEW_OBJECT) {
+        call->name = name_of(body, operand);
+        call->has_il = (operand & ~ROW_MASK) == METHOD_TOKENS &&
+                       clr_metadata_body(&body->metadata, operand & ROW_MASK) != 0;
     }
-    return false;
+    call->is_indirect = opcode == CALL_POINTER || call->name == clr_il_name("Invoke");
+    call->needs_runtime =
+        opcode == NEW_OBJECT || opcode == NEW_ARRAY || opcode == BOX || opcode == THROW;
+    return call->name != 0 || call->is_indirect || call->needs_runtime;
+}
+
+/* NULL without memory. */
+static struct clr_il *read_il(const struct clr *clr, uint64_t method)
+{
+    struct clr_reader reader = {.target = clr->target};
+    struct body body = {0};
+    uint32_t row;
+    uint64_t type = clr_method_type(clr, &reader, method, &row);
+    clr_metadata_open(&body.metadata, clr, &reader, clr_type_module(clr, &reader, type));
+    uint32_t name = name_of(&body, METHOD_TOKENS | row);
+    find_body(&body, row);
+    SCOPED_VEC(struct clr_call) calls = {0};
+    for (struct clr_call call; body.at < body.size && !reader.failed;)
+        if (take_call(&body, &call))
+            clr_require(&reader, VEC_PUSH(&calls, call));
+    buf_release(&body.name);
+    uint32_t count = reader.failed ? 0 : (uint32_t)calls.count;
+    struct clr_il *il = malloc(sizeof *il + count * sizeof *il->calls);
+    if (il)
+        *il = (struct clr_il){name, count, !reader.failed};
+    if (il && count > 0)
+        memcpy(il->calls, calls.items, count * sizeof *il->calls);
+    return il;
+}
+
+const struct clr_il *clr_il_of(struct clr_il_cache *cache, uint64_t method)
+{
+    static const struct clr_il unread;
+    struct map_entry *entry = map_add_u64(&cache->methods, method, NULL);
+    if (entry && !entry->pointer) {
+        struct clr_il *il = entry->pointer = read_il(cache->clr, method);
+        cache->size += sizeof *entry + (il ? sizeof *il + il->count * sizeof *il->calls : 0);
+    }
+    return entry && entry->pointer ? entry->pointer : &unread;
+}
+
+void clr_il_cache_release(struct clr_il_cache *cache)
+{
+    MAP_FOREACH (entry, &cache->methods)
+        free(entry->pointer);
+    map_release(&cache->methods);
+    *cache = (struct clr_il_cache){.clr = cache->clr};
 }

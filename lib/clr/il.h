@@ -1,30 +1,34 @@
-/* The instructions in a method's IL that lead to a call. A fault fails the metadata's reader. */
+/* The instructions in a method's IL that lead to a call. */
 #pragma once
 
-#include "lib/clr/metadata.h"
-
-enum clr_call_kind {
-    CLR_CALL_METHOD,
-    CLR_CALL_CONSTRUCTOR, /* which allocates first, for a class */
-    CLR_CALL_POINTER,
-    CLR_CALL_RUNTIME, /* an allocation or a throw */
-};
+#include "lib/base/map.h"
+#include "lib/clr/runtime.h"
 
 struct clr_call {
     uint32_t offset;
-    enum clr_call_kind kind;
-    uint32_t token;
+    uint32_t name;      /* as from clr_il_name; 0 where it names no method */
+    bool is_indirect;   /* through a delegate or a pointer */
+    bool needs_runtime; /* it allocates or throws */
+    bool has_il;        /* its method is known to be managed code */
 };
 
-/* Zero `at`, or set it to the offset of an instruction. `end` may be lowered. */
 struct clr_il {
-    struct clr_metadata metadata;
-    uint64_t address;
-    uint32_t at;
-    uint32_t end;
+    uint32_t name;
+    uint32_t count;
+    bool is_read;
+    struct clr_call calls[];
 };
 
-/* `method` is an id, as from a struct clr_code. */
-void clr_il_open(struct clr_il *il, const struct clr *clr, struct clr_reader *reader,
-                 uint64_t method);
-bool clr_il_next_call(struct clr_il *il, struct clr_call *call);
+/* Set `clr` and zero the rest for an empty one. A method that is unloaded must not stay in it. */
+struct clr_il_cache {
+    const struct clr *clr;
+    struct map methods;
+    size_t size;
+};
+
+/* `method` is an id, as from a struct clr_code. Never NULL; valid until the cache is released. */
+const struct clr_il *clr_il_of(struct clr_il_cache *cache, uint64_t method);
+/* Leaves it empty. */
+void clr_il_cache_release(struct clr_il_cache *cache);
+/* A hash that a method shares with the calls that may reach it: overrides and overloads too. */
+uint32_t clr_il_name(const char *name);

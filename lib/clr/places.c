@@ -2,7 +2,6 @@
 #include "lib/clr/places.h"
 
 #define MAX_ITEMS 65536
-#define NO_CALLER UINT32_MAX
 
 #define IL_PROLOG (-2)
 #define IL_EPILOG (-3) /* the lowest, from which the standard map counts */
@@ -176,15 +175,9 @@ static void read_standard(struct clr_places *places, struct bits *bits, struct p
         is_call |= !is_packed && (take_number(bits) & SOURCE_CALL);
         if (!is_call)
             clr_require(&bits->reader,
-                        VEC_PUSH(&places->scratch, (struct clr_span){begin, (int32_t)il, 0}));
+                        VEC_PUSH(&places->standard, (struct clr_span){begin, (int32_t)il, 0}));
     }
     require_end(bits, part);
-}
-
-/* .NET 8 may list a method that no other leads to. */
-static bool is_in_tree(const struct clr_places *places, uint32_t index)
-{
-    return index == 0 || places->inlined.items[index].caller != NO_CALLER;
 }
 
 /* Each method names its first callee and its next sibling, which may come before it. */
@@ -203,15 +196,15 @@ static void read_tree(struct clr_places *places, struct bits *bits, uint32_t cou
         uint64_t method = take_bits(bits, 32);
         method |= (uint64_t)take_bits(bits, 32) << 32;
         take_step(bits, &call);
-        inlined[i] = (struct clr_inlined){method, MAX((int32_t)call, CLR_NO_IL), NO_CALLER};
+        inlined[i] = (struct clr_inlined){method, MAX((int32_t)call, CLR_NO_IL), CLR_NO_CALLER};
         take_step(bits, &last.child);
         take_step(bits, &last.sibling);
         links.items[i] = last;
     }
     for (uint32_t i = 0; i < count; i++) {
-        for (uint32_t child = is_in_tree(places, i) ? links.items[i].child : 0;
+        for (uint32_t child = links.items[i].child;
              child != 0 && clr_require(&bits->reader, child > i && child < count &&
-                                                          inlined[child].caller == NO_CALLER);
+                                                          inlined[child].caller == CLR_NO_CALLER);
              child = links.items[child].sibling)
             inlined[child].caller = i;
     }
@@ -233,8 +226,8 @@ static void add_span(struct clr_places *places, struct bits *bits, struct clr_sp
  */
 static void add_gaps(struct clr_places *places, struct bits *bits, size_t *next, uint32_t until)
 {
-    for (; *next < places->scratch.count; ++*next) {
-        struct clr_span span = places->scratch.items[*next];
+    for (; *next < places->standard.count; ++*next) {
+        struct clr_span span = places->standard.items[*next];
         if (span.begin > until || (span.begin == until && span.il < CLR_NO_IL))
             return;
         if (span.il < 0)
@@ -255,10 +248,7 @@ static void read_rich(struct clr_places *places, struct bits *bits, struct part 
         clr_require(&bits->reader, take_step(bits, &inlined) < method_count);
         take_step(bits, &il);
         take_number(bits); /* its source */
-        bool is_known = !bits->reader.failed && is_in_tree(places, inlined);
-        add_span(places, bits,
-                 is_known ? (struct clr_span){begin, (int32_t)il, inlined}
-                          : (struct clr_span){begin, CLR_NO_IL, 0});
+        add_span(places, bits, (struct clr_span){begin, (int32_t)il, inlined});
     }
     add_gaps(places, bits, &next_gap, UINT32_MAX);
     require_end(bits, part);
@@ -267,7 +257,7 @@ static void read_rich(struct clr_places *places, struct bits *bits, struct part 
 bool clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t debug_info,
                      bool is_precompiled)
 {
-    places->spans.count = places->inlined.count = places->scratch.count = 0;
+    places->spans.count = places->inlined.count = places->standard.count = 0;
     struct bits bits = {{.target = clr->target}, debug_info * 8, UINT64_MAX, {0}};
     unsigned format = format_of(clr);
     struct parts parts =
@@ -277,7 +267,7 @@ bool clr_places_read(struct clr_places *places, const struct clr *clr, uint64_t 
     if (parts.rich.size > 0)
         read_rich(places, &bits, parts.rich);
     else
-        VEC_FOREACH (span, &places->scratch)
+        VEC_FOREACH (span, &places->standard)
             add_span(places, &bits, *span);
     if (bits.reader.failed)
         places->spans.count = places->inlined.count = 0;
@@ -295,5 +285,5 @@ void clr_places_release(struct clr_places *places)
 {
     VEC_RELEASE(&places->spans);
     VEC_RELEASE(&places->inlined);
-    VEC_RELEASE(&places->scratch);
+    VEC_RELEASE(&places->standard);
 }

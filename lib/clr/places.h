@@ -5,6 +5,7 @@
 #include "lib/clr/runtime.h"
 
 #define CLR_NO_IL (-1)
+#define CLR_NO_CALLER UINT32_MAX
 
 /* It lasts until the next begins. A prolog, an epilog and the compiler's own code have no IL. */
 struct clr_span {
@@ -13,18 +14,19 @@ struct clr_span {
     uint32_t inlined; /* whose IL that is: 0 for the method's own */
 };
 
+/* As the runtime has it, which is not to be trusted: see inline_tree.h. */
 struct clr_inlined {
     uint64_t method;
     int32_t call;    /* in the IL of its caller */
-    uint32_t caller; /* a lower index, for any that a span leads to */
+    uint32_t caller; /* a lower index, or CLR_NO_CALLER */
 };
 
 /* All zeros is an empty one. It can be read into again, which spares allocations. */
 struct clr_places {
     VEC(struct clr_span) spans; /* they ascend */
     VEC(struct clr_inlined)
-    inlined; /* the first is the method; none unless the runtime kept them */
-    VEC(struct clr_span) scratch;
+    inlined;                       /* the first is the method; none unless the runtime kept them */
+    VEC(struct clr_span) standard; /* the map that every method has, which knows only its own IL */
 };
 
 /* `debug_info` is from a struct clr_code. What fails a check is false, and leaves nothing. */

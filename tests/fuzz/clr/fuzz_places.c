@@ -3,9 +3,9 @@
  * that every pointer of a module leads to.
  */
 #include "lib/base/cursor.h"
+#include "lib/clr/call_site.h"
 #include "lib/clr/image.h"
 #include "lib/clr/pdb.h"
-#include "lib/clr/places.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BASE 0x100000U
@@ -51,7 +51,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct clr_places places = {0};
     clr_places_read(&places, &clr, BASE, choice & 4);
+    struct clr_il_cache cache = {.clr = &clr};
+    clr_inline_tree_mend(&cache, &places);
     check_places(&places);
+    for (size_t i = 0; i < MIN(places.spans.count, 4); i++)
+        clr_call_site(&cache, &places, &places.spans.items[i], (struct clr_callee){"F", i % 2});
+    clr_il_cache_release(&cache);
     clr_places_release(&places);
 
     SCOPED(buf) texts = {0};

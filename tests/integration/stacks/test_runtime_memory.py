@@ -47,8 +47,9 @@ def checked_methods(box, process, runtime=DOTNET_MAJOR):
     assert lines[0] == f"threads\t{thread_named(process, '.NET Finalizer')}\t{owner}"
     process.send(signal.SIGKILL)
     assert [line for line in lines if line.startswith("wrong")][:5] == []
-    compiled_places, precompiled_places, inlined = map(int, lines[-1].split("\t")[1:])
-    assert compiled_places > 100 and precompiled_places > 1000 and inlined > 0, lines[-1]
+    compiled, precompiled, inlined, with_call = map(int, lines[-1].split("\t")[1:])
+    print(lines[-1])
+    assert compiled > 100 and precompiled > 1000 and with_call > max(0.9 * inlined - 10, 0), lines[-1]
     return [Method(*line.split("\t")) for line in lines[1:-1]]
 
 

@@ -76,7 +76,7 @@ internal static class Places
     private static long Tiered(long turns)
     {
         Lap(-1);
-        long sum = Parse(turns, 3 * turns);
+        long sum = Parse(turns, 3 * turns); // Tiered calls Parse
         Lap(0);
         sum = Store(sum, turns); // Tiered calls Store
         Lap(2);
@@ -96,7 +96,7 @@ internal static class Places
         {
             long turns = round > 0 ? 2 : Turns;
             Lap(-1);
-            sum = Parse(sum, 3 * turns);
+            sum = Parse(sum, 3 * turns); // Replaced calls Parse
             Lap(0);
             sum = Store(sum, turns); // Replaced calls Store
             Lap(2);
@@ -135,6 +135,28 @@ internal static class Places
         kept = null;
     }
 
+    /// <summary>The runtime maps nothing between its first statement and the call of Doze.</summary>
+    [MethodImpl(Inline)]
+    private static int Clamp(int number)
+    {
+        kept = null;
+        return Math.Min(number, 5);
+    }
+
+    /// <summary>It has no statement that the runtime would map.</summary>
+    [MethodImpl(Inline)]
+    private static int Fetch(int number) => Query(number) + 1; // calls Query
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static void Doze(int number) => last += Query(number);
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    private static int Query(int number)
+    {
+        Thread.Sleep(20);
+        return number;
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
     private static void Events()
     {
@@ -142,18 +164,20 @@ internal static class Places
         {
             try
             {
-                Refuse(i);
+                Refuse(i); // calls Refuse
             }
             catch (InvalidOperationException)
             {
-                kept = new byte[300_000]; // in a funclet
+                Thread.Sleep(20); // in a funclet
             }
             Allocate();
             using var held = new SemaphoreSlim(0);
             new Thread(() => Hold(held)).Start();
             held.Wait();
-            Enter();
-            Nap();
+            Enter(); // calls Enter
+            Nap(); // calls Nap
+            Doze(Clamp(i)); // calls Doze
+            last += Fetch(i); // calls Fetch
         }
     }
 

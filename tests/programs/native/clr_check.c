@@ -13,8 +13,8 @@
 #include "lib/base/map.h"
 #include "lib/base/utf16.h"
 #include "lib/clr/code.h"
+#include "lib/clr/inline_tree.h"
 #include "lib/clr/method.h"
-#include "lib/clr/places.h"
 #include "lib/nettrace/reader.h"
 
 #define PROVIDER "Microsoft-Windows-DotNETRuntime"
@@ -36,6 +36,7 @@ static struct map paths;      /* by module */
 static struct map unloaded;   /* by start, to when it last was */
 static size_t span_counts[2]; /* of compiled and of precompiled code */
 static size_t inlined_count;
+static size_t located_count; /* of those, the ones whose call is known */
 
 static bool read_memory(void *fd, uint64_t address, void *to, size_t size)
 {
@@ -129,6 +130,12 @@ static bool has_sound_places(const struct clr *clr, struct clr_code code, struct
     VEC_FOREACH (inlined, &places.inlined)
         if (!clr_method_read(method, clr, inlined->method))
             return false;
+    static struct clr_il_cache cache;
+    cache.clr = clr;
+    clr_inline_tree_mend(&cache, &places);
+    for (size_t i = 1; i < places.inlined.count; i++)
+        located_count += clr_inline_tree_holds(&places, 0, (uint32_t)i) &&
+                         places.inlined.items[i].call != CLR_NO_IL;
     span_counts[code.kind == CLR_CODE_PRECOMPILED] += places.spans.count;
     inlined_count += MAX(places.inlined.count, 1) - 1;
     return (places.inlined.count == 0 || places.inlined.items[0].method == code.method) &&
@@ -183,7 +190,8 @@ static void check_all(const struct clr *clr)
         putchar('\n');
         clr_method_release(&method);
     }
-    printf("places\t%zu\t%zu\t%zu\n", span_counts[0], span_counts[1], inlined_count);
+    printf("places\t%zu\t%zu\t%zu\t%zu\n", span_counts[0], span_counts[1], inlined_count,
+           located_count);
 }
 
 int main(int argc, char **argv)
