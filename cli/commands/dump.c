@@ -2,6 +2,7 @@
 #include "cli/base/output_path.h"
 #include "cli/dump/blocker.h"
 #include "cli/dump/collect.h"
+#include "cli/dump/shell.h"
 
 enum {
     OUTPUT = TARGET_OPTION_COUNT,
@@ -73,46 +74,49 @@ static const struct command collect = {
     .run = run_collect,
 };
 
-static const struct option_spec analyze_options[] = {
-    {{"-c", "--command"},
-     OPTION_LIST,
-     "COMMAND",
-     .help = "For dotnet-dump to run. It may be repeated."},
+enum {
+    COMMANDS,
+    DAC,
 };
 
-/* Quoted for a shell where it has to be. */
-static void put_word(struct buf *out, const char *flag, const char *word)
-{
-    static const char plain[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./";
-    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-    buf_printf(out, " %s%s", flag, quote);
-    for (; *word; word++)
-        buf_printf(out, "%.*s", *word == '\'' ? 4 : 1, *word == '\'' ? "'\\''" : word);
-    buf_put_text(out, quote);
-}
+static const struct option_spec analyze_options[] = {
+    [COMMANDS] = {{"-c", "--command"},
+                  OPTION_LIST,
+                  "COMMAND",
+                  .help = "Run it before those of stdin. It may be repeated."},
+    [DAC] = {{"--dac"},
+             OPTION_TEXT,
+             "PATH",
+             "The libmscordaccore.so to load, or its folder, where the process's runtime is not "
+             "installed. It is code, so name only one that you trust."},
+};
 
 static int run_analyze(const struct arguments *arguments)
 {
     if (arguments->operands.count == 0)
         return command_fail(EXIT_CODE_USAGE, "dump analyze: name a dump");
-    SCOPED(buf) words = {0};
-    put_word(&words, "", arguments->operands.items[0]);
-    VEC_FOREACH (command, &arguments->list)
-        put_word(&words, "-c ", *command);
-    /* There, one -c takes several commands. */
+    if (arguments->operands.count > 1 && arguments->list.count != 1)
+        return command_fail(EXIT_CODE_USAGE,
+                            "dump analyze: name one dump, and give each command its -c");
+    SCOPED_VEC(const char *) lines = {0};
+    VEC_FOREACH (line, &arguments->list)
+        VEC_PUSH(&lines, *line);
+    /* A single -c takes several commands. */
     for (size_t i = 1; i < arguments->operands.count; i++)
-        put_word(&words, "-c ", arguments->operands.items[i]);
-    command_say("cannot analyze a dump; dotnet-dump can (`dotnet tool install -g dotnet-dump`):");
-    command_say("dotnet-dump analyze%s", buf_text(&words));
-    return EXIT_CODE_FAILED;
+        VEC_PUSH(&lines, arguments->operands.items[i]);
+    return dump_analyze(arguments->operands.items[0], arguments->options[DAC].text, lines.items,
+                        lines.count);
 }
 
 static const struct command analyze = {
     .name = "dump analyze",
-    .summary = "Fail, and name the dotnet-dump command line that opens a dump.",
+    .summary = "Explore a dump with dotnet-dump's commands.",
     .usage = "FILE [options]",
-    .examples = "selftrace dump analyze api.dmp -c clrstack -c exit\n",
+    .description =
+        "It reads commands until `exit`, and `help` lists them. A command that fails makes the\n"
+        "exit code 1, and one that is not known 2, unless it was typed at the prompt.\n",
+    .examples = "selftrace dump analyze api.dmp\n"
+                "selftrace dump analyze api.dmp -c 'dumpheap -stat' -c 'clrstack -all' -c exit\n",
     .syntax = {.options = analyze_options,
                .option_count = COUNT_OF(analyze_options),
                .max_operands = 100},
@@ -121,7 +125,7 @@ static const struct command analyze = {
 
 const struct command command_dump = {
     .name = "dump",
-    .summary = "Take a process dump for a debugger, as dotnet-dump does.",
+    .summary = "Take a process dump and analyze it, as dotnet-dump does.",
     .usage = "COMMAND [options]",
     .examples = "selftrace dump collect -p 1234 --type Heap\n",
     .subcommands = (const struct command *const[]){&collect, &analyze, &command_ps, NULL},

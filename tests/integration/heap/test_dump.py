@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 
 import pytest
@@ -51,12 +50,8 @@ def test_dotnet_dump_reads_each_type_and_the_size_was_foreseen(module_box, host,
 
     has_heap = kind in ("Full", "heap")
     commands = ["clrstack", *["dumpheap -stat"] * has_heap, "exit"]
-    refusal = module_box.selftrace("dump", "analyze", file, "-c", *commands, status=1)
-    assert not refusal.stdout and "cannot analyze" in refusal.stderr
-    line = refusal.stderr.split("selftrace: ")[-1]
-    assert shlex.split(line) == ["dotnet-dump", "analyze", str(file),
-                                 *(word for command in commands for word in ("-c", command))]
-    shown = module_box.dotnet_tool(*shlex.split(line)).stdout
+    flags = [word for command in commands for word in ("-c", command)]
+    shown = module_box.dotnet_tool("dotnet-dump", "analyze", file, *flags).stdout
     assert "Scenarios.Hoard.Run" in shown
     assert not has_heap or re.search(r" 4,321 +138,272 Scenarios.Hoard\+Invoice\n", shown)
     file.unlink()

@@ -1,0 +1,30 @@
+/* A process that stands still: its memory and its threads. A core file is one. */
+#pragma once
+
+#include "lib/base/vec.h"
+#include "lib/clr/target.h"
+
+#define DUMP_REGISTER_COUNT 34
+
+struct dump_range {
+    uint64_t start;
+    uint64_t size;
+    const uint8_t *bytes;
+};
+
+struct dump_os_thread {
+    uint32_t id;
+    uint64_t registers[DUMP_REGISTER_COUNT]; /* as ptrace has them */
+};
+
+/* It may not move, since `memory.context` leads back to it. */
+struct dump_target {
+    struct clr_target memory;
+    /* All that can be viewed in place around an address, for a walk to be quick; or no bytes. */
+    struct dump_range (*view)(void *context, uint64_t address);
+    /* Or NULL. Offers a libcoreclr.so, whose pages may stand in for those that are left out. */
+    void (*offer_runtime)(void *context, const char *path);
+    VEC(struct dump_os_thread) threads; /* the one that crashed, or else the main one, first */
+    uint64_t runtime;                   /* where libcoreclr is, or the program that has it inside */
+    const char *runtime_path;           /* only to be shown */
+};
