@@ -71,4 +71,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These two are opened with dlopen, which dpkg-shlibdeps does not see.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libunwind8)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libedit2)
 include(CPack)

@@ -35,12 +35,12 @@ bool dump_paths_find(struct dump_paths *paths, struct dump_heap *heap, uint64_t 
     uint32_t first = address_index_find(&paths->index, target);
     if (first == HEAP_NONE)
         return error_set(error, "no object of the heap begins there; dumpheap lists them");
-    SCOPED_MEMORY uint32_t *bounds = calloc(count + 1, sizeof *bounds);
+    uint32_t *bounds = paths->bounds = calloc(count + 1, sizeof *bounds);
     visit_references(paths, heap, bounds, NULL);
     for (size_t i = 1; i <= count; i++)
         if (__builtin_add_overflow(bounds[i], bounds[i - 1], &bounds[i]))
             return error_set(error, "the heap has too many references");
-    SCOPED_MEMORY uint32_t *referrers = calloc(bounds[count] + (size_t)1, sizeof *referrers);
+    uint32_t *referrers = paths->referrers = calloc(bounds[count] + (size_t)1, sizeof *referrers);
     visit_references(paths, heap, bounds, referrers);
     paths->toward = calloc(count + 1, sizeof *paths->toward);
     paths->toward[first] = first + 1;
@@ -69,5 +69,7 @@ void dump_paths_release(struct dump_paths *paths)
 {
     VEC_RELEASE(&paths->objects);
     address_index_release(&paths->index);
+    free(paths->bounds);
+    free(paths->referrers);
     free(paths->toward);
 }

@@ -8,6 +8,7 @@
 struct dump_paths {
     dump_addresses objects;
     struct address_index index;
+    uint32_t *bounds, *referrers; /* by object, where its referrers begin */
     uint32_t *toward; /* by object, the next on its way + 1; its own for the target; or 0 */
 };
 

@@ -24,8 +24,9 @@ static char *complete(const char *start, int index)
                 map_add(&matches, word, strlen(word), NULL);
         }
     }
-    return (size_t)index < matches.count ? strdup(map_key(&matches, &matches.entries.items[index]))
-                                         : NULL;
+    return matches.entries.items && (size_t)index < matches.count
+               ? strdup(map_key(&matches, &matches.entries.items[index]))
+               : NULL;
 }
 
 static void open_editor(void)

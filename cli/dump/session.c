@@ -174,7 +174,7 @@ static bool run_command(struct dump_session *session, const struct dump_command 
 
 enum dump_outcome dump_session_run(struct dump_session *session, const char *line)
 {
-    SCOPED_MEMORY char *text = strdup(line);
+    SCOPED_MEMORY char *text = text_format("%s", line);
     SCOPED_VEC(char *) words = {0};
     char *rest = text, *name = take_word(&rest);
     if (name && (strcmp(name, "sos") == 0 || strcmp(name, "ext") == 0))

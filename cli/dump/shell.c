@@ -105,7 +105,7 @@ int dump_analyze(const char *path, const char *dac, const char *const *lines, si
         bool is_typed = i >= count && isatty(STDIN_FILENO);
         if (is_typed)
             signal(SIGINT, SIG_IGN); /* so Ctrl-C ends only the child's command */
-        SCOPED_MEMORY char *line = i < count ? strdup(lines[i]) : prompt_read();
+        SCOPED_MEMORY char *line = i < count ? text_format("%s", lines[i]) : prompt_read();
         if (!line)
             break;
         run_line(&shell, line, &answer);

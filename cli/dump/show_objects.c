@@ -152,12 +152,15 @@ static void print_named(struct dump_process *process, const char *title, enum da
 
 /* Fills `array` in for an array, and otherwise leaves it as it is. */
 static void print_heading(struct dump_process *process, uint64_t object,
-                          const struct managed_type *type, struct dac_object *array)
+                          const struct managed_type *type, bool with_class,
+                          struct dac_object *array)
 {
     uint64_t size = dump_size(process, type, object);
     print_named(process, "Name:        ", DAC_TYPE_NAME, type->address);
-    printf("MethodTable: " LOWER "\nSize:        %" PRIu64 "(0x%" PRIx64 ") bytes\n", type->address,
-           size, size);
+    printf("MethodTable: " LOWER "\n", type->address);
+    if (with_class)
+        printf("EEClass:     " LOWER "\n", type->data.canonical);
+    printf("Size:        %" PRIu64 "(0x%" PRIx64 ") bytes\n", size, size);
     if (type->item_size && type->address != process->common.string &&
         DAC_CALL(process->dac.sos, DAC_OBJECT, object, DAC_OUT(array)) && array->rank)
         printf("Array:       Rank %u, Number of elements %" PRIu64 ", Type %s\n", array->rank,
@@ -171,7 +174,7 @@ static void print_object(struct dump_process *process, uint64_t object,
 {
     struct dac_object array = {0};
     SCOPED(buf) text = {0};
-    print_heading(process, object, type, &array);
+    print_heading(process, object, type, false, &array);
     if (type->address == process->common.string) {
         dump_string_put(process, object, SHOWN_UNITS, &text);
         dump_print("String:      %s%s", buf_text(&text),
@@ -249,7 +252,7 @@ static bool run_dumparray(struct dump_session *session, const struct arguments *
     uint64_t object, start = arguments->options[START].number;
     if (!dump_parse_object(session, arguments, &object, error))
         return false;
-    print_heading(process, object, dump_type_of(process, object), &array);
+    print_heading(process, object, dump_type_of(process, object), true, &array);
     if (!array.rank || (start > 0 && start >= array.count))
         return error_set(error, array.rank ? "-start is beyond its end"
                                            : "it is not an array; use dumpobj");

@@ -5,6 +5,7 @@ import sys
 import time
 
 import busy
+import dumps
 import heap
 import large
 import paired
@@ -22,7 +23,7 @@ PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
          "memory": service.memory, "disk": service.disk, "start": start.start,
          "events": volume.events, "stall": volume.stall, "reports": volume.reports,
          "storms": storms.storms, "threads": storms.threads,
-         "heap": heap.snapshots}
+         "heap": heap.snapshots, "dumps": dumps.analysis}
 
 
 def main() -> None:

@@ -143,7 +143,8 @@ def test_an_object_shows_its_fields_and_its_text_steers_no_terminal(heap):
     module = re.search(r"Module: +(\w+)", heap.ours(f"dumpmt {sample_type}"))[1]
     assert re.search(rf"^0*{sample_type} 0x02\w+ Scenarios.Postmortem\+Sample$",
                      heap.ours(f"dumpmodule -mt {module}"), re.M)
-    maps = [re.findall(r"^(?:\w+Map|Assembly|BaseAddress|MetaData.*): .*", show(f"dumpmodule {module}"), re.M)
+    maps = [re.findall(r"^(?:\w+Map|Assembly|BaseAddress|MetaData.*): .*",
+                       show(f"dumpmodule {module}"), re.M)
             for show in (heap.ours, heap.theirs)]
     assert maps[0] and maps[0] == maps[1]
     if DOTNET_MAJOR == 8:  # on later runtimes that tool's dumpobj crashes

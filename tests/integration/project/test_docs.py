@@ -39,7 +39,7 @@ NOT_RUN = {
     r" lines --method ": "the stored trace has no lines; see test_lines.py",
     r"page-faults": "a kernel may refuse perf events; see test_perf_events.py",
     r"^dotnet-symbol ": "it downloads from Microsoft's symbol server",
-    r"^dotnet-dump ": "it is another tool's; see test_dump.py",
+    r" dump analyze ": "it needs a dump; see test_dump_analyze.py",
     r"^(lz4|dotnet-trace) ": "it is another tool's; see test_end_to_end.py",
 }
 
