@@ -23,7 +23,8 @@ struct always_on {
     bool follows_pool;
     bool watches;
     bool hurries;
-    bool hears_requests; /* see request_feed.h */
+    bool hears_requests; /* these two: see request_feed.h */
+    bool heard_last_window;
 
     bool has_gap;        /* exceptions may have been skipped that the trace does not yet tell of */
     uint64_t skipped_at; /* when it last did */

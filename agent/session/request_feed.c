@@ -8,7 +8,9 @@
 #include "lib/events/request_events.h"
 #include "lib/events/selftrace_fields.h"
 
-#define SHORTEST_WINDOW_NS (250 * NS_PER_MS)
+#define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
+/* So many events of a command may be lost, or still on their way. */
+#define SLACK 16
 #define TELL_INTERVAL_NS NS_PER_S
 /* By then the runtime has sent an event. */
 #define EVENT_LAG_NS (250 * NS_PER_MS)
@@ -32,29 +34,32 @@ static struct {
     bool omits_ef;
 } shared;
 
-#define LISTENERS_FOREACH(session)                                                                 \
-    SESSIONS_FOREACH (session)                                                                     \
-        if (session_is_open(session) && (session)->always_on.hears_requests)
+static bool listens(const struct session *session)
+{
+    return session_is_open(session) && session->always_on.hears_requests;
+}
+
+static void tell_session(struct session *session, uint64_t time, enum request_window_state state)
+{
+    const uint64_t payload[] = {shared.opened_at ? time - MIN(time, shared.opened_at) : 0, state};
+    output_own_event(session->output, &(struct own_event){.definition = &definition,
+                                                          .time = time,
+                                                          .thread_id = SELFTRACE_NO_THREAD,
+                                                          .is_routine = true,
+                                                          .payload = payload,
+                                                          .payload_size = sizeof payload});
+    if (state == REQUEST_WINDOW_CLOSED && shared.allowance.samples)
+        output_note(session->output, "request_windows",
+                    "requests were recorded in windows of time, to keep within max_overhead; "
+                    "their counts and percentiles are estimates");
+}
 
 static void tell(uint64_t now, bool goes_on)
 {
-    const uint64_t payload[] = {shared.opened_at ? now - MIN(now, shared.opened_at) : 0, goes_on};
     shared.told_at = now;
-    LISTENERS_FOREACH(session)
-    {
-        if (now > session->stopped_at)
-            continue;
-        output_own_event(session->output, &(struct own_event){.definition = &definition,
-                                                              .time = now,
-                                                              .thread_id = SELFTRACE_NO_THREAD,
-                                                              .is_routine = true,
-                                                              .payload = payload,
-                                                              .payload_size = sizeof payload});
-        if (!goes_on && shared.allowance.samples)
-            output_note(session->output, "request_windows",
-                        "requests were recorded in windows of time, to keep within max_overhead; "
-                        "their counts and percentiles are estimates");
-    }
+    SESSIONS_FOREACH (session)
+        if (listens(session) && !session->always_on.heard_last_window)
+            tell_session(session, now, goes_on ? REQUEST_WINDOW_OPEN : REQUEST_WINDOW_CLOSED);
 }
 
 static bool is_from(const struct nettrace_event *event, const uint16_t *source, size_t size)
@@ -71,41 +76,48 @@ static void take_event(void *context, const struct nettrace_event *event)
                          strncmp(event->type->name, "Activity", strlen("Activity")) == 0;
     shared.events++;
     allowance_see_event(&shared.allowance, event);
-    LISTENERS_FOREACH(session)
-    session_take_event(session, event);
+    SESSIONS_FOREACH (session)
+        if (listens(session))
+            session_take_event(session, event);
 }
 
 static void count_lost(void *context, uint64_t count)
 {
     (void)context;
-    LISTENERS_FOREACH(session)
-    session_count_loss(session, "runtime_buffer_full", "events", count);
+    SESSIONS_FOREACH (session)
+        if (listens(session))
+            session_count_loss(session, "runtime_buffer_full", "events", count);
 }
 
 /* Entity Framework's events only repeat those of a driver that has its own. */
 static void start(const struct session *session, uint64_t window_ns)
 {
-    shared.omits_ef |= shared.of_drivers > 0 && shared.of_drivers >= shared.of_ef;
-    bool needs_ef = !shared.omits_ef && shared.of_ef > 0;
+    bool needs_ef = !shared.omits_ef && shared.of_ef > shared.of_drivers + SLACK;
+    shared.omits_ef |= !needs_ef && shared.of_drivers > SLACK;
     shared.window_ns = window_ns + (window_ns != 0 && needs_ef ? EF_SILENCE_NS : 0);
     shared.is_spent = false;
-    side_feed_start(&shared.side,
-                    &(struct side_options){
-                        REQUEST_KEYWORDS, REQUEST_LEVEL, .provider = DIAGNOSTIC_SOURCE_PROVIDER,
-                        .arguments = shared.omits_ef
-                                         ? REQUEST_ARGUMENTS(REQUEST_FILTER)
+    /* Stacks are half of the cost, and the same call comes from the same method again. */
+    bool has_stacks = window_ns == 0 || shared.windows % 4 == 2;
+    side_feed_start(
+        &shared.side,
+        &(struct side_options){
+            REQUEST_KEYWORDS, REQUEST_LEVEL, .provider = DIAGNOSTIC_SOURCE_PROVIDER,
+            .arguments = shared.omits_ef ? REQUEST_ARGUMENTS(REQUEST_FILTER)
                                          : REQUEST_ARGUMENTS(REQUEST_FILTER REQUEST_FILTER_OF_EF),
-                        .buffer_mb = budget_runtime_mb(&session->settings),
-                        .queue_limit = budget_queue(&session->settings), .event = take_event,
-                        .lost = count_lost});
+            .without_stacks = !has_stacks, .buffer_mb = budget_runtime_mb(&session->settings),
+            .queue_limit = budget_queue(&session->settings), .event = take_event,
+            .lost = count_lost});
 }
 
-/* Only a long window holds a slow request whole, so each fourth is four times as long. */
+/* Only a long window holds a slow request whole, so each fourth is four times as long, and so on.
+ */
 static uint64_t next_window_ns(void)
 {
-    allowance_open_window(&shared.allowance);
-    shared.windows++;
-    return SHORTEST_WINDOW_NS * (shared.windows % 16 == 0 ? 16 : shared.windows % 4 == 0 ? 4 : 1);
+    uint64_t length = 4 * allowance_open_window(&shared.allowance);
+    length = MAX(length, SHORTEST_WINDOW_NS);
+    for (unsigned n = ++shared.windows; n % 4 == 0 && length < NS_PER_S; n /= 4)
+        length *= 4;
+    return length;
 }
 
 static void open_window(uint64_t now)
@@ -150,6 +162,7 @@ void request_feed_join(struct session *session)
         return;
     uint64_t now = clock_now();
     session->always_on.hears_requests = true;
+    session->always_on.heard_last_window = false;
     allowance_init(&shared.allowance, terms, always_on_share(&session->settings),
                    read_allowance(now));
     shared.window_ns = 0;
@@ -167,9 +180,10 @@ void request_feed_join(struct session *session)
 
 static bool others_listen(const struct session *session)
 {
-    LISTENERS_FOREACH(other)
-    if (other != session && other->state == SESSION_RUNNING && !other->events.stop_wanted)
-        return true;
+    SESSIONS_FOREACH (other)
+        if (listens(other) && other != session && other->state == SESSION_RUNNING &&
+            !other->events.stop_wanted)
+            return true;
     return false;
 }
 
@@ -179,6 +193,9 @@ bool request_feed_pump(struct session *session, bool flows)
     if (!session->always_on.hears_requests)
         return false;
     bool is_shared = others_listen(session);
+    if (!flows && !session->always_on.heard_last_window && shared.opened_at != 0)
+        tell_session(session, MIN(clock_now(), session->stopped_at), REQUEST_WINDOW_ENDED);
+    session->always_on.heard_last_window = !flows;
     if (!flows && !is_shared) {
         side_feed_stop(&shared.side);
         shared.opened_at = 0;
@@ -219,9 +236,10 @@ static uint64_t window_due(uint64_t now)
 
 bool request_feed_is_between_streams(void)
 {
-    LISTENERS_FOREACH(session)
-    return runtime_frees_sources_early() && !side_feed_flows(&shared.side) &&
-           !shared.side.feed.failed;
+    SESSIONS_FOREACH (session)
+        if (listens(session))
+            return runtime_frees_sources_early() && !side_feed_flows(&shared.side) &&
+                   !shared.side.feed.failed;
     return false;
 }
 

@@ -55,8 +55,7 @@ enum analysis {
 };
 
 #define ANALYSIS_FINDINGS                                                                          \
-    (ANALYSIS_ALL &                                                                                \
-     ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS | ANALYSIS_ROUTES))
+    (ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS))
 
 struct process_analysis {
     const struct model *model;

@@ -2,22 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "cli/analyses/request_findings.h"
 #include "lib/base/bytes.h"
 
 #define MB 1e6
-
-/* What a rule measured. A rule gives none where the trace holds too little to judge. */
-struct measure {
-    double value;
-    bool severe;      /* for a reason other than its value */
-    bool blames_none; /* so no profile would name a method either */
-    char text[sizeof((struct finding *)NULL)->text];
-    const char *method;             /* the first that is blamed stays */
-    const struct breakdown *blamed; /* in which that weighs most; only to be compared */
-    struct heaviest_line line;      /* of that method */
-};
 
 struct rule {
     const char *id;
@@ -26,11 +15,8 @@ struct rule {
     double severe;
     const char *report;
     const char *profile;
-    bool (*measure)(const struct model *model, const struct process_analysis *process,
-                    struct measure *measure);
+    measure_fn *measure;
 };
-
-#define SAY(measure, ...) (snprintf((measure)->text, sizeof(measure)->text, __VA_ARGS__), true)
 
 /* The weight of the heaviest method, which the measure then blames. */
 static uint64_t blame_heaviest(const struct model *model, const struct breakdown *breakdown,
@@ -322,6 +308,11 @@ static bool descriptors_near_limit(const struct model *model,
 /* Of neighbours with one id, the first that applies makes the finding. */
 static const struct rule rules[] = {
     {"cpu_hot_spot", "percent", 30, INFINITY, "topN", "cpu-sampling", hot_spot},
+    {"hot_route", "percent", 50, INFINITY, "requests", NULL, hot_route},
+    {"query_loop", "per_request", REPEATS_OF_A_LOOP, 100, "requests", NULL, query_loop},
+    {"slow_dependency", "ms", 200, 1000, "requests", NULL, slow_dependency},
+    {"stuck_requests", "requests", 2, 20, "requests", NULL, stuck_requests},
+    {"lasting_jit", "percent", 10, 30, "requests", NULL, lasting_jit},
     {"gc_time", "percent", 5, 10, "gc", "alloc", gc_time},
     {"allocation_rate", "mb_per_second", 100, 1000, "alloc", NULL, allocation_rate},
     {"gen0_rate", "per_second", 10, INFINITY, "gc", "alloc", gen0_rate},
@@ -377,6 +368,8 @@ static void judge(struct findings *findings, const struct model *model,
             .method = measure.method,
             .file = measure.method ? measure.line.file : 0,
             .line = measure.line.line,
+            .route = measure.route,
+            .target = measure.target,
             .report = rule->report,
             .profile = measure.method || measure.blames_none ? NULL : rule->profile,
         };

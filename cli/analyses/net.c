@@ -216,9 +216,26 @@ static void join_to_parent(struct net_log *log, struct net_operation *child)
     }
 }
 
+/* These events tell no routes, but those of the profile `requests` may have, for the same paths. */
+static void borrow_routes(struct net_log *log, const struct net_log *served)
+{
+    SCOPED(map) routes = {0};
+    VEC_FOREACH (request, &served->operations) {
+        if (request->is_routed)
+            map_add_u64(&routes, net_log_intern(log, net_log_target(served, request)), NULL)
+                ->value = net_log_intern(log, net_log_pattern(served, request));
+    }
+    VEC_FOREACH (request, &log->operations) {
+        const struct map_entry *route = map_find_u64(&routes, request->target);
+        request->is_routed = route && request->kind == NET_HTTP_SERVER;
+        request->pattern = route ? (uint32_t)route->value : 0;
+    }
+}
+
 static bool finish(struct process_analysis *process)
 {
     struct net_log *log = &process->net;
+    borrow_routes(log, &process->served.log);
     net_log_name(log);
     net_pair(log);
     VEC_SORT(&log->operations, by_activity);
@@ -230,7 +247,7 @@ static bool finish(struct process_analysis *process)
 
 static void take_sample(struct process_analysis *process, const struct model_sample *sample)
 {
-    net_log_see_sample(&process->net, sample);
+    net_log_see_sample(&process->net, sample, false);
 }
 
 const struct analyser net_analyser = {

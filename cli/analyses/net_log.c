@@ -37,15 +37,14 @@ struct net_operation *net_log_start(struct net_log *log, struct net_operation op
     return &log->operations.items[log->operations.count - 1];
 }
 
-void net_log_see_sample(struct net_log *log, const struct model_sample *sample)
+void net_log_see_sample(struct net_log *log, const struct model_sample *sample, bool may_be_in_log)
 {
     const struct sample_context *context = &sample->context;
     if (!context->route)
         return;
     uint32_t route = net_log_intern(log, context->route);
     map_add_u64(&log->sampled_routes, route, NULL);
-    /* Without requests to join them to, spans would only fill memory. */
-    if (context->span_id && log->operations.count > 0)
+    if (context->span_id && may_be_in_log)
         map_add_u64(&log->routes_by_span, strtoull(context->span_id, NULL, 16), NULL)->value =
             route;
 }

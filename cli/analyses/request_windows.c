@@ -21,11 +21,13 @@ void request_windows_take(struct request_windows *windows, const struct model_ev
     int64_t reached_ns = count > 0 ? windows->all.items[count - 1].to_ns : INT64_MIN;
     if (count > 0 && windows->goes_on && time_between(reached_ns, window.from_ns) < NS_PER_MS)
         windows->all.items[count - 1].to_ns = MAX(reached_ns, window.to_ns);
-    else if ((told.GoesOn || told.OpenNanoseconds > 0) && window.from_ns >= reached_ns)
+    else if ((told.State == REQUEST_WINDOW_OPEN || told.OpenNanoseconds > 0) &&
+             window.from_ns >= reached_ns)
         VEC_PUSH(&windows->all, window);
     windows->is_told = true;
-    windows->goes_on = told.GoesOn;
-    windows->closed_count += !told.GoesOn;
+    windows->goes_on = told.State == REQUEST_WINDOW_OPEN;
+    windows->ends_session = told.State == REQUEST_WINDOW_ENDED;
+    windows->closed_count += told.State == REQUEST_WINDOW_CLOSED;
 }
 
 /* The moments in it at which a request of this length can start, to be whole and selected. */
@@ -88,8 +90,10 @@ void request_windows_weigh(struct request_windows *windows, struct net_log *log,
     size_t count = windows->all.count;
     if (count > 0 && windows->goes_on)
         windows->all.items[count - 1].to_ns = INT64_MAX;
+    else if (count > 0 && windows->ends_session)
+        selected.to_ns = MIN(selected.to_ns, windows->all.items[count - 1].to_ns);
     size_t at_start = VEC_COUNT_UP_TO(&windows->all, from_ns, selected.from_ns);
-    bool is_covered = at_start > 0 && windows->all.items[at_start - 1].to_ns > selected.to_ns;
+    bool is_covered = at_start > 0 && windows->all.items[at_start - 1].to_ns >= selected.to_ns;
     log->is_estimated = !is_covered && (count != 1 || windows->closed_count > 0);
     VEC_FOREACH (operation, &log->operations) {
         size_t index = VEC_COUNT_UP_TO(&windows->all, from_ns, operation->start_ns);

@@ -7,7 +7,8 @@
 struct request_windows {
     VEC(struct window) all; /* in order */
     bool is_told;
-    bool goes_on;        /* the last one */
+    bool goes_on; /* the last one */
+    bool ends_session;
     size_t closed_count; /* of the events that say that none is open */
 };
 

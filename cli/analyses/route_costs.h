@@ -7,6 +7,7 @@
 struct route_costs {
     struct breakdown cpu;
     struct breakdown allocated;
+    struct breakdown jit; /* the part of `cpu` that compiles for a route; a detail is a second */
 };
 
 void route_costs_release(struct route_costs *costs);

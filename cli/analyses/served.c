@@ -171,8 +171,9 @@ static void take_event(struct process_analysis *process, const struct model_even
     const char *name = event_values_text(values, "EventName");
     const char *key = event_values_argument(values, "K");
     const struct meaning *meaning = meaning_of(name[0] ? name : event->kind->name);
+    process->served.is_redacted |= strcmp(key, REDACTED_TEXT) == 0;
     /* Npgsql has an Activity for opening a connection too. */
-    if (!meaning || !key[0] || strcmp(key, REDACTED_TEXT) == 0 ||
+    if (!meaning || !key[0] || process->served.is_redacted ||
         has_prefix(event_values_text(values, "ActivityName"), "CONNECT"))
         return;
     process->recorded |= ANALYSIS_SERVED;
@@ -207,7 +208,9 @@ static void take_window(struct process_analysis *process, const struct model_eve
 
 static void take_sample(struct process_analysis *process, const struct model_sample *sample)
 {
-    net_log_see_sample(&process->served.log, sample);
+    const struct request_windows *windows = &process->served.windows;
+    net_log_see_sample(&process->served.log, sample,
+                       windows->is_told ? windows->goes_on : process->recorded & ANALYSIS_SERVED);
 }
 
 static void set_route(struct net_log *log, struct net_operation *request, const char *path)
@@ -304,7 +307,7 @@ static bool finish(struct process_analysis *process)
     join_calls(log);
     request_windows_weigh(&served->windows, log, process->window, has_ef);
     net_log_settle(log, process);
-    if (process->model->route_filters && !process->selection)
+    if (served->is_redacted || (process->model->route_filters && !process->selection))
         process->recorded &= ~(unsigned)ANALYSIS_SERVED;
     return false;
 }

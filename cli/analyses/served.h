@@ -9,6 +9,7 @@ struct served {
     struct net_log log;
     struct request_windows windows;
 
+    bool is_redacted;
     VEC(struct routing) routings;
     struct map last_of_ef; /* by thread, an index into the operations */
 };

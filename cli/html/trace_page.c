@@ -74,6 +74,8 @@ static void write_findings(struct page *page, const struct analyses *analyses,
         if (analyses->processes.count > 1)
             buf_printf(&page->text, "Process %u: ", finding->pid);
         buf_put_text(&page->text, finding->text);
+        if (finding->route)
+            buf_printf(&page->text, " Route: %s", finding->route);
         if (!finding->method && finding->profile)
             buf_printf(&page->text, " The profile %s names the method.", finding->profile);
         page_write_text(page, "text");

@@ -152,7 +152,8 @@ bool model_check_routes(struct model *model, const char *path, const struct sele
 {
     model->route_filters = selection_is_by_request(selection);
     model->route_splits = selection->split == SPLIT_ROUTE;
-    if ((!model->route_filters && !model->route_splits) || selection->of_events)
+    if ((!model->route_filters && !model->route_splits) || selection->of_events ||
+        selection->of_requests)
         return true;
     bool has_contexts = false, selects = !model->route_filters || selection->may_be_empty;
     for (size_t view = 0; view < VIEW_COUNT; view++) {

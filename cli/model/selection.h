@@ -21,6 +21,7 @@ struct selection {
     const char *route;  /* a glob */
     const char *trace_id;
     uint64_t trace_id_numbers[2];
+    bool of_requests;  /* the caller selects requests by those two, and judges whether any is */
     bool of_events;    /* those two select events too, and not only samples */
     bool may_be_empty; /* it is no error if they select no sample */
     enum split split;

@@ -32,9 +32,14 @@ const char *finding_next_command(const struct analyses *analyses, const struct f
         buf_put_u8(command, ' ');
         put_quoted(command, finding->method);
     }
+    if (finding->route) {
+        buf_put_text(command, " --route ");
+        put_quoted(command, finding->route);
+    }
     bool picks_process = analyses->processes.count > 1;
     while (*++selection) {
-        if (picks_process && has_prefix(*selection, "--process="))
+        if ((picks_process && has_prefix(*selection, "--process=")) ||
+            (finding->route && has_prefix(*selection, "--route=")))
             continue;
         buf_put_u8(command, ' ');
         put_quoted(command, *selection);
@@ -59,6 +64,16 @@ static bool is_unchecked(const struct analyses *analyses, const struct report *r
     return true;
 }
 
+static bool lacks_requests(const struct analyses *analyses)
+{
+    static const char server[] = "Microsoft.AspNetCore.Server.Kestrel.Core";
+    const struct model *model = analyses->model;
+    bool serves = map_find(&model->modules, server, strlen(server)) != NULL;
+    VEC_FOREACH (process, &analyses->processes)
+        serves |= process->process->has_routes;
+    return serves && !model->route_filters && !analyses_recorded(analyses, ANALYSIS_SERVED);
+}
+
 static void put_unchecked(struct sheet *sheet, const struct analyses *analyses)
 {
     bool managed = false;
@@ -74,7 +89,20 @@ static void put_unchecked(struct sheet *sheet, const struct analyses *analyses)
             sheet_put(sheet, "%s%s", count++ ? "," : "More is checked with --profile ",
                       (*report)->profile);
     }
+    if (lacks_requests(analyses)) {
+        sheet_say(sheet,
+                  "This is a web server: --profile requests adds each route's times and calls.");
+    }
     sheet_end(sheet);
+}
+
+static void put_traced(struct sheet *sheet, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    sheet_put(sheet, "%s", label);
+    sheet_put_name(sheet, text, strlen(label));
+    sheet_end_line(sheet);
 }
 
 static void put_finding(struct sheet *sheet, const struct analyses *analyses,
@@ -90,11 +118,15 @@ static void put_finding(struct sheet *sheet, const struct analyses *analyses,
     sheet_value(sheet, "method", AS_STRING(finding->method));
     sheet_value(sheet, "file", AS_TEXT(model_file_name(analyses->model, finding->file)));
     sheet_value(sheet, "line", known_if(finding->file, AS_COUNT(finding->line)));
+    sheet_value(sheet, "route", AS_TEXT(finding->route));
+    sheet_value(sheet, "target", AS_TEXT(finding->target));
     sheet_value(sheet, "next", AS_TEXT(command));
 
     sheet_say(sheet, "%-9s%s%s", finding->severe ? "SEVERE" : "warning",
               analyses->processes.count > 1 ? sheet_format(sheet, "PID %u: ", finding->pid) : "",
               finding->text);
+    put_traced(sheet, INDENT "Route  ", finding->route);
+    put_traced(sheet, INDENT "Call   ", finding->target);
     if (finding->method) {
         sheet_put(sheet, INDENT "Blame  ");
         SCOPED(buf) room = {0};

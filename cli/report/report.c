@@ -68,7 +68,7 @@ bool report_write_analysis(struct sheet *sheet, struct report_request *request, 
     bool has_requests = analyses->wanted & ANALYSIS_SERVED;
     analyses->selection = selection;
     /* A request that has no sample is there all the same, and any thread may have held it up. */
-    loading.selection.may_be_empty |= has_requests;
+    loading.selection.of_requests = has_requests && is_by_request;
     if (report->analysis & (ANALYSIS_NET | ANALYSIS_STALLS))
         loading.selection.route = loading.selection.trace_id = NULL;
     if (!model_load(&request->model, request->trace, &loading, error) ||

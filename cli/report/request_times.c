@@ -6,7 +6,7 @@ enum {
     FIRST_SERVER_ERROR = 500,
     MOST_SLOWEST = 5, /* unless more rows are asked for than usual */
     MOST_WAITS = 3,   /* of one request, in the text */
-    WAIT_COLUMN = 32,
+    WAIT_COLUMN = 27,
 };
 
 static struct cell as_time(double ns)
@@ -142,15 +142,20 @@ static void put_waits(struct sheet *sheet, const struct process_analysis *proces
         const char *target = name_of(log, group, CALLS_BY_PATTERN);
         SCOPED(buf) time = {0};
         cell_put(&time, as_time(group->waited_ns));
-        sheet_put(sheet, "%17s %5.0f x       ", buf_text(&time), group->count);
+        sheet_put(sheet, "%17s %5.0f x  ", buf_text(&time), group->count);
         sheet_put_name(sheet, target, WAIT_COLUMN);
         sheet_end_line(sheet);
+        const char *method = stack_blamed_name(process->model, group->longest->stack);
+        if (method) {
+            sheet_put(sheet, "%*s", WAIT_COLUMN, "by ");
+            sheet_put_name(sheet, method, WAIT_COLUMN);
+            sheet_end_line(sheet);
+        }
         sheet_object(sheet, NULL);
         sheet_value(sheet, "time_us", as_time(group->waited_ns));
         sheet_value(sheet, "calls", estimated_count(group->count));
         sheet_value(sheet, "target", AS_TEXT(target));
-        sheet_value(sheet, "method",
-                    AS_TEXT(stack_blamed_name(process->model, group->longest->stack)));
+        sheet_value(sheet, "method", AS_TEXT(method));
         sheet_end(sheet);
     }
     sheet_end(sheet);

@@ -99,7 +99,7 @@ static void put_routes(struct sheet *sheet, const struct process_analysis *proce
         const struct route_row *row = &rows.all.items[i];
         double percent = percent_of(row->cpu_ns, process->routes.cpu.weight);
         struct route_figures served = route_figures_of(&process->served.log, row->times);
-        if (i < sheet->rows || rank_of(row) > 0)
+        if (rank_of(row) > 0 ? has_cpu || has_bytes : i < sheet->rows)
             sheet_row(sheet,
                       (struct cell[]){known_if(has_cpu, AS_DURATION(row->cpu_ns)),
                                       known_if(has_cpu, AS_PERCENT(percent)),

@@ -21,7 +21,7 @@
 /*
  * K pairs a start with its end. A is the id of the Activity, and P that of its parent. M, C, H and
  * U are a method, scheme, host and path, V a route's values, Q a query, G an Activity's tags,
- * S a status, and W whether it asks for a WebSocket. No URL's query, connection string or parameter
+ * S a status, and W whether it asks for a WebSocket. No URL's query or parameter
  * is asked for.
  */
 /* clang-format off */
@@ -60,6 +60,13 @@
 /* clang-format on */
 
 #define REQUEST_ARGUMENTS(filter) REQUEST_FILTER_KEY "=\"" filter "\""
+
+/* What a RequestWindow event says of the time after it. */
+enum request_window_state {
+    REQUEST_WINDOW_CLOSED,
+    REQUEST_WINDOW_OPEN,
+    REQUEST_WINDOW_ENDED, /* it was open until its session stopped */
+};
 
 /* A context that has found no listener tells of no command for this long. */
 #define EF_SILENCE_NS 1000000000

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from harness import ANY
 from made_requests import Service
 from nettrace_builder import MS, STRING, U64, definition, second_form, text, u64
 
@@ -66,12 +67,15 @@ class Server(Service):
 
     def window(self, start, stop, goes_on=False):
         self.stream.agent(21, "RequestWindow", u64((stop - start) * MS, goes_on), stop * MS,
-                          OpenNanoseconds=U64, GoesOn=U64)
+                          OpenNanoseconds=U64, State=U64)
 
     def report(self, box, *arguments):
-        answer = box.report(*arguments, trace=box.write("made.nettrace", self.whole()))
-        return answer["processes"][0] if "processes" in answer and arguments[0] != "summary" \
-            else answer
+        trace = box.write("made.nettrace", self.whole())
+        return box.report(*arguments, trace=trace)["processes"][0]
+
+    def findings(self, box):
+        summary = box.report("summary", trace=box.write("made.nettrace", self.whole()))
+        return {finding["id"]: finding for finding in summary["findings"]}
 
     def routes(self, box, *flags):
         return {row["route"]: row for row in self.report(box, "requests", *flags)["routes"]}
@@ -138,6 +142,16 @@ def test_requests_of_one_trace_keep_their_own_calls(box):
     assert "no request" in failed.stderr
 
 
+def test_a_redacted_trace_has_no_requests_and_does_not_count_them_as_zero(box):
+    server = Server()
+    server.request(1, 2)
+    server.cpu(["Shop!Shop.Cart.Load"], route="GET /orders/{id}")
+    server.window(0, 100, goes_on=True)
+    assert server.report(box, "requests")["request_count"] == 1
+    box.selftrace("convert", "made.nettrace", "--redact", "--format=nettrace", "-o", "r.nettrace")
+    assert "Requests" not in box.selftrace("report", "r.nettrace", "requests", status=ANY).stdout
+
+
 def test_urls_that_differ_by_a_name_share_a_row(box):
     server = Server()
     request = server.request(0, 100)
@@ -173,3 +187,39 @@ def test_entity_frameworks_silent_first_second_lowers_no_average(box):
     server.window(0, 2000, goes_on=True)
     [row] = server.routes(box).values()
     assert (row["count"], row["queries_per_request"]) == (2, 1)
+
+
+@pytest.mark.parametrize("upgrades, lost, found", [(False, 0, True), (True, 0, False),
+                                                   (False, 3, False)])
+def test_websockets_and_lost_events_are_no_requests_that_never_end(box, upgrades, lost, found):
+    server = Server()
+    for start in range(3):
+        server.request(start, None, upgrades=upgrades)
+    server.stream.agent(2, "Loss", text("runtime_buffer_full") + text("events") + u64(lost))
+    server.request(9000, 9001)
+    assert ("stuck_requests" in server.findings(box)) == found
+
+
+def test_a_few_slow_calls_and_a_few_repeats_are_no_findings(box):
+    server = Server()
+    for n in range(10):
+        request = server.request(1000 * n, 1000 * n + (900 if n < 4 else 20))
+        server.call(1000 * n, 1000 * n + (890 if n < 4 else 10), request)
+        for repeat in range(10):
+            server.npgsql_query(1000 * n + repeat, 1000 * n + repeat + 1, request)
+    assert not server.findings(box)
+
+
+@pytest.mark.parametrize("seconds, found", [(6, {"hot_route", "lasting_jit"}), (2, {"hot_route"})])
+def test_jit_work_is_a_finding_only_where_it_lasts(box, seconds, found):
+    server = Server()
+    server.stream.mapping(0x900000, 0xa00000, "/dotnet/libclrjit.so")
+    server.addresses["jit"] = 0x900010
+    for _ in range(seconds):
+        server.cpu(["Shop!Shop.Coupons.Check", "jit"], 70, route="GET /coupons")
+        for route in "GET /a", "GET /b":
+            server.cpu(["Shop!Shop.Cart.Load"], 15, route=route)
+    findings = server.findings(box)
+    assert findings.keys() - {"cpu_hot_spot"} == found
+    assert {(findings[name]["route"], findings[name]["method"]) for name in found} == {
+        ("GET /coupons", "Shop!Shop.Coupons.Check")}
