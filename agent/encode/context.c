@@ -20,6 +20,17 @@ static void identify_awaiters(const struct sample_context *context, struct chunk
     names_identify(names, chunk, addresses, count, origin);
 }
 
+static uint32_t flags_of(const struct sample_context *context, bool is_joined)
+{
+    uint32_t flags = context->flags;
+    if (context->kept > 0 && !is_joined)
+        flags |= SELFTRACE_CONTEXT_UNREAD;
+    /* It has not reached its request, as when a caller has yet to await what runs already. */
+    if (is_joined && (flags & SELFTRACE_CONTEXT_UNREAD) && context->route_units == 0)
+        flags |= SELFTRACE_CONTEXT_CUT;
+    return flags;
+}
+
 void context_write(const struct sample_context *context, struct chunk *chunk, struct names *names,
                    struct context_subject subject)
 {
@@ -38,8 +49,7 @@ void context_write(const struct sample_context *context, struct chunk *chunk, st
     buf_put_u64(&chunk->payload, context->trace_id_low);
     buf_put_u64(&chunk->payload, context->span_id);
     buf_put_u32(&chunk->payload, is_joined ? context->kept : 0);
-    buf_put_u32(&chunk->payload,
-                context->flags | (context->kept > 0 && !is_joined ? SELFTRACE_CONTEXT_UNREAD : 0));
+    buf_put_u32(&chunk->payload, flags_of(context, is_joined));
     for (size_t i = 0; is_joined && i < names->ids.count; i++)
         buf_put_u64(&chunk->payload, names->ids.items[i].function + names->ids.items[i].distance);
     chunk_write_for_thread(chunk, OWN_CONTEXT, subject.time, SELFTRACE_NO_THREAD, 0);

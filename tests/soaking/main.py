@@ -1,7 +1,9 @@
 """tests/soak [DURATION] runs the sample service under load, and fails if anything keeps growing.
 tests/soak --kills N kills N traced programs, and fails if a trace lacks over two seconds.
+tests/soak --heap-reads [DURATION] samples a service at the top rate under collections, unloading
+and faults, half the time with each kind of GC, and fails if it is harmed or a sample is wrong.
 
-Both run a copy of the build in SELFTRACE_BUILD (by default `build`), which tests/run makes.
+All run a copy of the build in SELFTRACE_BUILD (by default `build`), which tests/run makes.
 The service takes further settings from SELFTRACE_ variables.
 """
 
@@ -11,7 +13,7 @@ import signal
 import sys
 from pathlib import Path
 
-from soaking import kills, service
+from soaking import heap_reads, kills, service
 from soaking.workspace import Failure, Workspace
 
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -39,12 +41,13 @@ def parse_arguments() -> argparse.Namespace:
     mode.add_argument("duration", nargs="?", type=duration, default=1800, metavar="DURATION",
                       help="such as 90s, 30m (the default) or 2h")
     mode.add_argument("--kills", type=count, metavar="N")
+    parser.add_argument("--heap-reads", action="store_true")
     parser.add_argument("--no-churn", action="store_true",
                         help="start no threads beside the service's own")
     parser.add_argument("--seed", type=int, default=1, help="chooses the moments of the kills")
     parser.add_argument("--jobs", type=count, default=16, help="programs to kill at a time")
     parser.add_argument("--built", type=Path, action="append", default=[], metavar="DLL",
-                        help="a Service.dll or Scenarios.dll to use instead of building it")
+                        help="a Service.dll, Scenarios.dll or Truth.dll that need not be built")
     return parser.parse_args()
 
 
@@ -55,6 +58,8 @@ def main() -> int:
         with Workspace(arguments.built) as workspace:
             if arguments.kills:
                 kills.run(workspace, arguments.kills, arguments.seed, arguments.jobs)
+            elif arguments.heap_reads:
+                heap_reads.run(workspace, arguments.duration)
             else:
                 service.run(workspace, arguments.duration, not arguments.no_churn)
     except Failure as failure:

@@ -50,7 +50,7 @@ class Workspace:
         try:
             self._library = self.copy("lib/libselftrace.so")
             self.copy("lib/libselftrace-agent.so")
-            self._command = self.copy("bin/selftrace")
+            self.command = self.copy("bin/selftrace")
         except Failure:
             shutil.rmtree(self.path)
             raise
@@ -88,15 +88,15 @@ class Workspace:
         return {"LD_PRELOAD": str(self._library), "SELFTRACE_OUTPUT": str(folder / "traces")}
 
     @contextmanager
-    def running(self, command: Command, folder: Path,
-                env: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    def running(self, command: Command, folder: Path, env: Mapping[str, str],
+                with_input: bool = False) -> Iterator["subprocess.Popen[bytes]"]:
         """Its output goes to the files `stdout` and `stderr` in the folder."""
         variables = {"HOME": str(folder), "TMPDIR": str(folder), **env}
         words: Command = [*self._as_user, "env", "-i",
                           *(f"{name}={value}" for name, value in variables.items()), *command]
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
-            process = subprocess.Popen(words, cwd=folder, stdin=subprocess.DEVNULL, stdout=stdout,
-                                       stderr=stderr)
+            process = subprocess.Popen(words, cwd=folder, stdout=stdout, stderr=stderr,
+                                       stdin=subprocess.PIPE if with_input else subprocess.DEVNULL)
         try:
             yield process
         finally:
@@ -104,7 +104,7 @@ class Workspace:
             process.wait()
 
     def report(self, folder: Path, *words: str) -> Any:
-        return json.loads(output_of([self._command, "report", folder / "traces", *words,
+        return json.loads(output_of([self.command, "report", folder / "traces", *words,
                                      "--format", "json"]))
 
 

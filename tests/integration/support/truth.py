@@ -51,7 +51,7 @@ def own_callers(frames: Sequence[str]) -> list[str]:
 
 def judge(hot: str, root: str, callers: Sequence[str]) -> str:
     route, chain = TRUTH[hot][0], TRUTH[hot][1].split()
-    shown, names = root.removeprefix("selftrace!").removeprefix("route "), own_callers(callers)
+    shown, names = root.removeprefix("route!"), own_callers(callers)
     lacks_route = shown == UNKNOWN_ROUTE or (shown == NO_ROUTE and hot == "InOrphan")
     if shown == route and names == chain:
         return "right"

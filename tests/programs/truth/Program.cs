@@ -13,7 +13,7 @@ int rounds = int.Parse(args[0]);
 bool hasHazards = args.Contains("hazards");
 if (args.Contains("light"))
 {
-    Hot.Steps /= 20;
+    Hot.Steps /= 4;
 }
 ActivitySource.AddActivityListener(new ActivityListener
 {

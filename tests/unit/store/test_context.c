@@ -4,7 +4,7 @@
 #define STACK FRAMES(MANAGED_FUNCTION(1) + 1, MANAGED_FUNCTION(2) + 1, NATIVE_FUNCTION(3) + 1)
 
 /* Awaited by Managed8 and then Managed9. Valid until the next call. */
-static const struct sample_context *context_of(const char *route, uint64_t trace, uint16_t kept)
+static struct sample_context *context_of(const char *route, uint64_t trace, uint16_t kept)
 {
     static _Alignas(struct sample_context) uint8_t room[CONTEXT_MAX_SIZE];
     struct sample_context *context = (struct sample_context *)room;
@@ -53,6 +53,16 @@ TEST(a_stack_that_was_cut_above_its_chain_keeps_its_request_and_gets_no_callers)
     assert_context(0, "7 GET / 10 kept 0 flags 2 ", "cpu");
 }
 
+TEST(a_chain_that_has_not_reached_its_request_is_cut)
+{
+    struct sample_context *context = context_of("", 10, 1);
+    context->flags = SELFTRACE_CONTEXT_UNREAD;
+    rig_open();
+    SAMPLE(.time = rig.now, STACK, .context = context);
+    rig_close_and_read();
+    assert_context(0, "7  10 kept 1 flags 3 Managed8;Managed9", "cpu");
+}
+
 #define BLOCKED(at, trace)                                                                         \
     SAMPLE(.kind = SAMPLE_THREAD_STATE, .state = SELFTRACE_THREAD_BLOCKED, .what = call,           \
            .time = rig.now + (at), STACK, .context = context_of("GET /", trace, 2))
@@ -79,6 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_context_comes_just_before_its_sample_or_event_and_no_other_has_one),
         RIG_TEST(a_stack_that_was_cut_above_its_chain_keeps_its_request_and_gets_no_callers),
+        RIG_TEST(a_chain_that_has_not_reached_its_request_is_cut),
         RIG_TEST(a_wait_is_another_for_another_request_and_keeps_its_context_in_the_next_chunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
