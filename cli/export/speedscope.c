@@ -58,7 +58,7 @@ static void write_frames(struct json_file *out, const struct frames *frames, enu
     for (size_t i = 0; i < model->functions.count; i++)
         write_frame(out, model, i, "", &lines);
     MAP_FOREACH (entry, &frames->inlined)
-        write_frame(out, model, *(const uint64_t *)map_key(&frames->inlined, entry), " (inline)",
+        write_frame(out, model, *(const uint64_t *)map_key(&frames->inlined, entry), INLINED_MARK,
                     &lines);
     json_file_end(out, ']');
 }

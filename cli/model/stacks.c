@@ -6,6 +6,8 @@
 
 #define HAS_LOCATIONS (1U << 31)
 
+const char *const frame_kind_names[] = {"physical", "inlined", "awaiting"};
+
 /* Returns how many are left. */
 static size_t reduce_to_detail(struct location *locations, size_t count, struct stack_detail detail)
 {

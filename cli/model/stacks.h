@@ -12,6 +12,11 @@ enum frame_kind {
     FRAME_AWAITING, /* an async caller, which was on no thread */
 };
 
+/* "physical", "inlined", "awaiting" */
+extern const char *const frame_kind_names[];
+/* Follows the name of an inlined function, where there is only text. */
+#define INLINED_MARK " (inline)"
+
 /* One frame of a stack. With only its function set, it is physical and its place is unknown. */
 struct location {
     uint32_t function;

@@ -10,6 +10,8 @@ struct line {
     struct cell cells[SHEET_COLUMNS];
     size_t count;
     VEC(const char *) frames;
+    VEC(const char *) kinds; /* of those, for JSON */
+    VEC(char *) marked;
 };
 
 static void add(struct line *line, struct column column, struct cell cell)
@@ -50,6 +52,20 @@ static struct cell path_of(struct line *line, const struct model *model, uint32_
     return known_if(path.count > 0, AS_LINES(line->frames.items, line->frames.count));
 }
 
+/* JSON has the name alone, and the kind beside it. */
+static const char *frame_text(struct line *line, const struct model *model,
+                              struct location location, bool for_json)
+{
+    const char *name = model_function_name(model, location.function);
+    VEC_PUSH(&line->kinds, frame_kind_names[location.kind]);
+    if (for_json || location.kind != FRAME_INLINED)
+        return name;
+    struct buf text = {0};
+    buf_printf(&text, "%s" INLINED_MARK, name);
+    VEC_PUSH(&line->marked, buf_take_text(&text));
+    return line->marked.items[line->marked.count - 1];
+}
+
 /*
  * Innermost first. Unless `whole`, only a few, but always the one to blame. Of its callers the
  * user's are preferred, since dozens of a framework's may lie between.
@@ -68,15 +84,16 @@ static struct cell frames_of(struct line *line, const struct model *model, uint3
     size_t users = 0; /* among the callers that are still to come */
     for (size_t i = blamed_at + 1; i < depth; i++)
         users += model_function_kind(model, functions[depth - 1 - i]) == CODE_USER;
-    line->frames.count = 0;
+    line->frames.count = line->kinds.count = 0;
     bool was_shown = true;
     for (size_t i = 0, callers = 0; i < depth && (whole || callers < CALLERS_SHOWN); i++) {
-        uint32_t function = functions[depth - 1 - i];
-        bool is_users = i > blamed_at && model_function_kind(model, function) == CODE_USER;
+        struct location at = stack_table_location(&model->stacks, stack, depth - 1 - i);
+        bool is_users = i > blamed_at && model_function_kind(model, at.function) == CODE_USER;
         bool is_shown = whole || (i > blamed_at ? is_users || users == 0
                                                 : i < FRAMES_AT_THE_TOP || i + 1 >= blamed_at);
+        const char *text = is_shown ? frame_text(line, model, at, whole) : "...";
         if (is_shown || was_shown)
-            VEC_PUSH(&line->frames, is_shown ? model_function_name(model, function) : "...");
+            VEC_PUSH(&line->frames, text);
         was_shown = is_shown;
         users -= is_users;
         callers += is_shown && i > blamed_at;
@@ -114,9 +131,13 @@ static void make_line(struct line *line, const struct sheet *sheet, const struct
     if (by == BREAKDOWN_BY_DETAIL)
         add(line, table->detail,
             AS_TEXT(row->count ? breakdown_detail(table->breakdown, row) : NULL));
-    if (by == BREAKDOWN_BY_STACK)
-        add(line, (struct column){"stack", NULL},
-            frames_of(line, model, row->count ? row->stack : STACK_NONE, sheet->object));
+    if (by != BREAKDOWN_BY_STACK)
+        return;
+    uint32_t stack = row->count ? row->stack : STACK_NONE;
+    add(line, (struct column){"stack", NULL}, frames_of(line, model, stack, sheet->object));
+    if (sheet->object)
+        add(line, (struct column){"frame_kinds", NULL},
+            known_if(stack != STACK_NONE, AS_LINES(line->kinds.items, line->kinds.count)));
 }
 
 void breakdown_table_put(struct sheet *sheet, const struct model *model,
@@ -137,6 +158,10 @@ void breakdown_table_put(struct sheet *sheet, const struct model *model,
         sheet_row(sheet, line.cells);
     }
     sheet_end_table(sheet, groups.rows.count);
+    VEC_FOREACH (text, &line.marked)
+        free(*text);
+    VEC_RELEASE(&line.marked);
+    VEC_RELEASE(&line.kinds);
     VEC_RELEASE(&line.frames);
     VEC_RELEASE(&groups.rows);
 }

@@ -34,6 +34,12 @@ static const uint32_t *stack_of(const struct lister *lister, const struct model_
     return event->stack == STACK_NONE ? NULL : model_stack(lister->model, event->stack, depth);
 }
 
+static enum frame_kind kind_at(const struct lister *lister, const struct model_event *event,
+                               size_t index)
+{
+    return stack_table_location(&lister->model->stacks, event->stack, index).kind;
+}
+
 static void put_text(struct lister *lister, const struct model_event *event, struct buf *out)
 {
     buf_printf(out, "%12.6f %u/", (double)event->time_ns / NS_PER_S,
@@ -61,7 +67,8 @@ static void put_text(struct lister *lister, const struct model_event *event, str
     while (depth-- > 0) {
         buf_put_text(out, "               at ");
         text_put_visible(out, model_function_name(lister->model, stack[depth]));
-        buf_put_u8(out, '\n');
+        buf_put_text(out,
+                     kind_at(lister, event, depth) == FRAME_INLINED ? INLINED_MARK "\n" : "\n");
     }
 }
 
@@ -97,6 +104,18 @@ static void put_json_stack(struct lister *lister, const struct model_event *even
     }
 }
 
+static void put_json_kinds(const struct lister *lister, const struct model_event *event,
+                           struct buf *out)
+{
+    size_t depth;
+    stack_of(lister, event, &depth);
+    while (depth-- > 0) {
+        buf_put_u8(out, '"');
+        buf_put_text(out, frame_kind_names[kind_at(lister, event, depth)]);
+        buf_put_text(out, depth > 0 ? "\", " : "\"");
+    }
+}
+
 static void put_json(struct lister *lister, const struct model_event *event, struct buf *out)
 {
     json_t *before = json_pack(
@@ -112,6 +131,8 @@ static void put_json(struct lister *lister, const struct model_event *event, str
     report_json_put(out, before, JSON_EMBED | JSON_ENSURE_ASCII);
     buf_put_text(out, ", \"stack\": [");
     put_json_stack(lister, event, out);
+    buf_put_text(out, "], \"frame_kinds\": [");
+    put_json_kinds(lister, event, out);
     buf_put_text(out, "], ");
     report_json_put(out, after, JSON_EMBED | JSON_ENSURE_ASCII);
     buf_put_u8(out, '}');

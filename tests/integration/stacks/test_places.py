@@ -96,6 +96,19 @@ def test_places_are_in_each_chunk_and_survive_merging(box):
     assert "Places.Events" in names and "Places.Nap" not in names
 
 
+def test_reports_mark_an_inlined_frame(box):
+    box.traced(box.dotnet("Places", "Events"), EVENTS)
+    (row,) = box.report("exceptions")["processes"][0]["stacks"]
+    (event,) = box.report("events", "--list", "--event", "Exception/Start")["events"][:1]
+    for each in (row, event):
+        kinds = dict(zip(each["stack"], each["frame_kinds"]))
+        assert [kinds[f"Scenarios!Scenarios.Places.{name}"] for name in ("Refuse", "Events")] == [
+            "inlined", "physical"]
+    for report in (["exceptions"], ["events", "--list"]):
+        text = box.selftrace("report", box.output, *report).stdout
+        assert "Places.Refuse (inline)\n" in text and "Places.Events\n" in text
+
+
 @pytest.mark.parametrize("env", [{"SELFTRACE_SAMPLER_INLINED": "false"}, {RICH: 0},
                                  {"COMPlus_RichDebugInfo": 0}], ids=lambda env: next(iter(env)))
 def test_without_the_runtimes_data_an_inlined_method_is_the_line_that_calls_it(box, env):

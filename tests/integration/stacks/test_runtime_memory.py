@@ -48,8 +48,8 @@ def checked_methods(box, process, runtime=DOTNET_MAJOR):
     process.send(signal.SIGKILL)
     assert [line for line in lines if line.startswith("wrong")][:5] == []
     compiled, precompiled, inlined, with_call = map(int, lines[-1].split("\t")[1:])
-    print(lines[-1])
-    assert compiled > 100 and precompiled > 1000 and with_call > max(0.9 * inlined - 10, 0), lines[-1]
+    assert compiled > 100 and precompiled > 1000
+    assert with_call > max(0.9 * inlined - 10, 0), lines[-1]
     return [Method(*line.split("\t")) for line in lines[1:-1]]
 
 
