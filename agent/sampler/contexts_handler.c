@@ -104,6 +104,8 @@ static enum clr_finding take_landmark(struct reading *reading, enum landmark_kin
         return CLR_UNREAD;
     }
     struct clr_chain chain = clr_chain_after(scene, object);
+    if (kind == LANDMARK_DISPATCHER && !clr_frame_continuation(scene, frames, &chain.continuation))
+        return CLR_UNREAD;
     take_chain(reading, chain);
     /* A task that nobody awaits may be run by the one who waits for it, further up. */
     bool is_alone = kind == LANDMARK_TASK && reading->context->awaiter_count == 0;

@@ -5,6 +5,8 @@
 
 #define PROLOG_SIZE 256
 #define MAX_FRAME 4096
+#define CALLEES_STACK (256 * 1024)
+#define INFO_CONTINUATION 8
 #define STATE_RUNNING (-1)
 
 /* Traits of code. */
@@ -164,4 +166,24 @@ uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *fram
         return self;
     struct clr_shape fields = clr_shape_of_machine(scene, code.type);
     return fields.role == CLR_ROLE_SERVER ? clr_slot(scene, self, fields, CLR_THIRD) : 0;
+}
+
+/*
+ * The frame has an AsyncDispatcherInfo, and keeps the address of the thread-static that points at
+ * it. No other word outside the callees' stack points into the frame.
+ */
+bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame, uint64_t *continuation)
+{
+    uint64_t only = 0;
+    for (uint64_t at = frame->low; at < MIN(frame->high, frame->low + MAX_FRAME); at += sizeof at) {
+        uint64_t word = clr_peek(scene, at, sizeof word);
+        uint64_t info = frame->high - word > CALLEES_STACK && word % sizeof word == 0 ? clr_peek(scene, word, sizeof info) : 0;
+        if (info < frame->low || info >= frame->high)
+            continue;
+        if (only != 0 && info != only)
+            return false;
+        only = info;
+    }
+    *continuation = clr_peek(scene, only + INFO_CONTINUATION, sizeof only);
+    return only != 0;
 }
