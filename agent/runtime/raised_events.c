@@ -7,6 +7,7 @@
 
 #include "agent/core/stack_bounds.h"
 #include "agent/runtime/context.h"
+#include "agent/sampler/contexts.h"
 #include "agent/sampler/thread.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
@@ -158,6 +159,8 @@ bool raised_add(uint32_t channel, uint32_t depth, const struct iovec *pieces, si
     walk_in_handler(&context, queue->bounds, queue->frames.items, depth, &head.walk);
     struct sample_context *whose = (void *)(queue->frames.items + head.walk.frame_count);
     *whose = (struct sample_context){0};
+    if (depth > 0)
+        context_take(whose, &(struct context_source){&context, false, (pid_t)queue->thread_id, queue->bounds, NULL});
     head.context_size = (uint32_t)sample_context_size(whose);
     atomic_store_explicit(&queue->reading, false, memory_order_release);
     head.saved = take_saved_stack(&head.walk);

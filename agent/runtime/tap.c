@@ -2,6 +2,7 @@
 
 #include "agent/runtime/raised_events.h"
 #include "agent/runtime/runtime_image.h"
+#include "agent/sampler/contexts.h"
 #include "agent/sampler/drain.h"
 #include "lib/base/clock.h"
 #include "lib/base/macros.h"
@@ -115,14 +116,14 @@ static void deliver(struct tap *tap, const struct raised_event *raised, struct w
     event.payload_size = (uint32_t)read.payload.left;
     memcpy(event.activity_id, read.activity_id, sizeof event.activity_id);
     memcpy(event.related_activity_id, read.related_activity_id, sizeof event.related_activity_id);
+    struct sample walked = {.time = raised->time, .epoch = walk.epoch, .frame_count = walk.frame_count, .frames = pump.frames.items};
+    if (raised->context_size > 0)
+        walked.context = (const void *)raised_event_bytes(raised);
+    struct sample_context *context = context_settle(&walked);
     uint32_t taken_off = give_stack(&event, walk, tap->options.max_depth);
-    _Alignas(struct sample_context) uint8_t room[CONTEXT_MAX_SIZE];
-    if (raised->context_size > 0) {
-        struct sample_context *context =
-            memcpy(room, raised_event_bytes(raised), raised->context_size);
+    if (context)
         context->kept -= (uint16_t)MIN(taken_off, context->kept);
-        event.context = context;
-    }
+    event.context = context;
     tap->options.event(tap->options.context, &event);
 }
 

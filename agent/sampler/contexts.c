@@ -3,11 +3,13 @@
 #include "agent/code/code_map.h"
 #include "agent/code/own_runtime.h"
 #include "agent/core/notes.h"
+#include "lib/base/clock.h"
 #include "lib/base/map.h"
 #include "lib/clr/activity.h"
 #include "lib/clr/code.h"
 
 #define RECENT_BITS 11
+#define MAX_NEW_MODULES 4 /* each can hide the next one */
 #define MAX_MACHINES 16384
 
 #define TASK "System.Threading.Tasks.Task"
@@ -187,7 +189,7 @@ static bool check_walk(const struct clr *clr, const struct sample *sample,
     return is_right && context->landmark == 0 && met == context->landmarks_met;
 }
 
-const struct sample_context *context_settle(const struct sample *sample)
+struct sample_context *context_settle(const struct sample *sample)
 {
     const struct clr *clr = open_runtime();
     if (!clr)
@@ -203,4 +205,22 @@ const struct sample_context *context_settle(const struct sample *sample)
     }
     context->landmark = context->landmarks_met = 0;
     return sample_context_size(context) > 0 ? context : NULL;
+}
+
+const struct sample_context *context_of_blocked(const struct sample *sample, const struct saved_stack *saved)
+{
+    _Alignas(struct sample_context) uint8_t room[CONTEXT_MAX_SIZE];
+    struct sample_context *taken = (struct sample_context *)room;
+    if (!open_runtime())
+        return NULL;
+    struct sample seen = *sample;
+    seen.time = sample->stack_time;
+    context_settle(&seen); /* which publishes its landmarks */
+    struct context_source source = {.tid = (pid_t)sample->thread_id, .saved = saved};
+    for (unsigned i = 0; context_take(taken, &source) && i < MAX_NEW_MODULES; i++)
+        contexts_refresh();
+    if (thread_cpu_time(source.tid) != sample->blocked_cpu)
+        *taken = (struct sample_context){.flags = SELFTRACE_CONTEXT_UNREAD};
+    seen.context = taken;
+    return context_settle(&seen);
 }

@@ -50,6 +50,7 @@ struct context_source {
     bool is_interrupted; /* they are those that the sample's handler was given */
     pid_t tid;
     struct stack_bounds bounds;
+    const struct saved_stack *saved; /* instead of registers and bounds, for a blocked thread */
 };
 
 /*
@@ -64,4 +65,6 @@ bool context_take(struct sample_context *context, const struct context_source *s
 void contexts_refresh(void);
 /* What of the sample's context, which may be NULL, holds for its frames. Valid until the next call.
  */
-const struct sample_context *context_settle(const struct sample *sample);
+struct sample_context *context_settle(const struct sample *sample);
+/* The same for a blocked thread whose walk has just been finished. */
+const struct sample_context *context_of_blocked(const struct sample *sample, const struct saved_stack *saved);

@@ -166,10 +166,13 @@ static bool take_all(struct reading *reading, const struct context_source *sourc
     if (!is_still && clr_is_collecting(scene))
         return reading->thread == 0;
     struct frame_cursor cursor;
-    if (frame_cursor_init(&cursor, source->registers, source->bounds)) {
+    if (source->saved) {
+        frame_cursor_init_saved(&cursor, source->saved);
+    } else {
+        frame_cursor_init(&cursor, source->registers, source->bounds.high);
         reading->stack = cursor.stack;
-        take_stack(reading, &cursor);
     }
+    take_stack(reading, &cursor);
     if (reading->thread == 0 && reading->context->landmarks_met > 0)
         reading->thread = clr_thread_find(scene, (uint32_t)source->tid, true);
     if (reading->thread == 0)
@@ -213,8 +216,8 @@ bool context_take(struct sample_context *context, const struct context_source *s
     if (!clr)
         return false;
     /* A host's handler may have left little of a small signal stack. */
-    uintptr_t sp = context_register((uintptr_t)source->registers, REGISTER_SP);
-    if (sp < source->bounds.low || sp >= source->bounds.high) {
+    uintptr_t sp = source->saved ? 0 : context_register((uintptr_t)source->registers, REGISTER_SP);
+    if (!source->saved && (sp < source->bounds.low || sp + sizeof sp > source->bounds.high)) {
         context->flags = SELFTRACE_CONTEXT_UNREAD;
         return false;
     }

@@ -35,13 +35,15 @@ uint32_t drain_mark_root(const struct walk *walk, uint64_t *walked)
     return count;
 }
 
-static void deliver(struct sample sample, const struct walk *walk)
+static void deliver(struct sample sample, const struct walk *walk, const struct saved_stack *saved)
 {
     sample.epoch = walk->epoch;
     sample.frame_count = drain_mark_root(walk, frames.items);
     sample.frames = frames.items;
     if (sample.kind == SAMPLE_CPU)
         sample.context = context_settle(&sample);
+    else if (saved && sample.blocked_cpu != 0)
+        sample.context = context_of_blocked(&sample, saved);
     options.deliver(&sample);
     result.delivered++;
 }
@@ -85,9 +87,9 @@ void drain_add(const struct sample *sample, const struct walk *so_far, struct sa
         walk_finish(&walk, saved, frames.items, depth, time, last_try);
         if (walk.end == WALK_DEFERRED && !last_try && keep_waiting(sample, &walk, saved))
             return;
-        saved_stack_free(saved);
     }
-    deliver(*sample, &walk);
+    deliver(*sample, &walk, saved);
+    saved_stack_free(saved);
 }
 
 static void retry_waiting(void)

@@ -146,6 +146,7 @@ static void report(const struct watched *thread, const struct changes *changes,
         } else if (stretch == STRETCH_SEEN && sighting) {
             stack = sighting->stack;
             sample.what = sighting->call;
+            sample.blocked_cpu = sighting->reading.cpu_ns;
             sample.stack_time = sighting->reading.time;
         }
         sample.frames = &stack.leaf;

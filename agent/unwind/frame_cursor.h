@@ -1,11 +1,11 @@
 /*
- * Goes through the frames on the caller's own stack, with their registers. Where it has no rule it
+ * Goes through the frames of a stack, with their registers. Where it has no rule it
  * follows the frame pointer, so it can be wrong. Async-signal-safe, in a read section.
  */
 #pragma once
 
+#include "agent/unwind/saved_stack.h"
 #include "agent/unwind/shape_cache.h"
-#include "agent/unwind/walker.h"
 #include "lib/base/macros.h"
 
 struct frame_cursor {
@@ -15,18 +15,28 @@ struct frame_cursor {
     bool is_at_leaf;
 };
 
-/* False where the registers are on another stack. */
-static inline bool frame_cursor_init(struct frame_cursor *cursor, const ucontext_t *context,
-                                     struct stack_bounds bounds)
+static inline void frame_cursor_start(struct frame_cursor *cursor, struct stack_view stack)
 {
-    cursor->walker.stack = (struct stack_view){.pieces = &cursor->stack, .count = 1};
+    cursor->walker.stack = stack;
     cursor->walker.frames = cursor->frames;
     cursor->walker.capacity = COUNT_OF(cursor->frames);
+    cursor->is_at_leaf = stack.origin == 0;
+}
+
+/* The registers must be the caller's own, on a stack that ends at `high`. */
+static inline void frame_cursor_init(struct frame_cursor *cursor, const ucontext_t *context, uintptr_t high)
+{
     registers_init(&cursor->walker.registers, context);
     uintptr_t sp = cursor->walker.registers.value[REGISTER_SP];
-    cursor->stack = (struct stack_piece){.low = sp, .size = bounds.high - sp, .place = sp};
-    cursor->is_at_leaf = true;
-    return sp >= bounds.low && sp < bounds.high && cursor->stack.size >= sizeof sp;
+    cursor->stack = (struct stack_piece){.low = sp, .size = high - sp, .place = sp};
+    frame_cursor_start(cursor, (struct stack_view){.pieces = &cursor->stack, .count = 1});
+}
+
+/* Over a blocked thread's copy whose walk is finished, from its first frame that has a pointer. */
+static inline void frame_cursor_init_saved(struct frame_cursor *cursor, const struct saved_stack *saved)
+{
+    cursor->walker.registers = saved->first_whole;
+    frame_cursor_start(cursor, (struct stack_view){saved->pieces, (uintptr_t)saved, saved->piece_count, 0});
 }
 
 static inline bool frame_cursor_next(struct frame_cursor *cursor)

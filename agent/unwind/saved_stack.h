@@ -8,6 +8,7 @@
 /* It holds no pointer, so that it can be moved. Pieces have their places from its start. */
 struct saved_stack {
     struct registers registers;
+    struct registers first_whole; /* where it lacks a frame pointer: once the walk has found one */
     uint32_t size;
     uint32_t piece_count;
     bool cut;                 /* the stack goes on beyond the copy */

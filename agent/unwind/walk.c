@@ -228,6 +228,8 @@ void walk_finish(struct walk *walk, struct saved_stack *saved, uint64_t *frames,
         if (saved->lacks_frame_pointer && registers->value[REGISTER_FP] == 0 &&
             step_needs_frame_pointer(step) && find_frame_pointer(&attempt, step) == VERDICT_LATER)
             break;
+        if (saved->lacks_frame_pointer && saved->first_whole.value[REGISTER_FP] == 0)
+            saved->first_whole = *registers;
         end = ran_out_of_copy(saved, registers, step) ? WALK_TRUNCATED
                                                       : walker_advance(&attempt.walker, step);
     }
