@@ -25,6 +25,7 @@ struct reading {
     struct stack_piece stack;
     uint32_t read_count;
     uint64_t thread;
+    enum clr_chain_end end;
     /* Where each read is a system call, it brings the rest of the object too. */
     uint64_t window_start;
     size_t window_size;
@@ -76,9 +77,8 @@ static void take_chain(struct reading *reading, struct clr_chain chain)
             context->awaiters[context->awaiter_count++] = (struct awaiter){
                 awaiter.machine | awaiter.address, awaiter.state, awaiter.address != 0};
     }
-    if (chain.is_cut)
-        context->flags |= SELFTRACE_CONTEXT_CUT | SELFTRACE_CONTEXT_UNREAD;
-    if (chain.request != 0)
+    reading->end = chain.end;
+    if (chain.end == CLR_END_SERVER)
         take_route(reading, chain.request);
 }
 
@@ -90,6 +90,7 @@ static enum clr_finding take_landmark(struct reading *reading, enum landmark_kin
     uint64_t object = 0;
     if (kind == LANDMARK_SERVER) {
         object = clr_frame_request(scene, frames);
+        reading->end = CLR_END_SERVER;
         if (object != 0)
             take_route(reading, object);
         return object != 0 ? CLR_FOUND : CLR_UNREAD;
@@ -136,8 +137,22 @@ static void take_stack(struct reading *reading, struct frame_cursor *cursor)
             context->flags |= SELFTRACE_CONTEXT_UNREAD;
         if (finding != CLR_ABSENT)
             return;
-        context->flags = 0;
     }
+}
+
+/* Tells work that has no request from work whose request was not found. */
+static void flag_lack(struct reading *reading, const struct clr_activity *activity)
+{
+    struct sample_context *context = reading->context;
+    enum clr_chain_end end = reading->end;
+    bool may_be_request =
+        reading->scene.is_unsure || clr_activity_is_request(&reading->scene, activity) ||
+        (end == CLR_END_OPEN ? context->landmark != 0 && contexts_shared.has_bare_requests
+                             : end != CLR_END_SERVICE && end != CLR_END_SERVER && contexts_shared.cast.has_server);
+    if (may_be_request)
+        context->flags |= SELFTRACE_CONTEXT_UNREAD;
+    if (context->landmark != 0 && end != CLR_END_SERVER && (may_be_request || end == CLR_END_CUT))
+        context->flags |= SELFTRACE_CONTEXT_CUT;
 }
 
 static void take_activity(struct reading *reading)
@@ -148,18 +163,19 @@ static void take_activity(struct reading *reading)
     context->trace_id_high = activity.trace_id[0];
     context->trace_id_low = activity.trace_id[1];
     context->span_id = activity.span_id;
-    bool lacks_route =
-        context->route_units == 0 &&
-        (reading->scene.is_unsure ||
-         (finding == CLR_FOUND && clr_activity_is_request(&reading->scene, &activity)));
-    if (finding == CLR_UNREAD || lacks_route)
+    if (finding == CLR_UNREAD)
         context->flags |= SELFTRACE_CONTEXT_UNREAD;
+    else if (context->route_units > 0 && context->awaiter_count > 0)
+        contexts_shared.has_bare_requests = finding == CLR_ABSENT;
+    if (context->route_units == 0)
+        flag_lack(reading, &activity);
 }
 
 /* False where what it has read cannot be trusted. */
 static bool take_all(struct reading *reading, const struct context_source *source)
 {
     struct clr_scene *scene = &reading->scene;
+    reading->end = CLR_END_OPEN;
     uint64_t began = clock_now();
     reading->thread = clr_thread_find(scene, (uint32_t)source->tid, false);
     bool is_still = reading->thread != 0 && clr_thread_holds_heap(scene, reading->thread);

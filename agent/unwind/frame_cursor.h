@@ -46,9 +46,11 @@ static inline bool frame_cursor_next(struct frame_cursor *cursor)
     struct step step = rule_table_find(rule_cache, rule_key(address, registers->interrupted));
     if (step.kind == STEP_UNKNOWN)
         step = shape_cache_step(address, registers->interrupted, cursor->is_at_leaf);
-    if (step.kind == STEP_UNKNOWN)
-        step = step_from_rule(
-            &(struct frame_rule){FRAME_RECORD, -FRAME_RECORD, -FRAME_RECORD / 2, RULE_FP});
+    if (step.kind == STEP_UNKNOWN) {
+        step = step_from_rule(&(struct frame_rule){.kind = RULE_CHAIN});
+        if (step.kind != STEP_CALLER) /* where the record is always the top of its frame */
+            step = step_from_rule(&(struct frame_rule){FRAME_RECORD, -FRAME_RECORD, 0, RULE_FP});
+    }
     cursor->is_at_leaf = false;
     cursor->walker.count = 1;
     return walker_advance(&cursor->walker, step) == WALK_DEFERRED;

@@ -6,7 +6,7 @@
 struct clr_activity {
     uint64_t trace_id[2]; /* the high half first; 0 where its ids are not W3C's */
     uint64_t span_id;
-    uint64_t name; /* a string */
+    uint64_t object;
 };
 
 /*
@@ -20,5 +20,5 @@ bool clr_is_collecting(struct clr_scene *scene);
 bool clr_thread_holds_heap(struct clr_scene *scene, uint64_t thread);
 enum clr_finding clr_thread_activity(struct clr_scene *scene, uint64_t thread,
                                      struct clr_activity *activity);
-/* Whether it is the one that ASP.NET Core starts for a request. */
+/* Whether it is the one that ASP.NET Core starts for a request, or lies within that. */
 bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity);

@@ -4,6 +4,7 @@
 #include "lib/clr/type.h"
 
 #define MAX_THREADS 8192
+#define MAX_PARENTS 32
 #define MAX_LOCALS 256
 #define MAX_SMALL_MAP 80 /* the size of an object with four keys and values */
 /* ThreadStore::m_HoldingThread and m_holderthreadid, from the count of threads on. */
@@ -138,26 +139,40 @@ enum clr_finding clr_thread_activity(struct clr_scene *scene, uint64_t thread,
     if (search.is_in_doubt || search.activity == 0)
         return search.is_in_doubt || (object != 0 && scene->is_unsure) ? CLR_UNREAD : CLR_ABSENT;
     struct clr_shape shape = clr_shape_of(scene, search.activity);
-    uint64_t strings[CLR_SLOTS];
-    for (enum clr_slot slot = CLR_NEXT; slot < CLR_SLOTS; slot++)
-        strings[slot] = clr_slot(scene, search.activity, shape, slot);
-    struct clr_activity read = {.name = strings[CLR_THIRD]};
-    if (shape.role != CLR_ROLE_ACTIVITY || !read_id(scene, strings[CLR_NEXT], read.trace_id, 2) ||
-        !read_id(scene, strings[CLR_SECOND], &read.span_id, 1))
+    uint64_t trace = clr_slot(scene, search.activity, shape, CLR_NEXT);
+    uint64_t span = clr_slot(scene, search.activity, shape, CLR_SECOND);
+    struct clr_activity read = {.object = search.activity};
+    if (shape.role != CLR_ROLE_ACTIVITY || !read_id(scene, trace, read.trace_id, 2) ||
+        !read_id(scene, span, &read.span_id, 1))
         return CLR_UNREAD;
     *activity = read;
     return CLR_FOUND;
 }
 
-bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity)
+static bool is_requests_name(struct clr_scene *scene, uint64_t string)
 {
     static const char name[] = "Microsoft.AspNetCore.Hosting.HttpRequestIn";
     uint16_t units[sizeof name];
     struct clr_reader reader = {.target = scene->target};
-    if (clr_peek(scene, activity->name + CLR_OBJECT_LENGTH, sizeof(uint32_t)) != sizeof name - 1)
+    if (clr_peek(scene, string + CLR_OBJECT_LENGTH, sizeof(uint32_t)) != sizeof name - 1)
         return false;
-    clr_read(&reader, activity->name + CLR_STRING_UNITS, units, sizeof units);
+    clr_read(&reader, string + CLR_STRING_UNITS, units, sizeof units);
     for (size_t i = 0; i < sizeof name; i++)
         clr_require(&reader, units[i] == name[i]);
     return !reader.failed;
+}
+
+bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity)
+{
+    uint64_t object = activity->object;
+    for (unsigned i = 0; i < MAX_PARENTS; i++) {
+        struct clr_shape shape = clr_shape_of(scene, object);
+        if (shape.role != CLR_ROLE_ACTIVITY)
+            return false;
+        uint64_t name = clr_slot(scene, object, shape, CLR_THIRD);
+        object = clr_slot(scene, object, shape, CLR_FOURTH);
+        if (is_requests_name(scene, name))
+            return true;
+    }
+    return true;
 }

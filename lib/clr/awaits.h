@@ -20,13 +20,21 @@ struct clr_awaiter {
     int32_t state;
 };
 
+enum clr_chain_end {
+    CLR_END_OPEN, /* nobody awaits the last one, though a caller may be about to */
+    CLR_END_CUT,  /* there is more, which is not known */
+    CLR_END_WAITER,
+    CLR_END_SERVICE,
+    CLR_END_SERVER,
+};
+
 /* It starts as all zeros, but for `next` or what clr_chain_after gives. */
 struct clr_chain {
     uint64_t next;         /* the object to look at: a box is its own first awaiter */
     uint64_t continuation; /* those of runtime-async methods come before it */
     uint64_t request;      /* once the server is reached */
     uint32_t hops;
-    bool is_cut; /* at its end: there is more, which is not known */
+    enum clr_chain_end end;
 };
 
 /* The chain of those who await `task`. */

@@ -18,14 +18,15 @@ static uint64_t only_item(struct clr_chain *chain, struct clr_scene *scene, stru
     uint64_t items = clr_slot(scene, chain->next, list, CLR_NEXT);
     uint64_t count = clr_peek(scene, chain->next + list.at[CLR_SECOND], sizeof(uint32_t));
     uint64_t only = 0;
-    chain->is_cut =
+    bool is_cut =
         count > MAX_LISTED || count > clr_peek(scene, items + CLR_OBJECT_LENGTH, sizeof(uint32_t));
-    for (uint64_t i = 0; i < count && !chain->is_cut; i++) {
+    for (uint64_t i = 0; i < count && !is_cut; i++) {
         uint64_t item = clr_peek(scene, items + CLR_ARRAY_ITEMS + i * sizeof item, sizeof item);
-        chain->is_cut = only != 0 && item != 0;
+        is_cut = only != 0 && item != 0;
         only |= item;
     }
-    return chain->is_cut ? 0 : only;
+    chain->end = is_cut ? CLR_END_CUT : CLR_END_OPEN;
+    return is_cut ? 0 : only;
 }
 
 static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct clr_shape shape,
@@ -40,7 +41,7 @@ static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct cl
     }
     struct clr_shape fields = clr_shape_of_machine(scene, shape.type);
     if (fields.type == 0) {
-        *chain = (struct clr_chain){.is_cut = true};
+        *chain = (struct clr_chain){.end = CLR_END_CUT};
         return false;
     }
     *awaiter = (struct clr_awaiter){.machine = fields.type, .state = CLR_STATE_UNKNOWN};
@@ -49,7 +50,9 @@ static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct cl
     if (fields.role == CLR_ROLE_ITERATOR)
         chain->next = clr_slot(scene, machine + CLR_SOURCE_AWAITER, fields, CLR_THIRD);
     if (fields.role == CLR_ROLE_SERVER)
-        *chain = (struct clr_chain){.request = clr_slot(scene, machine, fields, CLR_THIRD)};
+        *chain = (struct clr_chain){.request = clr_slot(scene, machine, fields, CLR_THIRD), .end = CLR_END_SERVER};
+    if (fields.role == CLR_ROLE_SERVICE)
+        *chain = (struct clr_chain){.end = CLR_END_SERVICE};
     return true;
 }
 
@@ -72,7 +75,7 @@ static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,
 {
     uint64_t own = chain->continuation;
     if (clr_shape_of(scene, own).role != CLR_ROLE_CONTINUATION) {
-        *chain = (struct clr_chain){.is_cut = true};
+        *chain = (struct clr_chain){.end = CLR_END_CUT};
         return false;
     }
     chain->continuation = clr_peek(scene, own + CONTINUATION_NEXT, sizeof own);
@@ -82,7 +85,7 @@ static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,
     if (awaiter->address != 0 &&
         clr_shape_of_code(scene, awaiter->address).role == CLR_ROLE_SERVER) {
         uint64_t request = find_request(scene, own);
-        *chain = (struct clr_chain){.request = request, .is_cut = request == 0};
+        *chain = (struct clr_chain){.request = request, .end = CLR_END_SERVER};
     }
     return awaiter->address != 0;
 }
@@ -98,6 +101,10 @@ bool clr_chain_next(struct clr_chain *chain, struct clr_scene *scene, struct clr
         struct clr_shape shape = clr_shape_of(scene, chain->next);
         if (shape.role == CLR_ROLE_BOX)
             return take_box(chain, scene, shape, awaiter);
+        if (shape.role == CLR_ROLE_WAITER) {
+            *chain = (struct clr_chain){.end = CLR_END_WAITER};
+            break;
+        }
         if (shape.role == CLR_ROLE_DISPATCHER)
             chain->continuation = clr_slot(scene, chain->next, shape, CLR_SECOND);
         if (shape.role == CLR_ROLE_LIST)
@@ -108,8 +115,8 @@ bool clr_chain_next(struct clr_chain *chain, struct clr_scene *scene, struct clr
         else
             break;
     }
-    chain->is_cut |= (chain->next | chain->continuation) != 0;
-    chain->next = chain->continuation = 0;
+    if ((chain->next | chain->continuation) != 0)
+        *chain = (struct clr_chain){.end = CLR_END_CUT};
     return false;
 }
 

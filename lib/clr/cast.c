@@ -6,6 +6,7 @@
 
 #define CORE "System.Private.CoreLib"
 #define KESTREL "Microsoft.AspNetCore.Server.Kestrel.Core"
+#define HOSTING "Microsoft.Extensions.Hosting"
 #define ROUTING "Microsoft.AspNetCore.Routing"
 #define DIAGNOSTICS "System.Diagnostics.DiagnosticSource"
 #define TASKS "System.Threading.Tasks."
@@ -35,6 +36,7 @@ static const struct wanted {
     {CORE, "AsyncStateMachineBox`1", CLR_ROLE_BOX, {NULL, "StateMachine"}},
     {CORE, "StateMachineBox`1", CLR_ROLE_BOX, {NULL, "StateMachine"}},
     {CORE, "StateMachineBox", CLR_ROLE_LINK, {"_valueTaskSource"}},
+    {CORE, "SetOnInvokeMres", CLR_ROLE_WAITER, {NULL}},
     {CORE, "RuntimeAsyncTask`1", CLR_ROLE_DISPATCHER, {NULL}},
     {CORE, SERVICES "Continuation", CLR_ROLE_CONTINUATION, {NULL}},
     {CORE, SERVICES "RuntimeAsyncTaskContinuation", CLR_ROLE_CONTINUATION, {"RuntimeAsyncTask"}},
@@ -47,12 +49,13 @@ static const struct wanted {
      KESTREL ".Internal.Http.HttpProtocol",
      CLR_ROLE_REQUEST,
      {"_endpoint", BACKING("Method")}},
+    {HOSTING, "<TryExecuteBackgroundServiceAsync>d__*", CLR_ROLE_SERVICE, {NULL}},
     {ROUTING, ROUTING ".RouteEndpoint", CLR_ROLE_ENDPOINT, {BACKING("RoutePattern")}},
     {ROUTING, ROUTING ".Patterns.RoutePattern", CLR_ROLE_PATTERN, {BACKING("RawText")}},
     {DIAGNOSTICS,
      "System.Diagnostics.Activity",
      CLR_ROLE_ACTIVITY,
-     {"_traceId", "_spanId", BACKING("OperationName")}},
+     {"_traceId", "_spanId", BACKING("OperationName"), BACKING("Parent")}},
 };
 
 typedef void put_name_fn(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
@@ -112,6 +115,8 @@ static bool add_part(struct clr_cast *cast, const struct clr_metadata *metadata,
         return error_set(error, "%s is loaded too many times", wanted->assembly);
     cast->parts[cast->part_count] = part;
     cast->part_count++;
+    if (part.role == CLR_ROLE_REQUEST)
+        cast->has_server = true;
     return true;
 }
 

@@ -19,6 +19,8 @@ enum clr_role {
     CLR_ROLE_MACHINE,
     CLR_ROLE_ITERATOR,
     CLR_ROLE_SERVER,     /* the state machine of Kestrel's loop over requests */
+    CLR_ROLE_SERVICE, /* the state machine that awaits a background service */
+    CLR_ROLE_WAITER, /* a thread that blocks until a task ends */
     CLR_ROLE_DISPATCHER, /* the task of runtime-async methods */
     CLR_ROLE_CONTINUATION,
     CLR_ROLE_REQUEST,
@@ -35,6 +37,7 @@ enum clr_slot {
     CLR_NEXT,
     CLR_SECOND,
     CLR_THIRD,
+    CLR_FOURTH,
     CLR_SLOTS
 };
 
@@ -65,12 +68,13 @@ struct clr_shape {
 struct clr_cast {
     struct clr_part parts[CLR_MAX_PARTS];
     _Atomic uint32_t part_count;
+    atomic_bool has_server;
     _Atomic uint64_t wanted[CLR_WANTED_MODULES];
     _Atomic uint64_t seen[CLR_SEEN_MODULES];
     /* Readers write these. One that two wrote at once fails its check. Nothing here can unload. */
     struct clr_memo {
         _Alignas(32) _Atomic uint64_t check;
-        _Atomic uint64_t words[2];
+        _Atomic uint64_t words[3];
     } memos[CLR_MEMOS];
 };
 

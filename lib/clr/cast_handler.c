@@ -29,12 +29,12 @@ uint64_t clr_peek(struct clr_scene *scene, uint64_t address, size_t size)
 
 union memo_words {
     struct clr_shape shape;
-    uint64_t words[2];
+    uint64_t words[3];
 };
 
 static uint64_t memo_check(uint64_t hash, const uint64_t *words)
 {
-    return mix(mix(hash ^ words[0]) ^ words[1]) | 1;
+    return mix(mix(mix(hash ^ words[0]) ^ words[1]) ^ words[2]) | 1;
 }
 
 bool clr_recall(const struct clr_scene *scene, enum clr_memo_kind kind, uint64_t key,
@@ -42,7 +42,7 @@ bool clr_recall(const struct clr_scene *scene, enum clr_memo_kind kind, uint64_t
 {
     uint64_t hash = mix(key << 2 | kind);
     const struct clr_memo *memo = &scene->cast->memos[(hash >> 40) % CLR_MEMOS];
-    union memo_words held = {.words = {memo->words[0], memo->words[1]}};
+    union memo_words held = {.words = {memo->words[0], memo->words[1], memo->words[2]}};
     *shape = held.shape;
     return memo->check == memo_check(hash, held.words);
 }
@@ -53,8 +53,8 @@ void clr_remember(struct clr_scene *scene, enum clr_memo_kind kind, uint64_t key
     uint64_t hash = mix(key << 2 | kind);
     struct clr_memo *memo = &scene->cast->memos[(hash >> 40) % CLR_MEMOS];
     union memo_words held = {shape};
-    memo->words[0] = held.words[0];
-    memo->words[1] = held.words[1];
+    for (size_t i = 0; i < COUNT_OF(held.words); i++)
+        memo->words[i] = held.words[i];
     memo->check = memo_check(hash, held.words);
 }
 
@@ -229,7 +229,7 @@ struct clr_shape clr_shape_of_machine(struct clr_scene *scene, uint64_t type)
     uint64_t owner = clr_type_canonical(scene->clr, &study.reader, type);
     shape = (struct clr_shape){.type = owner, .traits = is_class ? CLR_TRAIT_CLASS : 0};
     size_t count = 0;
-    for (struct clr_member member; first != 0 && interfaces > 0 && count < CLR_SLOTS; count++) {
+    for (struct clr_member member; first != 0 && interfaces > 0 && count <= CLR_THIRD; count++) {
         if (clr_member_read(&member, &study.reader, first + count * CLR_MEMBER_SIZE) != owner ||
             member.is_static || member.element != (count ? CLR_ELEMENT_STRUCTURE : CLR_ELEMENT_I4))
             break;
@@ -237,6 +237,8 @@ struct clr_shape clr_shape_of_machine(struct clr_scene *scene, uint64_t type)
     }
     if (count > CLR_SECOND)
         shape.role = count > CLR_THIRD && interfaces > 1 ? CLR_ROLE_ITERATOR : CLR_ROLE_MACHINE;
+    if (part && part->role == CLR_ROLE_SERVICE)
+        shape.role = CLR_ROLE_SERVICE;
     if (part && part->role == CLR_ROLE_SERVER) {
         shape.role = CLR_ROLE_SERVER;
         shape.at[CLR_THIRD] =
