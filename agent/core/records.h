@@ -25,10 +25,10 @@ struct sample {
     const struct sample_context *context; /* or NULL; it lives as long as the frames */
     const char *what;                     /* the call or the perf event; it outlives the output */
     uint64_t blocked_cpu; /* the thread's clock, for as long as its frames are as they were seen */
-    uint64_t address;                     /* of a fault */
-    uint8_t kind;                         /* enum sample_kind */
-    uint8_t state;                        /* enum selftrace_thread_state */
-    bool waking; /* a ready thread is still in the wait that it woke from */
+    uint64_t address;     /* of a fault */
+    uint8_t kind;         /* enum sample_kind */
+    uint8_t state;        /* enum selftrace_thread_state */
+    bool waking;          /* a ready thread is still in the wait that it woke from */
 };
 
 static inline uint64_t sample_stack_time(const struct sample *sample)

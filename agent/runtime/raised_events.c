@@ -160,7 +160,8 @@ bool raised_add(uint32_t channel, uint32_t depth, const struct iovec *pieces, si
     struct sample_context *whose = (void *)(queue->frames.items + head.walk.frame_count);
     *whose = (struct sample_context){0};
     if (depth > 0)
-        context_take(whose, &(struct context_source){&context, false, (pid_t)queue->thread_id, queue->bounds, NULL});
+        context_take(whose, &(struct context_source){&context, false, (pid_t)queue->thread_id,
+                                                     queue->bounds, NULL});
     head.context_size = (uint32_t)sample_context_size(whose);
     atomic_store_explicit(&queue->reading, false, memory_order_release);
     head.saved = take_saved_stack(&head.walk);

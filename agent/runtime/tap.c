@@ -116,7 +116,10 @@ static void deliver(struct tap *tap, const struct raised_event *raised, struct w
     event.payload_size = (uint32_t)read.payload.left;
     memcpy(event.activity_id, read.activity_id, sizeof event.activity_id);
     memcpy(event.related_activity_id, read.related_activity_id, sizeof event.related_activity_id);
-    struct sample walked = {.time = raised->time, .epoch = walk.epoch, .frame_count = walk.frame_count, .frames = pump.frames.items};
+    struct sample walked = {.time = raised->time,
+                            .epoch = walk.epoch,
+                            .frame_count = walk.frame_count,
+                            .frames = pump.frames.items};
     if (raised->context_size > 0)
         walked.context = (const void *)raised_event_bytes(raised);
     struct sample_context *context = context_settle(&walked);

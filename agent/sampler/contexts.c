@@ -207,7 +207,8 @@ struct sample_context *context_settle(const struct sample *sample)
     return sample_context_size(context) > 0 ? context : NULL;
 }
 
-const struct sample_context *context_of_blocked(const struct sample *sample, const struct saved_stack *saved)
+const struct sample_context *context_of_blocked(const struct sample *sample,
+                                                const struct saved_stack *saved)
 {
     _Alignas(struct sample_context) uint8_t room[CONTEXT_MAX_SIZE];
     struct sample_context *taken = (struct sample_context *)room;

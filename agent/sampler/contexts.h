@@ -68,4 +68,5 @@ void contexts_refresh(void);
  */
 struct sample_context *context_settle(const struct sample *sample);
 /* The same for a blocked thread whose walk has just been finished. */
-const struct sample_context *context_of_blocked(const struct sample *sample, const struct saved_stack *saved);
+const struct sample_context *context_of_blocked(const struct sample *sample,
+                                                const struct saved_stack *saved);

@@ -21,7 +21,8 @@ struct contexts_shared contexts_shared;
 struct reading {
     struct clr_scene scene;
     struct sample_context *context;
-    struct safe_reader reader;
+    const struct context_source *source;
+    struct safe_reader reader; /* opened by the first read, which a native thread seldom needs */
     struct stack_piece stack;
     uint32_t read_count;
     uint64_t thread;
@@ -42,6 +43,10 @@ static bool read_own(void *context, uint64_t address, void *to, size_t size)
     uint64_t offset = address - reading->window_start;
     if (offset >= reading->window_size || size > reading->window_size - offset) {
         size_t whole = MIN(SMALLEST_PAGE - address % SMALLEST_PAGE, (size_t)WINDOW);
+        const struct context_source *source = reading->source;
+        if (reading->read_count == 0)
+            safe_reader_open(&reading->reader, source->tid,
+                             source->is_interrupted ? source->registers : NULL);
         if (reading->read_count++ >= MAX_READS)
             return false;
         if (reading->reader.is_guarded || size > whole)
@@ -147,8 +152,9 @@ static void flag_lack(struct reading *reading, const struct clr_activity *activi
     enum clr_chain_end end = reading->end;
     bool may_be_request =
         reading->scene.is_unsure || clr_activity_is_request(&reading->scene, activity) ||
-        (end == CLR_END_OPEN ? context->landmark != 0 && contexts_shared.has_bare_requests
-                             : end != CLR_END_SERVICE && end != CLR_END_SERVER && contexts_shared.cast.has_server);
+        (end == CLR_END_OPEN
+             ? context->landmark != 0 && contexts_shared.has_bare_requests
+             : end != CLR_END_SERVICE && end != CLR_END_SERVER && contexts_shared.cast.has_server);
     if (may_be_request)
         context->flags |= SELFTRACE_CONTEXT_UNREAD;
     if (context->landmark != 0 && end != CLR_END_SERVER && (may_be_request || end == CLR_END_CUT))
@@ -172,15 +178,16 @@ static void take_activity(struct reading *reading)
 }
 
 /* False where what it has read cannot be trusted. */
-static bool take_all(struct reading *reading, const struct context_source *source)
+static bool take_all(struct reading *reading)
 {
+    const struct context_source *source = reading->source;
     struct clr_scene *scene = &reading->scene;
     reading->end = CLR_END_OPEN;
     uint64_t began = clock_now();
     reading->thread = clr_thread_find(scene, (uint32_t)source->tid, false);
     bool is_still = reading->thread != 0 && clr_thread_holds_heap(scene, reading->thread);
-    if (!is_still && clr_is_collecting(scene))
-        return reading->thread == 0;
+    if (reading->thread != 0 && !is_still && clr_is_collecting(scene))
+        return false;
     struct frame_cursor cursor;
     if (source->saved) {
         frame_cursor_init_saved(&cursor, source->saved);
@@ -189,10 +196,12 @@ static bool take_all(struct reading *reading, const struct context_source *sourc
         reading->stack = cursor.stack;
     }
     take_stack(reading, &cursor);
-    if (reading->thread == 0 && reading->context->landmarks_met > 0)
-        reading->thread = clr_thread_find(scene, (uint32_t)source->tid, true);
-    if (reading->thread == 0)
-        return reading->context->landmarks_met == 0;
+    if (reading->thread == 0 && reading->context->landmarks_met == 0)
+        return true;
+    if (reading->thread == 0) {
+        clr_thread_find(scene, (uint32_t)source->tid, true); /* for the second try */
+        return false;
+    }
     take_activity(reading);
     reading->window_size = 0;
     return reading->read_count <= MAX_READS &&
@@ -211,15 +220,15 @@ __attribute__((noinline)) static bool read_context(struct sample_context *contex
     reading.stack = (struct stack_piece){.low = (uintptr_t)&reading, .size = sizeof(uint64_t)};
     reading.read_count = 0;
     reading.window_start = reading.window_size = 0;
-    safe_reader_open(&reading.reader, source->tid,
-                     source->is_interrupted ? source->registers : NULL);
+    reading.source = source;
     /* A first sight takes long, and leaves what makes the second quick. */
-    bool is_sure = take_all(&reading, source);
+    bool is_sure = take_all(&reading);
     if (!is_sure && reading.read_count <= MAX_READS) {
         *context = (struct sample_context){0};
-        is_sure = take_all(&reading, source);
+        is_sure = take_all(&reading);
     }
-    safe_reader_close(&reading.reader);
+    if (reading.read_count > 0)
+        safe_reader_close(&reading.reader);
     if (!is_sure)
         *context = (struct sample_context){.flags = SELFTRACE_CONTEXT_UNREAD};
     return reading.scene.is_unsure;

@@ -94,8 +94,8 @@ HANDLER_CODE void sampler_take_sample(const siginfo_t *info, const void *context
     thread->reading = 1;
     walk_in_handler(context, thread->bounds, record->frames, depth, &record->walk);
     struct sample_context *whose = ring_record_context(record);
-    bool is_puzzled =
-        context_take(whose, &(struct context_source){context, true, thread->tid, thread->bounds, NULL});
+    bool is_puzzled = context_take(
+        whose, &(struct context_source){context, true, thread->tid, thread->bounds, NULL});
     atomic_store_explicit(&thread->reading, 0, memory_order_release);
     bool deferred = record->walk.end == WALK_DEFERRED;
     if (ring_commit(&thread->ring, record, sample_context_size(whose)) > thread->ring.size / 4 ||

@@ -24,7 +24,8 @@ static inline void frame_cursor_start(struct frame_cursor *cursor, struct stack_
 }
 
 /* The registers must be the caller's own, on a stack that ends at `high`. */
-static inline void frame_cursor_init(struct frame_cursor *cursor, const ucontext_t *context, uintptr_t high)
+static inline void frame_cursor_init(struct frame_cursor *cursor, const ucontext_t *context,
+                                     uintptr_t high)
 {
     registers_init(&cursor->walker.registers, context);
     uintptr_t sp = cursor->walker.registers.value[REGISTER_SP];
@@ -33,10 +34,12 @@ static inline void frame_cursor_init(struct frame_cursor *cursor, const ucontext
 }
 
 /* Over a blocked thread's copy whose walk is finished, from its first frame that has a pointer. */
-static inline void frame_cursor_init_saved(struct frame_cursor *cursor, const struct saved_stack *saved)
+static inline void frame_cursor_init_saved(struct frame_cursor *cursor,
+                                           const struct saved_stack *saved)
 {
     cursor->walker.registers = saved->first_whole;
-    frame_cursor_start(cursor, (struct stack_view){saved->pieces, (uintptr_t)saved, saved->piece_count, 0});
+    frame_cursor_start(cursor,
+                       (struct stack_view){saved->pieces, (uintptr_t)saved, saved->piece_count, 0});
 }
 
 static inline bool frame_cursor_next(struct frame_cursor *cursor)

@@ -60,7 +60,8 @@ enum clr_finding clr_frame_box(struct clr_scene *scene, const struct clr_frame *
 uint64_t clr_frame_task(struct clr_scene *scene, const struct clr_frame *frame);
 uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *frame);
 /* For the innermost dispatcher of runtime-async methods: the one that it resumes next, or 0. */
-bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame, uint64_t *continuation);
+bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame,
+                            uint64_t *continuation);
 
 /* For this folder: of code, the slot of `this`, and the role SERVER for a runtime-async loop. */
 struct clr_shape clr_shape_of_code(struct clr_scene *scene, uint64_t address);

@@ -50,7 +50,8 @@ static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct cl
     if (fields.role == CLR_ROLE_ITERATOR)
         chain->next = clr_slot(scene, machine + CLR_SOURCE_AWAITER, fields, CLR_THIRD);
     if (fields.role == CLR_ROLE_SERVER)
-        *chain = (struct clr_chain){.request = clr_slot(scene, machine, fields, CLR_THIRD), .end = CLR_END_SERVER};
+        *chain = (struct clr_chain){.request = clr_slot(scene, machine, fields, CLR_THIRD),
+                                    .end = CLR_END_SERVER};
     if (fields.role == CLR_ROLE_SERVICE)
         *chain = (struct clr_chain){.end = CLR_END_SERVICE};
     return true;

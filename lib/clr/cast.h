@@ -19,8 +19,8 @@ enum clr_role {
     CLR_ROLE_MACHINE,
     CLR_ROLE_ITERATOR,
     CLR_ROLE_SERVER,     /* the state machine of Kestrel's loop over requests */
-    CLR_ROLE_SERVICE, /* the state machine that awaits a background service */
-    CLR_ROLE_WAITER, /* a thread that blocks until a task ends */
+    CLR_ROLE_SERVICE,    /* the state machine that awaits a background service */
+    CLR_ROLE_WAITER,     /* a thread that blocks until a task ends */
     CLR_ROLE_DISPATCHER, /* the task of runtime-async methods */
     CLR_ROLE_CONTINUATION,
     CLR_ROLE_REQUEST,

@@ -172,12 +172,15 @@ uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *fram
  * The frame has an AsyncDispatcherInfo, and keeps the address of the thread-static that points at
  * it. No other word outside the callees' stack points into the frame.
  */
-bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame, uint64_t *continuation)
+bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame,
+                            uint64_t *continuation)
 {
     uint64_t only = 0;
     for (uint64_t at = frame->low; at < MIN(frame->high, frame->low + MAX_FRAME); at += sizeof at) {
         uint64_t word = clr_peek(scene, at, sizeof word);
-        uint64_t info = frame->high - word > CALLEES_STACK && word % sizeof word == 0 ? clr_peek(scene, word, sizeof info) : 0;
+        uint64_t info = frame->high - word > CALLEES_STACK && word % sizeof word == 0
+                            ? clr_peek(scene, word, sizeof info)
+                            : 0;
         if (info < frame->low || info >= frame->high)
             continue;
         if (only != 0 && info != only)
