@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from attaching import await_message, interrupt
-from store import HEALTHY, SEARCH, running_store
+from store import HEALTHY, HOT_METHOD, SEARCH, running_store
 
 OF_ROUTES = {"query_loop", "slow_dependency", "stuck_requests", "hot_route", "lasting_jit"}
 LOOP, SLOW = "/api/customers/3/suggestions", "/api/orders/3/tracking"
@@ -56,7 +56,7 @@ def faults(store):
         for _ in range(7):
             store.get(LOOP)
             store.get(SLOW)
-            for code in range(50):
+            for code in range(70):
                 store.get(f"/api/coupons/AB-{code}")
             time.sleep(0.5)
     return trace
@@ -65,7 +65,8 @@ def faults(store):
 @pytest.mark.parametrize("name, route, method", [
     ("query_loop", "GET /api/customers/{id:int}/suggestions", "SuggestAsync"),
     ("slow_dependency", "GET /api/orders/{id}/tracking", "TrackAsync"),
-    ("stuck_requests", "GET /api/orders/{id}/export", "ExportAsync")])
+    ("stuck_requests", "GET /api/orders/{id}/export", "ExportAsync"),
+    ("lasting_jit", "GET /api/coupons/{code}", "IsCoupon")])
 def test_a_planted_fault_is_found_with_its_route_and_method(store, faults, name, route, method):
     finding = findings(store, faults)[name]
     # Only a sample tells a parameter's constraint.
@@ -78,7 +79,7 @@ def test_requests_are_counted_with_their_calls(store, faults):
     rows = routes(store, faults)
     [loop] = [row for route, row in rows.items() if route.endswith("/suggestions")]
     assert (loop["count"], loop["queries_per_request"], loop["server_errors"]) == (7, 40, 0)
-    assert rows["GET /api/coupons/{code}"]["count"] == 350
+    assert rows["GET /api/coupons/{code}"]["count"] == 490
     assert rows["GET /api/orders/{id}/export"]["unfinished"] == 3
     assert rows["GET /api/orders/{id}/tracking"]["p50_us"] >= 400_000
 
@@ -100,6 +101,16 @@ def test_a_healthy_run_has_none_of_these_findings(store):
         store.await_work(2.5)
     assert routes(store, trace)["GET /api/orders/{id}"]["count"] > 0
     assert not findings(store, trace)
+
+
+def test_default_settings_find_the_route_that_takes_the_cpu_and_suggest_the_profile(store):
+    searching = [*HEALTHY, SEARCH, SEARCH]
+    with store.loaded(searching, warm_up=50), attached(store, "hot", "always-on") as trace:
+        store.await_work(3)
+    finding = findings(store, trace)["hot_route"]
+    assert (finding["route"], finding["method"]) == ("GET /api/products/search",
+                                                     f"Store!{HOT_METHOD}")
+    assert "--profile requests" in store.box.selftrace("report", trace).stdout
 
 
 def test_a_session_that_ends_leaves_another_its_requests(store):
