@@ -8,8 +8,7 @@
 #include "cli/trace/redact.h"
 #include "lib/events/selftrace_fields.h"
 
-/* Beside what --route or --trace-id selects. */
-#define UNKNOWN_PERCENT_TO_WARN 10
+#define UNKNOWN_PERCENT_TO_WARN 5
 
 bool route_matches(const char *glob, const char *name)
 {
@@ -137,13 +136,13 @@ bool model_check_routes_of_view(struct model *model, enum view view, struct erro
         !model_view_has_routes(model, view))
         return error_set(error, "nothing in the %s view has a route or a trace id",
                          view_names[view]);
-    SCOPED(buf) unknown = {0};
-    view_put_weight(&unknown, view, model->unknown_left_out[view]);
-    if (100 * (double)model->unknown_left_out[view] >
-        UNKNOWN_PERCENT_TO_WARN * (double)model_total(model, view))
-        warnings_add(&model->warnings,
-                     "the selection leaves out %s of the %s view whose request is unknown",
-                     buf_text(&unknown), view_names[view]);
+    struct left_out left_out = model->left_out[view];
+    double whole = (double)left_out.all + (double)model_total(model, view);
+    if (100 * (double)left_out.unknown > UNKNOWN_PERCENT_TO_WARN * whole)
+        warnings_add(
+            &model->warnings,
+            "the route of %.0f%% of the %s view is unknown, so these figures may be too low",
+            100 * (double)left_out.unknown / whole, view_names[view]);
     return true;
 }
 

@@ -20,6 +20,12 @@ struct unlined {
     const struct map *modules; /* those of the modules with these names */
 };
 
+/* The weight that --route does not select. */
+struct left_out {
+    uint64_t all;
+    uint64_t unknown; /* of that, what may be the route's */
+};
+
 /* All zeros is an empty one. Every time in it counts from the start of the trace's first run. */
 struct model {
     struct map functions;                /* `module!name`; an entry's index is the function's id */
@@ -40,7 +46,7 @@ struct model {
     uint64_t parked_ns;               /* thread time that the wall view leaves out */
     bool label_filters, label_splits; /* --label and --split label, which only samples obey */
     bool route_filters, route_splits; /* --route or --trace-id, and --split route */
-    uint64_t unknown_left_out[VIEW_COUNT]; /* by those filters, as its request is unknown */
+    struct left_out left_out[VIEW_COUNT];
 };
 
 struct sample_context;

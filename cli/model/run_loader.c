@@ -319,8 +319,10 @@ static bool finish(struct run_loader *self, const struct trace_run *run, bool wh
         struct process_loader *loader = *each;
         if (loader->selected && !again)
             weight_sums_settle(loader);
-        for (size_t i = 0; loader->selected && i < VIEW_COUNT; i++)
-            add_saturating(&model->unknown_left_out[i], loader->sums.unknown_left_out[i]);
+        for (size_t i = 0; loader->selected && i < VIEW_COUNT; i++) {
+            add_saturating(&model->left_out[i].all, loader->sums.left_out[i].all);
+            add_saturating(&model->left_out[i].unknown, loader->sums.left_out[i].unknown);
+        }
         for (size_t i = 0; loader->selected && i < loader->counts.count; i++)
             model->catalog.kinds.items[i]->count += loader->counts.items[i];
     }

@@ -199,8 +199,9 @@ static bool is_of_selected_request(struct process_loader *loader, const struct r
     const struct selection *selection = &loader->pass->options->selection;
     if (!selection_is_by_request(selection) || contexts_select(&loader->contexts, request))
         return true;
+    add_saturating(&loader->sums.left_out[view].all, weight);
     if (request->route == ROUTE_ID_UNKNOWN && selection->route)
-        add_saturating(&loader->sums.unknown_left_out[view], weight);
+        add_saturating(&loader->sums.left_out[view].unknown, weight);
     return false;
 }
 

@@ -36,10 +36,10 @@ struct usual_weights {
 struct weight_sums {
     struct map addresses; /* an entry's index is a stack's id in a first pass */
     VEC(struct usual_weights) usual;
-    struct map others;                     /* by struct shape */
-    struct map leaves;                     /* the names of frames that go on top of a stack */
-    struct map shaped;                     /* from a shape to the model's stack */
-    uint64_t unknown_left_out[VIEW_COUNT]; /* as in the model */
+    struct map others; /* by struct shape */
+    struct map leaves; /* the names of frames that go on top of a stack */
+    struct map shaped; /* from a shape to the model's stack */
+    struct left_out left_out[VIEW_COUNT];
 };
 
 uint32_t weight_sums_stack(struct weight_sums *sums, const uint64_t *frames, size_t count);

@@ -156,4 +156,7 @@ void finding_list_put(struct sheet *sheet, const struct analyses *analyses,
     }
     sheet_end(sheet);
     put_unchecked(sheet, analyses);
+    if (analyses->model->route_filters)
+        sheet_remark(sheet, "Only samples are selected by request. The process's own figures, its "
+                            "events, collections, JIT work and thread pool are of all requests.");
 }

@@ -115,8 +115,8 @@ def share_of(lines: list[tuple[str, int]], *marks: str) -> float:
 
 
 def truth(table: Table, trace: Path) -> None:
-    folded = subprocess.run([SELFTRACE, "convert", trace, "--format", "folded", "-o", "-"],
-                            capture_output=True, text=True, check=True).stdout
+    folded = subprocess.run([SELFTRACE, "convert", trace, "--format", "folded", "-o", "-",
+                             "--physical"], capture_output=True, text=True, check=True).stdout
     lines = [(stack, int(weight))
              for stack, _, weight in (line.rpartition(" ") for line in folded.splitlines())]
     sampled = [line for line in lines if "[unsampled]" not in line[0]]

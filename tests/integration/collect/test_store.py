@@ -9,6 +9,8 @@ from harness import wait_until
 from service import stand_in
 from store import HOT_METHOD, running_store
 
+UNKNOWN_CALLERS = "selftrace![unknown callers]"
+
 
 @pytest.fixture(scope="module")
 def store(module_box):
@@ -27,18 +29,25 @@ def attach(store, *flags, cpu_seconds=1):
     return trace, interrupt(collect)
 
 
-def assert_all_is_named(stacks):
-    assert not [frame for frame in stacks.frames if "[unknown" in frame]
+def assert_all_is_named(box, trace):
+    stacks = box.folded(trace)
+    frames = box.folded(trace, "--physical").frames | stacks.frames - {UNKNOWN_CALLERS}
+    assert not [frame for frame in frames if "[unknown" in frame]
     assert stacks.through("dynamicClass.lambda_method")
     assert stacks.through(f"Store!{HOT_METHOD}").through("Store!Store.CatalogService.SearchAsync")
 
 
 def test_an_attach_names_every_frame_and_blames_the_planted_method(store):
     trace, _ = attach(store, cpu_seconds=4)
-    assert_all_is_named(store.box.folded(trace))
+    assert_all_is_named(store.box, trace)
     assert store.box.report("events", trace=trace)["lost"] == 0
     summary = store.box.selftrace("report", trace).stdout
-    assert f"Blame  Store!{HOT_METHOD}\n" in summary.partition("\nFindings\n")[2]
+    rows = store.box.report("requests", trace=trace)["processes"][0]["routes"]
+    assert rows[0]["route"] == "GET /api/products/search"
+    search = store.box.folded(trace, "--route", "*/search").through(HOT_METHOD)
+    assert search.share("Store!Store.ProductsController.Search") == 1
+    assert not search.through("ThreadPoolWorkQueue.Dispatch")
+    assert f"Blame  Store!{HOT_METHOD} Spelling.cs:" in summary.partition("\nFindings\n")[2]
 
 
 def test_an_attach_needs_no_room_for_a_list_of_methods(store):
@@ -49,7 +58,7 @@ def test_an_attach_needs_no_room_for_a_list_of_methods(store):
     finally:
         stand_in(store.box, memory_max="max")
     assert store.box.report("events", trace=trace)["lost"] == 0
-    assert_all_is_named(store.box.folded(trace))
+    assert_all_is_named(store.box, trace)
 
 
 def test_a_preload_names_every_frame_even_in_the_newest_chunk_alone(box):
@@ -60,5 +69,5 @@ def test_a_preload_names_every_frame_even_in_the_newest_chunk_alone(box):
             wait_until(lambda: len(box.chunks()) >= before + 2, "a whole chunk under load")
             newest = box.chunks()[-1]
         store.stop()
-    assert_all_is_named(box.folded())
-    assert_all_is_named(box.folded(newest))
+    assert_all_is_named(box, box.output)
+    assert_all_is_named(box, newest)

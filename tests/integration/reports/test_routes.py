@@ -108,8 +108,10 @@ def test_a_trace_without_routes_says_so(box):
 
 
 def test_a_selection_tells_how_much_might_be_missing(box):
-    (warning,) = box.report("topN", "--route", ORDER, trace=written(box, shop()))["warnings"]
-    assert "leaves out 10.0 ms of the cpu view whose request is unknown" in warning
+    assert box.report("topN", "--route", ORDER, trace=written(box, shop()))["warnings"] == []
+    trace = written(box, shop().cpu([PRICE], flags=UNREAD, times=12))
+    (warning,) = box.report("topN", "--route", ORDER, trace=trace)["warnings"]
+    assert "the route of 26% of the cpu view is unknown" in warning
 
 
 def test_every_view_has_routes_and_callers(box):
