@@ -15,12 +15,17 @@
 #define AGENT_FILE "libselftrace-agent.so"
 #define AGENT_ENTRY "selftrace_agent_1"
 
+struct read_guard {
+    uint64_t mask_before;
+    uintptr_t stack_floor; /* a caller whose frame lies below this has no room for a fault */
+};
+
 /* Reads of the host's memory whose faults are mended: see loader/faults.h. Async-signal-safe. */
 struct guarded_reads {
     /* False where that is not safe now. `interrupted` is NULL outside the sample's handler. */
-    bool (*open)(const ucontext_t *interrupted, uint64_t *mask_before);
+    bool (*open)(const ucontext_t *interrupted, struct read_guard *guard);
     bool (*read)(uintptr_t address, void *to, size_t size);
-    void (*close)(uint64_t mask_before);
+    void (*close)(const struct read_guard *guard);
 };
 
 struct loader_services {

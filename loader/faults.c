@@ -11,8 +11,8 @@
 #define BIT_OF(number) (UINT64_C(1) << ((number)-1))
 #define FAULT_SIGNALS (BIT_OF(SIGSEGV) | BIT_OF(SIGBUS))
 #define LONGEST_HOLD_MS 2000
-/* What the reader and our handler of its fault need beside the kernel's frame. */
-#define HANDLER_STACK 2048
+/* What a read and our handler of its fault need beside the kernel's frame. */
+#define HANDLER_STACK 1024
 
 typedef void fault_handler(int number, siginfo_t *info, void *context);
 
@@ -155,30 +155,32 @@ void faults_release_reads(int number)
 }
 
 /* A fault's frame is as large as the sample's, and the stack's lowest page may be a guard. */
-static bool has_room_for_fault(const ucontext_t *interrupted)
+static uintptr_t find_stack_floor(const ucontext_t *interrupted)
 {
     uintptr_t low = (uintptr_t)interrupted->uc_stack.ss_sp;
     size_t size = interrupted->uc_stack.ss_size;
-    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - low;
-    size_t frame = low + size - (uintptr_t)interrupted;
-    return room < size && room >= page_size + frame + HANDLER_STACK;
+    if ((uintptr_t)interrupted - low >= size)
+        return UINTPTR_MAX;
+    return low + page_size + (low + size - (uintptr_t)interrupted) + HANDLER_STACK;
 }
 
-static void close_reads(uint64_t mask_before)
+static void close_reads(const struct read_guard *guard)
 {
     set_mask(UINT64_MAX);
     reading = may_fault = false;
     readers--;
-    if (mask_before != UINT64_MAX)
-        set_mask(mask_before);
+    if (guard->mask_before != UINT64_MAX)
+        set_mask(guard->mask_before);
 }
 
-static bool open_reads(const ucontext_t *interrupted, uint64_t *mask_before)
+static bool open_reads(const ucontext_t *interrupted, struct read_guard *guard)
 {
-    if (stood_in != FAULT_SIGNALS || given_up || (interrupted && !has_room_for_fault(interrupted)))
+    guard->stack_floor = interrupted ? find_stack_floor(interrupted) : 0;
+    if (stood_in != FAULT_SIGNALS || given_up ||
+        (uintptr_t)__builtin_frame_address(0) < guard->stack_floor)
         return false;
-    *mask_before = interrupted ? UINT64_MAX : set_mask(UINT64_MAX);
-    uint64_t hosts_mask = *mask_before;
+    guard->mask_before = interrupted ? UINT64_MAX : set_mask(UINT64_MAX);
+    uint64_t hosts_mask = guard->mask_before;
     if (interrupted)
         __builtin_memcpy(&hosts_mask, &interrupted->uc_sigmask, sizeof hosts_mask);
     readers++;
@@ -188,7 +190,7 @@ static bool open_reads(const ucontext_t *interrupted, uint64_t *mask_before)
     if (is_safe && !(is_first_for(SIGSEGV) && is_first_for(SIGBUS)))
         given_up = true;
     if (!is_safe || given_up) {
-        close_reads(*mask_before);
+        close_reads(guard);
         return false;
     }
     reading = may_fault = true;

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 #include <ucontext.h>
 
+#include "loader/bridge.h"
+
 /* For the collector. True when all of it was read. It costs a system call. */
 bool safe_read(uintptr_t address, void *to, size_t size);
 
@@ -17,10 +19,8 @@ bool safe_read(uintptr_t address, void *to, size_t size);
 struct safe_reader {
     pid_t tid;
     bool is_guarded;
-    uint64_t mask_before;
+    struct read_guard guard;
 };
-
-struct guarded_reads;
 
 void safe_reader_prepare(const struct guarded_reads *reads);
 

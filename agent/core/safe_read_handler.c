@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "agent/core/safe_read.h"
-#include "loader/bridge.h"
 
 static const struct guarded_reads *guarded;
 
@@ -15,12 +14,12 @@ void safe_reader_prepare(const struct guarded_reads *reads)
 void safe_reader_open(struct safe_reader *reader, pid_t tid, const ucontext_t *interrupted)
 {
     reader->tid = tid;
-    reader->is_guarded = guarded && guarded->open(interrupted, &reader->mask_before);
+    reader->is_guarded = guarded && guarded->open(interrupted, &reader->guard);
 }
 
 bool safe_reader_read(struct safe_reader *reader, uintptr_t address, void *to, size_t size)
 {
-    if (reader->is_guarded)
+    if (reader->is_guarded && (uintptr_t)__builtin_frame_address(0) >= reader->guard.stack_floor)
         return guarded->read(address, to, size);
     struct iovec local = {.iov_base = to, .iov_len = size};
     struct iovec remote = {.iov_base = (void *)address, .iov_len = size};
@@ -30,6 +29,6 @@ bool safe_reader_read(struct safe_reader *reader, uintptr_t address, void *to, s
 void safe_reader_close(struct safe_reader *reader)
 {
     if (reader->is_guarded)
-        guarded->close(reader->mask_before);
+        guarded->close(&reader->guard);
     reader->is_guarded = false;
 }

@@ -19,13 +19,21 @@ static struct loader_services services;
 static atomic_uint opened, refused;
 static uintptr_t beyond_file;
 
+NOINLINE static void read_at_floor(uintptr_t floor)
+{
+    const size_t own_frame = 128;
+    size_t room = (uintptr_t)__builtin_frame_address(0) - floor;
+    if (room > own_frame && room < 65536)
+        CHECK(!services.reads->read(8, __builtin_alloca(room - own_frame), 1));
+}
+
 /* After a signal that was sent to the host, every read fails. None may give wrong bytes. */
 static void read_wildly(const ucontext_t *interrupted)
 {
     static const char text[] = "more than one word";
     const uintptr_t gone[] = {8, beyond_file, UINTPTR_MAX / 3};
-    uint64_t mask;
-    if (!services.reads->open(interrupted, &mask)) {
+    struct read_guard guard;
+    if (!services.reads->open(interrupted, &guard)) {
         refused++;
         return;
     }
@@ -33,10 +41,12 @@ static void read_wildly(const ucontext_t *interrupted)
     for (size_t i = 0; i < ROUNDS * COUNT_OF(gone); i++) {
         char copy[sizeof text] = "";
         CHECK(!services.reads->read(gone[i % COUNT_OF(gone)], copy, sizeof copy));
+        if (interrupted)
+            read_at_floor(guard.stack_floor);
         could_read = services.reads->read((uintptr_t)text, copy, sizeof copy);
         CHECK(!could_read || memcmp(copy, text, sizeof text) == 0);
     }
-    services.reads->close(mask);
+    services.reads->close(&guard);
     opened += could_read;
 }
 
