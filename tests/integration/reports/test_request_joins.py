@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from findings import assert_next_shows_the_blamed
 from harness import ANY
 from made_requests import Service
 from nettrace_builder import MS, STRING, U64, definition, second_form, text, u64
@@ -75,6 +76,7 @@ class Server(Service):
 
     def findings(self, box):
         summary = box.report("summary", trace=box.write("made.nettrace", self.whole()))
+        assert_next_shows_the_blamed(box, summary["findings"])
         return {finding["id"]: finding for finding in summary["findings"]}
 
     def routes(self, box, *flags):
