@@ -34,10 +34,13 @@ struct dump_range library_image_load(struct cursor file, uint64_t base)
         cursor_copy(&table, &segment, sizeof segment);
         struct cursor bytes = part_of(file, segment.p_offset, MIN(segment.p_filesz, MAX_IMAGE));
         if (segment.p_type != PT_LOAD || segment.p_vaddr < image.size ||
-            segment.p_vaddr > MAX_IMAGE)
+            segment.p_vaddr > MIN(2 * file.left, MAX_IMAGE))
             continue;
-        while (image.size < segment.p_vaddr)
-            buf_put_u8(&image, 0);
+        size_t gap = segment.p_vaddr - image.size;
+        if (gap > 0 && buf_reserve(&image, gap)) {
+            memset(image.data + image.size, 0, gap);
+            image.size += gap;
+        }
         buf_put(&image, bytes.at, bytes.left);
     }
     table = part_of(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));

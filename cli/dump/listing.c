@@ -4,6 +4,7 @@
 
 #define COMPARED_UNITS 1024
 #define SHOWN_CHARACTERS 128
+#define PREFETCHED_BYTES 2048
 
 size_t listing_take(struct listing *listing, uint64_t object, struct managed_type *type,
                     uint64_t size)
@@ -31,6 +32,41 @@ size_t listing_take(struct listing *listing, uint64_t object, struct managed_typ
         listing->sums.items[index] =
             (struct listing_sum){.type = type, .order = listing->sum_count++};
     return index;
+}
+
+/* All in registers, and ahead of the memory: this loop is the time that `dumpheap -stat` takes. */
+void listing_add_run(struct listing *listing, struct dump_walk *walk)
+{
+    struct dump_process *process = listing->process;
+    struct dump_range window = process->target->view(process->target->memory.context, walk->next);
+    if (!window.bytes || walk->stop <= walk->next)
+        return;
+    uint64_t at = walk->next - window.start, end = MIN(window.size, walk->stop - window.start);
+    struct listing_sum *sum = NULL;
+    uint64_t last = 0, base_size = 0, item_size = 0;
+    while (at + DUMP_MIN_OBJECT <= end) {
+        uint64_t head[2];
+        memcpy(head, window.bytes + at, sizeof head);
+        __builtin_prefetch(window.bytes + MIN(at + PREFETCHED_BYTES, end));
+        if (head[0] != last || !sum) {
+            const struct managed_type *type = dump_type(process, last = head[0]);
+            if (!type || type->data.is_free || type->index >= listing->sums.count ||
+                (sum = &listing->sums.items[type->index])->count == 0)
+                break;
+            base_size = type->base_size;
+            item_size = type->item_size;
+        }
+        uint64_t size = base_size;
+        if (item_size)
+            size += item_size * (uint32_t)head[1];
+        size = MAX(size, DUMP_MIN_OBJECT);
+        if (size > end - at)
+            break;
+        sum->count++;
+        sum->size += size;
+        at += (size + 7) & ~UINT64_C(7);
+    }
+    walk->next = window.start + at;
 }
 
 static int by_size(const void *left, const void *right)

@@ -113,6 +113,7 @@ const char *dump_type_name(struct dump_process *process, struct managed_type *ty
             dac_type_name_put(own, &name);
         else
             buf_printf(&name, "<unknown_type_%" PRIx64 ">", type->address);
+        process->lacks_names |= !own;
         type->name = buf_take_text(&name);
     }
     return type ? type->name : "Unknown";

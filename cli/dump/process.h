@@ -44,6 +44,7 @@ struct dump_process {
     struct map types; /* by address; NULL for what is no type */
     struct managed_type *recent_types[DUMP_TYPE_CACHE];
     struct dump_range window; /* that was viewed last */
+    bool lacks_names;         /* of some type */
     struct warnings warnings;
     struct debug_files debug_files;
 };

@@ -156,7 +156,8 @@ static bool check_heap(struct dump_heap *heap, struct error *error)
                          heap->damage);
     if (heap->lacks_roots)
         command_say("some roots cannot be read, so objects may seem dead that are not");
-    heap->lacks_roots = false;
+    if (heap->process && heap->process->lacks_names)
+        command_say("the dump lacks some types' names, so what is chosen by name may be missing; `selftrace dump collect` takes dumps that have them");
     return true;
 }
 

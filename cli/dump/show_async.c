@@ -48,7 +48,8 @@ static bool is_first_visit(struct showing *showing, const struct dump_task *task
     return is_first;
 }
 
-static void put_description(struct dump_process *process, uint64_t object, struct buf *out)
+/* The task of runtime-async methods is followed by those, innermost first. */
+static void put_description(struct dump_process *process, const struct dump_tasks *tasks, uint64_t object, struct buf *out)
 {
     const char *name = dump_type_name(process, dump_type_of(process, object)),
                *box = strstr(name, BOX);
@@ -60,6 +61,15 @@ static void put_description(struct dump_process *process, uint64_t object, struc
         return;
     }
     buf_put_text(out, name);
+    const struct dump_task *task = dump_task_at(tasks, object);
+    SCOPED_MEMORY dump_addresses frames = {0};
+    if (task)
+        dump_task_frames(process, task, &frames);
+    VEC_FOREACH (frame, &frames) {
+        buf_put_text(out, frame == frames.items ? " {" : " <- ");
+        dump_method_put(process, *frame, 0, out);
+    }
+    buf_put_text(out, frames.count ? "}" : "");
     uint64_t method = 0;
     if (code && DAC_CALL(process->dac.sos, DAC_METHOD_AT, code, DAC_OUT(&method))) {
         buf_put_text(out, " {");
@@ -94,9 +104,14 @@ static void put_state(const struct dump_task *task, struct buf *out)
 static bool is_wanted(const struct showing *showing, const struct dump_task *task)
 {
     const char *text = showing->arguments->options[TYPE].text;
+    SCOPED(buf) description = {0};
+    if (text) {
+        buf_put_text(&description, dump_type_name(showing->process, task->type));
+        put_description(showing->process, &showing->tasks, task->object, &description);
+    }
     return (!showing->address || task->object == showing->address) &&
            (!showing->type || task->type->address == showing->type) &&
-           (!text || strstr(dump_type_name(showing->process, task->type), text));
+           (!text || strstr(buf_text(&description), text));
 }
 
 static bool begins_wanted_stack(struct showing *showing, const struct dump_task *top)
@@ -112,7 +127,7 @@ static bool begins_wanted_stack(struct showing *showing, const struct dump_task 
         if (!task || !is_first_visit(showing, task))
             continue;
         has_wanted |= is_wanted(showing, task);
-        has_method |= task->machine != 0;
+        has_method |= task->machine || task->frames;
         for (size_t i = task->first; i < task->end; i++)
             VEC_PUSH(&pending, showing->tasks.continuations.items[i]);
     }
@@ -164,7 +179,7 @@ static void print_stack(struct showing *showing, const struct dump_task *top)
         int indent = 2 * (int)MIN(frame.to, MAX_DEPTH);
         SCOPED(buf) text = {0};
         put_state(task, &text);
-        put_description(process, frame.from, &text);
+        put_description(process, &showing->tasks, frame.from, &text);
         dump_print("%*s" LOWER " " LOWER " %s", indent, "", frame.from,
                    dump_word(process, frame.from), buf_text(&text));
         if (!task || !is_first_visit(showing, task))
@@ -203,7 +218,7 @@ static void print_groups(struct showing *showing, const dump_addresses *objects,
         SCOPED(buf) text = {0};
         if (task && task->machine && !only_counts)
             put_state(task, &text);
-        put_description(showing->process, *object, &text);
+        put_description(showing->process, &showing->tasks, *object, &text);
         size_t index = map_index(&texts, map_add(&texts, text.data, text.size, NULL));
         if (index == groups.count)
             VEC_PUSH(&groups, (struct group){.index = index});
@@ -250,7 +265,7 @@ static bool run(struct dump_session *session, const struct arguments *arguments,
     SCOPED_MEMORY dump_addresses chosen = {0};
     VEC_FOREACH (task, &showing.tasks.all)
         if (flags[STATS].number
-                ? is_wanted(&showing, task) && (task->machine || flags[TASKS].number)
+                ? is_wanted(&showing, task) && (task->machine || task->frames || flags[TASKS].number)
                 : begins_wanted_stack(&showing, task))
             VEC_PUSH(&chosen, task->object);
     if (flags[STATS].number)

@@ -124,6 +124,9 @@ static bool run_dumpheap(struct dump_session *session, const struct arguments *a
     SCOPED_VEC(struct dump_pair) blocks = {0};
     struct dump_pair block = {0};
     const struct dump_segment *taken = NULL;
+    bool only_sums = listing.only_sums && !listing.by_text && arguments->operands.count == 0;
+    for (size_t flag = MT; flag <= DEAD; flag++)
+        only_sums &= !filter.flags[flag].given;
     for (struct dump_walk walk = {.heap = &session->heap}; dump_walk_next(&walk);) {
         if (walk.segment != taken && !takes_segment(&filter, walk.segment)) {
             walk.next = walk.segment->end;
@@ -137,6 +140,8 @@ static bool run_dumpheap(struct dump_session *session, const struct arguments *a
             VEC_PUSH(&blocks, block);
         if (walk.size >= LARGE_FREE_BLOCK && walk.type->data.is_free && taken->space != DUMP_LARGE)
             block = (struct dump_pair){walk.object, walk.next};
+        else if (only_sums)
+            listing_add_run(&listing, &walk);
     }
     VEC_RELEASE(&filter.fits);
     listing_print_sums(&listing);

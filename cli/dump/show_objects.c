@@ -85,7 +85,9 @@ static void print_field(struct dump_process *process, uint64_t type, const struc
                         const char *name, uint64_t fields, uint32_t header)
 {
     SCOPED(buf) text = {0};
-    if (field->type)
+    if (is_value(field->element) && field->element != CLR_ELEMENT_STRUCTURE)
+        buf_printf(&text, "System.%s", element_of(field->element).name);
+    else if (field->type)
         dump_name_put(process, DAC_TYPE_NAME, field->type, &text);
     else
         buf_put_text(&text, element_of(field->declared_element).name);

@@ -2,12 +2,21 @@
 
 #include <stdio.h>
 
+#include "lib/clr/code.h"
+
 #define MAX_BASES 64
+#define MAX_FRAMES 65536
+/* Of the runtime's Continuation and ResumeInfo. */
+#define FRAME_NEXT 8
+#define FRAME_RESUMPTION 16
+#define RESUMPTION_CODE 8
+#define PE_HEADER_OFFSET 0x3c
+#define PE_PREFERRED_BASE 48
 #define MAX_CONTINUATIONS (1U << 24)
 
 /* What is known of a type, by its index. */
 struct task_kind {
-    bool is_known, is_task, is_box;
+    bool is_known, is_task, is_box, has_frames;
     struct dac_field machine;
 };
 
@@ -26,6 +35,7 @@ static struct task_kind kind_of(struct dump_process *process, struct managed_typ
         kind.is_task = strcmp(dump_type_name(process, base), "System.Threading.Tasks.Task") == 0;
     kind.is_box = kind.is_task && strstr(dump_type_name(process, type), "StateMachineBox<") &&
                   dump_field_find(process, type->address, "StateMachine", &kind.machine);
+    kind.has_frames = kind.is_task && strstr(dump_type_name(process, type), "+RuntimeAsyncTask");
     return kind;
 }
 
@@ -36,6 +46,7 @@ static uint64_t resolve(struct dump_process *process, uint64_t object)
     if (dump_field(process, object, "m_stateFlags", sizeof(uint32_t)))
         return object;
     uint64_t next = dump_reference(process, object, "m_task");
+    next = next ? next : dump_reference(process, object, "RuntimeAsyncTask");
     if (next)
         return next;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -97,6 +108,8 @@ void dump_tasks_find(struct dump_tasks *tasks, struct dump_heap *heap, bool with
         task.flags = (uint32_t)dump_field(process, walk.object, "m_stateFlags", sizeof task.flags);
         if (task.flags & DUMP_TASK_COMPLETED && !with_completed)
             continue;
+        if (kind->has_frames)
+            task.frames = dump_reference(process, walk.object, "m_stateObject");
         if (kind->is_box)
             read_machine(process, &task, &kind->machine);
         add_continuations(tasks, process,
@@ -134,6 +147,28 @@ bool dump_task_awaiter(struct dump_process *process, const struct dump_task *tas
             return true;
     }
     return false;
+}
+
+/* A Heap dump lacks a precompiled one, and its assembly's file has it as before relocation. */
+static uint64_t code_of(struct dump_process *process, uint64_t resumption)
+{
+    uint64_t code = dump_word(process, resumption + RESUMPTION_CODE);
+    uint64_t image = clr_code_find(&process->clr, resumption).image;
+    if (!code || !image || clr_code_find(&process->clr, code).image == image)
+        return code;
+    uint64_t header = image + dump_number(process, image + PE_HEADER_OFFSET, sizeof(uint32_t));
+    return code - dump_word(process, header + PE_PREFERRED_BASE) + image;
+}
+
+void dump_task_frames(struct dump_process *process, const struct dump_task *task, dump_addresses *code)
+{
+    uint64_t frame = task->frames;
+    for (int i = 0; i < MAX_FRAMES && dump_type_of(process, frame); i++) {
+        uint64_t address = code_of(process, dump_word(process, frame + FRAME_RESUMPTION));
+        if (address)
+            VEC_PUSH(code, address);
+        frame = dump_word(process, frame + FRAME_NEXT);
+    }
 }
 
 void dump_tasks_release(struct dump_tasks *tasks)

@@ -13,6 +13,7 @@ struct dump_task {
     /* Of an async method's box; otherwise 0. `machine` is where its fields begin. */
     uint64_t machine, machine_type;
     int32_t state;
+    uint64_t frames; /* of the task of runtime-async methods: the innermost one's continuation */
     /* In `continuations`: what runs when it completes, resolved to a task where there is one. */
     size_t first, end;
 };
@@ -30,4 +31,6 @@ struct dump_task *dump_task_at(const struct dump_tasks *tasks, uint64_t object);
 /* The awaiter that a box waits on, which lies at `machine` + its offset. */
 bool dump_task_awaiter(struct dump_process *process, const struct dump_task *task,
                        struct dac_field *awaiter);
+/* Appends where each of its runtime-async methods will go on, innermost first. */
+void dump_task_frames(struct dump_process *process, const struct dump_task *task, dump_addresses *code);
 void dump_tasks_release(struct dump_tasks *tasks);

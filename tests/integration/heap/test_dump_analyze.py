@@ -181,6 +181,17 @@ def test_the_dump_of_a_crash_starts_on_its_exception(box):
     crash.compare("pe -nested", "clrthreads", "clrstack -all", "dumpheap -stat")
 
 
+def test_dumpasync_names_the_runtime_async_methods_of_dotnet_11(box):
+    root = box.stage.dotnet_root(11)
+    box.env["DOTNET_ROOT"] = root
+    host = box.start([root / "dotnet", "--roll-forward", "LatestMajor",
+                      *box.dotnet("Postmortem", "pipe")[1:]])
+    host.read_line()
+    box.selftrace("dump", "collect", "-p", host.pid, "--type", "Heap", "-o", "pipe.dmp")
+    assert re.search(r"PipeStream.ReadAsyncCore\(.* <- System.IO.StreamReader.ReadToEndAsync",
+                     Dump(box, path=box.path / "pipe.dmp").ours("dumpasync --type PipeStream"))
+
+
 def test_other_commands_are_refused_by_name_and_the_rest_still_run(plain):
     run = plain.run("dumpil 1234", "threads", status=2)
     assert '"dumpil" is not a command' in run.stderr and run.stdout.startswith("*0 ")

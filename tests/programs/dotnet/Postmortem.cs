@@ -4,7 +4,7 @@ using System.Runtime.InteropServices;
 
 namespace Scenarios;
 
-/// Postmortem [crash | NODES]: has something for each command of a dump's analysis to show. It
+/// Postmortem [crash | pipe | NODES]: has something for each command of a dump's analysis to show. It
 /// prints "ready" and waits, or with "crash" throws.
 static class Postmortem
 {
@@ -137,6 +137,11 @@ static class Postmortem
         StartBlocked(() => { lock (gate) { } });
         StartBlocked(() => FailTwice(() => Thread.Sleep(Timeout.Infinite)));
         Litter<Garbage>(100);
+        if (mode == "pipe")
+        {
+            var pipe = new System.IO.Pipes.AnonymousPipeServerStream(System.IO.Pipes.PipeDirection.In);
+            kept.Add(new StreamReader(pipe).ReadToEndAsync());
+        }
         if (mode == "crash")
             FailTwice(() => Fail("fatal", new FormatException("cause")));
         Console.WriteLine("ready");
