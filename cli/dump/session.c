@@ -157,7 +157,8 @@ static bool check_heap(struct dump_heap *heap, struct error *error)
     if (heap->lacks_roots)
         command_say("some roots cannot be read, so objects may seem dead that are not");
     if (heap->process && heap->process->lacks_names)
-        command_say("the dump lacks some types' names, so what is chosen by name may be missing; `selftrace dump collect` takes dumps that have them");
+        command_say("the dump lacks some types' names, so what is chosen by name may be missing; "
+                    "`selftrace dump collect` takes dumps that have them");
     return true;
 }
 

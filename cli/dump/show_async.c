@@ -49,7 +49,8 @@ static bool is_first_visit(struct showing *showing, const struct dump_task *task
 }
 
 /* The task of runtime-async methods is followed by those, innermost first. */
-static void put_description(struct dump_process *process, const struct dump_tasks *tasks, uint64_t object, struct buf *out)
+static void put_description(struct dump_process *process, const struct dump_tasks *tasks,
+                            uint64_t object, struct buf *out)
 {
     const char *name = dump_type_name(process, dump_type_of(process, object)),
                *box = strstr(name, BOX);
@@ -264,9 +265,9 @@ static bool run(struct dump_session *session, const struct arguments *arguments,
     SCOPED_MEMORY uint32_t *seen = showing.seen = calloc(showing.tasks.all.count + 1, sizeof *seen);
     SCOPED_MEMORY dump_addresses chosen = {0};
     VEC_FOREACH (task, &showing.tasks.all)
-        if (flags[STATS].number
-                ? is_wanted(&showing, task) && (task->machine || task->frames || flags[TASKS].number)
-                : begins_wanted_stack(&showing, task))
+        if (flags[STATS].number ? is_wanted(&showing, task) &&
+                                      (task->machine || task->frames || flags[TASKS].number)
+                                : begins_wanted_stack(&showing, task))
             VEC_PUSH(&chosen, task->object);
     if (flags[STATS].number)
         printf("%-16s %-8s Type\n", "MT", "Count");

@@ -160,7 +160,8 @@ static uint64_t code_of(struct dump_process *process, uint64_t resumption)
     return code - dump_word(process, header + PE_PREFERRED_BASE) + image;
 }
 
-void dump_task_frames(struct dump_process *process, const struct dump_task *task, dump_addresses *code)
+void dump_task_frames(struct dump_process *process, const struct dump_task *task,
+                      dump_addresses *code)
 {
     uint64_t frame = task->frames;
     for (int i = 0; i < MAX_FRAMES && dump_type_of(process, frame); i++) {

@@ -32,5 +32,6 @@ struct dump_task *dump_task_at(const struct dump_tasks *tasks, uint64_t object);
 bool dump_task_awaiter(struct dump_process *process, const struct dump_task *task,
                        struct dac_field *awaiter);
 /* Appends where each of its runtime-async methods will go on, innermost first. */
-void dump_task_frames(struct dump_process *process, const struct dump_task *task, dump_addresses *code);
+void dump_task_frames(struct dump_process *process, const struct dump_task *task,
+                      dump_addresses *code);
 void dump_tasks_release(struct dump_tasks *tasks);

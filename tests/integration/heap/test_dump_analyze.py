@@ -17,7 +17,7 @@ from real_programs import need_ptrace
 SOURCE = (REPO / "tests/programs/dotnet/Postmortem.cs").read_text().splitlines()
 SERVER = {"DOTNET_gcServer": 1, "DOTNET_GCDynamicAdaptationMode": 1}
 COLLECTORS = {"workstation": {}, "server": SERVER, "segments": {"DOTNET_GCName": "libclrgc.so"}}
-# SELFTRACE_ALL_DUMPS=1 takes every type under every collector.
+# SELFTRACE_ALL_DUMPS=1 takes every type under every collector, and waits for the deadline.
 DUMPS = [(collector, kind) for collector in COLLECTORS
          for kind in ("Heap", "Full", "Mini", "Triage")]
 if not os.environ.get("SELFTRACE_ALL_DUMPS"):
@@ -269,3 +269,11 @@ def test_damage_never_gives_a_short_count_in_silence_nor_ends_the_command(plain)
     plain.box.write("damaged.dmp", bytes(content))
     run = damaged.run("clrstack -all", "dumpheap -live", "dumpasync", "gchandles", status=ANY)
     assert run.status == 0 or (run.status == 1 and "selftrace: " in run.stderr)
+
+
+def test_a_dac_that_crashes_or_hangs_ends_only_its_child(plain):
+    analyze = ("dump", "analyze", plain.path, "--dac", plain.box.program("libbad_dac.so"))
+    assert "reader crashed" in plain.box.selftrace(*analyze, status=1).stderr
+    if os.environ.get("SELFTRACE_ALL_DUMPS"):
+        assert "no answer in 30 s" in plain.box.selftrace(*analyze, env={"BAD_DAC_HANGS": 1},
+                                                          status=1).stderr
