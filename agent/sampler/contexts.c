@@ -15,11 +15,10 @@
 #define TASK "System.Threading.Tasks.Task"
 #define SERVICES "System.Runtime.CompilerServices."
 #define FLOW "System.Threading.ExecutionContext"
-#define PROTOCOL "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Http.HttpProtocol"
 
 /* After the landmarks' kinds. */
 enum {
-    FRAME_BORDER = LANDMARK_KINDS, /* what it calls may be the work of someone else */
+    FRAME_BORDER = CLR_LANDMARK_KINDS, /* what it calls may be the work of someone else */
     FRAME_PLUMBING,
 };
 
@@ -29,14 +28,6 @@ static const struct {
     const char *method;
     uint8_t kind;
 } kinds[] = {
-    {FLOW, "RunInternal", LANDMARK_FLOW},
-    {FLOW, "RunFromThreadPoolDispatchLoop", LANDMARK_FLOW},
-    {TASK, "ExecuteWithThreadLocal", LANDMARK_TASK},
-    {PROTOCOL "+<ProcessRequests>d__*", "MoveNext", LANDMARK_SERVER},
-    {PROTOCOL, "ProcessRequests", LANDMARK_SERVER},
-    {SERVICES "AsyncHelpers+RuntimeAsyncTask`1*", "DispatchContinuations", LANDMARK_DISPATCHER},
-    {SERVICES "AsyncHelpers+RuntimeAsyncTask`1*", "InstrumentedDispatchContinuations",
-     LANDMARK_DISPATCHER},
     {SERVICES "AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1*", "MoveNext", FRAME_BORDER},
     {SERVICES "PoolingAsyncValueTaskMethodBuilder`1+StateMachineBox`1*", "MoveNext", FRAME_BORDER},
     {TASK, "RunContinuations", FRAME_BORDER},
@@ -63,9 +54,9 @@ static uint8_t kind_of(uint64_t id)
     if (contexts.recent[index].id == id)
         return contexts.recent[index].kind;
     struct code_name name;
-    uint8_t kind = LANDMARK_NONE;
     bool is_method = code_map_describe(id, &name) && !name.module && name.name;
-    for (size_t i = 0; is_method && i < COUNT_OF(kinds) && kind == LANDMARK_NONE; i++)
+    uint8_t kind = is_method ? (uint8_t)clr_landmark_named(name.method.type_name, name.name) : 0;
+    for (size_t i = 0; is_method && i < COUNT_OF(kinds) && kind == CLR_LANDMARK_NONE; i++)
         if (clr_name_fits(name.method.type_name, kinds[i].type) &&
             clr_name_fits(name.name, kinds[i].method))
             kind = kinds[i].kind;
@@ -84,10 +75,10 @@ static struct clr_scene own_scene(const struct clr *clr)
     return (struct clr_scene){clr, clr->target, &contexts_shared.cast, false};
 }
 
-static void publish(const struct clr *clr, uint64_t address, enum landmark_kind kind)
+static void publish(const struct clr *clr, uint64_t address, enum clr_landmark kind)
 {
     uint32_t count = contexts_shared.count;
-    if (count == MAX_LANDMARKS || landmark_at(address) != LANDMARK_NONE)
+    if (count == MAX_LANDMARKS || landmark_at(address) != CLR_LANDMARK_NONE)
         return;
     struct clr_code code = clr_code_find(clr, address);
     if (code.method == 0 || code.freeable)
@@ -175,16 +166,16 @@ static bool check_walk(const struct clr *clr, const struct sample *sample,
     uint64_t met = 0;
     for (uint32_t depth = 0, own = 0; depth < sample->frame_count; depth++) {
         uint8_t kind = kind_at(sample, depth);
-        own = kind == LANDMARK_NONE || kind == LANDMARK_SERVER ? depth : own;
+        own = kind == CLR_LANDMARK_NONE || kind == CLR_LANDMARK_SERVER ? depth : own;
         is_right &= kind != FRAME_BORDER;
-        if (kind == LANDMARK_NONE || kind >= LANDMARK_KINDS)
+        if (kind == CLR_LANDMARK_NONE || kind >= CLR_LANDMARK_KINDS)
             continue;
+        publish(clr, sample->frames[depth], kind);
         if (++met == context->landmarks_met && is_right &&
             context->landmark == sample->frames[depth]) {
             context->kept = (uint16_t)MIN(own + 1, UINT16_MAX);
             return true;
         }
-        publish(clr, sample->frames[depth], kind);
     }
     return is_right && context->landmark == 0 && met == context->landmarks_met;
 }

@@ -12,15 +12,6 @@
 #include "agent/unwind/walk.h"
 #include "lib/clr/cast.h"
 
-enum landmark_kind {
-    LANDMARK_NONE,
-    LANDMARK_FLOW,       /* runs a callback in an ExecutionContext, which may resume a method */
-    LANDMARK_TASK,       /* runs a task's delegate */
-    LANDMARK_SERVER,     /* Kestrel's loop over a connection's requests */
-    LANDMARK_DISPATCHER, /* resumes runtime-async methods */
-    LANDMARK_KINDS,
-};
-
 #define MAX_LANDMARKS 256
 
 /* The collector only adds to it. A landmark's code is never freed. */
@@ -38,12 +29,12 @@ struct contexts_shared {
 
 extern struct contexts_shared contexts_shared;
 
-static inline enum landmark_kind landmark_at(uint64_t address)
+static inline enum clr_landmark landmark_at(uint64_t address)
 {
     for (uint32_t i = 0, count = contexts_shared.count; i < count; i++)
         if (address - contexts_shared.landmarks[i].start < contexts_shared.landmarks[i].size)
             return contexts_shared.landmarks[i].kind;
-    return LANDMARK_NONE;
+    return CLR_LANDMARK_NONE;
 }
 
 struct context_source {

@@ -9,6 +9,8 @@ enum {
     MAX_FRAMES = 4096,
     CALLEES = 3,       /* between a flow's frame and a MoveNext lie a callback and a stub at most */
     MAX_READS = 20000, /* what is learned by then is kept, so the next sample gets further */
+    STUDY_READS = 400,
+    STUDY_CALLS = 100, /* where each read is a system call */
     SMALLEST_PAGE = 4096,
     WINDOW = 320,
 };
@@ -88,19 +90,19 @@ static void take_chain(struct reading *reading, struct clr_chain chain)
 }
 
 /* `frames` has the landmark's, and then its callees. Absent where the search goes on. */
-static enum clr_finding take_landmark(struct reading *reading, enum landmark_kind kind,
+static enum clr_finding take_landmark(struct reading *reading, enum clr_landmark kind,
                                       const struct clr_frame *frames)
 {
     struct clr_scene *scene = &reading->scene;
     uint64_t object = 0;
-    if (kind == LANDMARK_SERVER) {
+    if (kind == CLR_LANDMARK_SERVER) {
         object = clr_frame_request(scene, frames);
         reading->end = CLR_END_SERVER;
         if (object != 0)
             take_route(reading, object);
         return object != 0 ? CLR_FOUND : CLR_UNREAD;
     }
-    if (kind == LANDMARK_FLOW) {
+    if (kind == CLR_LANDMARK_FLOW) {
         enum clr_finding finding = CLR_ABSENT;
         for (size_t i = 1; i <= CALLEES && finding == CLR_ABSENT && frames[i].address; i++)
             finding = clr_frame_box(scene, &frames[i], &object);
@@ -110,12 +112,20 @@ static enum clr_finding take_landmark(struct reading *reading, enum landmark_kin
         return CLR_UNREAD;
     }
     struct clr_chain chain = clr_chain_after(scene, object);
-    if (kind == LANDMARK_DISPATCHER && !clr_frame_continuation(scene, frames, &chain.continuation))
+    if (kind == CLR_LANDMARK_DISPATCHER &&
+        !clr_frame_continuation(scene, frames, &chain.continuation))
         return CLR_UNREAD;
     take_chain(reading, chain);
     /* A task that nobody awaits may be run by the one who waits for it, further up. */
-    bool is_alone = kind == LANDMARK_TASK && reading->context->awaiter_count == 0;
+    bool is_alone = kind == CLR_LANDMARK_TASK && reading->context->awaiter_count == 0;
     return is_alone ? CLR_ABSENT : CLR_FOUND;
+}
+
+/* New code is seldom a landmark, so it is worth only so many reads. */
+static bool may_study(const struct reading *reading)
+{
+    return reading->thread != 0 &&
+           reading->read_count < (reading->reader.is_guarded ? STUDY_READS : STUDY_CALLS);
 }
 
 static void take_stack(struct reading *reading, struct frame_cursor *cursor)
@@ -131,8 +141,10 @@ static void take_stack(struct reading *reading, struct frame_cursor *cursor)
         if (!frame_cursor_next(cursor))
             return;
         frames[0].high = registers->value[REGISTER_SP];
-        enum landmark_kind kind = landmark_at(frames[0].address);
-        if (kind == LANDMARK_NONE)
+        enum clr_landmark kind = landmark_at(frames[0].address);
+        if (kind == CLR_LANDMARK_NONE && cursor->has_guessed && may_study(reading))
+            kind = clr_shape_of_code(&reading->scene, frames[0].address).landmark;
+        if (kind == CLR_LANDMARK_NONE)
             continue;
         context->landmarks_met++;
         enum clr_finding finding = take_landmark(reading, kind, frames);

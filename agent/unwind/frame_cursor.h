@@ -13,6 +13,7 @@ struct frame_cursor {
     struct stack_piece stack;
     uint64_t frames[2];
     bool is_at_leaf;
+    bool has_guessed; /* in the last step: the collector has not seen that frame's code */
 };
 
 static inline void frame_cursor_start(struct frame_cursor *cursor, struct stack_view stack)
@@ -49,7 +50,8 @@ static inline bool frame_cursor_next(struct frame_cursor *cursor)
     struct step step = rule_table_find(rule_cache, rule_key(address, registers->interrupted));
     if (step.kind == STEP_UNKNOWN)
         step = shape_cache_step(address, registers->interrupted, cursor->is_at_leaf);
-    if (step.kind == STEP_UNKNOWN) {
+    cursor->has_guessed = step.kind == STEP_UNKNOWN;
+    if (cursor->has_guessed) {
         step = step_from_rule(&(struct frame_rule){.kind = RULE_CHAIN});
         if (step.kind != STEP_CALLER) /* where the record is always the top of its frame */
             step = step_from_rule(&(struct frame_rule){FRAME_RECORD, -FRAME_RECORD, 0, RULE_FP});

@@ -63,5 +63,5 @@ uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *fram
 bool clr_frame_continuation(struct clr_scene *scene, const struct clr_frame *frame,
                             uint64_t *continuation);
 
-/* For this folder: of code, the slot of `this`, and the role SERVER for a runtime-async loop. */
+/* Its landmark, with the role of that one's type, and the slot of `this`. */
 struct clr_shape clr_shape_of_code(struct clr_scene *scene, uint64_t address);

@@ -84,7 +84,7 @@ static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,
     *awaiter = (struct clr_awaiter){.address = clr_peek(scene, resume + RESUME_ADDRESS, sizeof own),
                                     .state = CLR_STATE_UNKNOWN};
     if (awaiter->address != 0 &&
-        clr_shape_of_code(scene, awaiter->address).role == CLR_ROLE_SERVER) {
+        clr_shape_of_code(scene, awaiter->address).landmark == CLR_LANDMARK_SERVER) {
         uint64_t request = find_request(scene, own);
         *chain = (struct clr_chain){.request = request, .end = CLR_END_SERVER};
     }

@@ -12,7 +12,9 @@
 #define TASKS "System.Threading.Tasks."
 #define SERVICES "System.Runtime.CompilerServices."
 #define BACKING(property) "<" property ">k__BackingField"
-#define SERVER_LOOP "ProcessRequests"
+#define FLOW "System.Threading.ExecutionContext"
+#define PROTOCOL KESTREL ".Internal.Http.HttpProtocol"
+#define SERVER_MACHINE "<ProcessRequests>d__*"
 
 /* A MethodDescChunk's, and a class's first one. */
 #define CLASS_CHUNKS 32
@@ -41,14 +43,11 @@ static const struct wanted {
     {CORE, SERVICES "Continuation", CLR_ROLE_CONTINUATION, {NULL}},
     {CORE, SERVICES "RuntimeAsyncTaskContinuation", CLR_ROLE_CONTINUATION, {"RuntimeAsyncTask"}},
     {CORE, "System.Threading.Thread", CLR_ROLE_THREAD, {"_executionContext"}},
-    {CORE, "System.Threading.ExecutionContext", CLR_ROLE_FLOW, {"m_localValues"}},
+    {CORE, FLOW, CLR_ROLE_FLOW, {"m_localValues"}},
     {CORE, "MultiElementAsyncLocalValueMap", CLR_ROLE_TABLE, {"_keyValues"}},
     {CORE, "System.Collections.Generic.Dictionary`2", CLR_ROLE_TABLE, {"_entries"}},
-    {KESTREL, "<" SERVER_LOOP ">d__*", CLR_ROLE_SERVER, {NULL, NULL, "<>4__this"}},
-    {KESTREL,
-     KESTREL ".Internal.Http.HttpProtocol",
-     CLR_ROLE_REQUEST,
-     {"_endpoint", BACKING("Method")}},
+    {KESTREL, SERVER_MACHINE, CLR_ROLE_SERVER, {NULL, NULL, "<>4__this"}},
+    {KESTREL, PROTOCOL, CLR_ROLE_REQUEST, {"_endpoint", BACKING("Method")}},
     {HOSTING, "<TryExecuteBackgroundServiceAsync>d__*", CLR_ROLE_SERVICE, {NULL}},
     {ROUTING, ROUTING ".RouteEndpoint", CLR_ROLE_ENDPOINT, {BACKING("RoutePattern")}},
     {ROUTING, ROUTING ".Patterns.RoutePattern", CLR_ROLE_PATTERN, {BACKING("RawText")}},
@@ -57,6 +56,33 @@ static const struct wanted {
      CLR_ROLE_ACTIVITY,
      {"_traceId", "_spanId", BACKING("OperationName"), BACKING("Parent")}},
 };
+
+/* A type's name is in full here, and `part` is how the other table has it. */
+static const struct landmark {
+    const char *type;
+    const char *part;
+    enum clr_landmark kind;
+    const char *methods[2];
+} landmarks[] = {
+    {FLOW, FLOW, CLR_LANDMARK_FLOW, {"RunInternal", "RunFromThreadPoolDispatchLoop"}},
+    {TASKS "Task", TASKS "Task", CLR_LANDMARK_TASK, {"ExecuteWithThreadLocal"}},
+    {PROTOCOL "+" SERVER_MACHINE, SERVER_MACHINE, CLR_LANDMARK_SERVER, {"MoveNext"}},
+    {PROTOCOL, PROTOCOL, CLR_LANDMARK_SERVER, {"ProcessRequests"}},
+    {SERVICES "AsyncHelpers+RuntimeAsyncTask`1*",
+     "RuntimeAsyncTask`1",
+     CLR_LANDMARK_DISPATCHER,
+     {"DispatchContinuations", "InstrumentedDispatchContinuations"}},
+};
+
+enum clr_landmark clr_landmark_named(const char *type, const char *method)
+{
+    for (size_t i = 0; i < COUNT_OF(landmarks); i++)
+        for (size_t j = 0; j < COUNT_OF(landmarks->methods) && landmarks[i].methods[j]; j++)
+            if (strcmp(method, landmarks[i].methods[j]) == 0 &&
+                clr_name_fits(type, landmarks[i].type))
+                return landmarks[i].kind;
+    return CLR_LANDMARK_NONE;
+}
 
 typedef void put_name_fn(const struct clr_metadata *metadata, uint32_t row, struct buf *out);
 
@@ -96,6 +122,19 @@ static bool is_within(const struct clr_metadata *metadata, uint32_t row, const c
     return strncmp(buf_text(&name), pattern, length) == 0;
 }
 
+static void find_landmarks(struct clr_part *part, const struct clr_metadata *metadata,
+                           const char *type)
+{
+    for (const struct landmark *own = landmarks; own < landmarks + COUNT_OF(landmarks); own++) {
+        if (strcmp(own->part, type) != 0)
+            continue;
+        part->landmark = (uint8_t)own->kind;
+        for (size_t i = 0; i < COUNT_OF(own->methods) && own->methods[i]; i++)
+            part->methods[i] = find_row(metadata, clr_metadata_methods(metadata, part->row),
+                                        clr_metadata_put_method, own->methods[i]);
+    }
+}
+
 static bool add_part(struct clr_cast *cast, const struct clr_metadata *metadata, uint32_t row,
                      const struct wanted *wanted, struct error *error)
 {
@@ -108,9 +147,7 @@ static bool add_part(struct clr_cast *cast, const struct clr_metadata *metadata,
         if (part.fields[i] == 0)
             return error_set(error, "%s has no field %s", wanted->type, wanted->fields[i]);
     }
-    if (wanted->role == CLR_ROLE_REQUEST)
-        part.loop = find_row(metadata, clr_metadata_methods(metadata, row), clr_metadata_put_method,
-                             SERVER_LOOP);
+    find_landmarks(&part, metadata, wanted->type);
     if (cast->part_count == CLR_MAX_PARTS)
         return error_set(error, "%s is loaded too many times", wanted->assembly);
     cast->parts[cast->part_count] = part;

@@ -32,6 +32,16 @@ enum clr_role {
     CLR_ROLE_ACTIVITY,
 };
 
+/* The methods whose frames tell whose work their callees do. */
+enum clr_landmark {
+    CLR_LANDMARK_NONE,
+    CLR_LANDMARK_FLOW,       /* runs a callback in an ExecutionContext, which may resume a method */
+    CLR_LANDMARK_TASK,       /* runs a task's delegate */
+    CLR_LANDMARK_SERVER,     /* Kestrel's loop over a connection's requests */
+    CLR_LANDMARK_DISPATCHER, /* resumes runtime-async methods */
+    CLR_LANDMARK_KINDS,
+};
+
 /* The table in cast.c says what each is for a role. */
 enum clr_slot {
     CLR_NEXT,
@@ -52,8 +62,9 @@ struct clr_part {
     uint64_t module;
     uint32_t row;
     uint32_t fields[CLR_SLOTS]; /* rows, or 0 */
-    uint32_t loop;              /* of a request: the row of the method that serves it */
+    uint32_t methods[2];        /* rows of landmarks, or 0 */
     uint8_t role;
+    uint8_t landmark;
 };
 
 /* What is known of a type, with its bases; or of a return address. */
@@ -62,6 +73,7 @@ struct clr_shape {
     uint16_t at[CLR_SLOTS]; /* from an object's or a structure's start */
     uint8_t role;
     uint8_t traits;
+    uint8_t landmark;
 };
 
 /* All zeros is an empty one. */
@@ -73,7 +85,7 @@ struct clr_cast {
     _Atomic uint64_t seen[CLR_SEEN_MODULES];
     /* Readers write these. One that two wrote at once fails its check. Nothing here can unload. */
     struct clr_memo {
-        _Alignas(32) _Atomic uint64_t check;
+        _Atomic uint64_t check;
         _Atomic uint64_t words[3];
     } memos[CLR_MEMOS];
 };
@@ -88,6 +100,8 @@ struct clr_scene {
 
 /* Adds the modules that scenes have met. False where one is not as this code expects. */
 bool clr_cast_learn(struct clr_cast *cast, const struct clr *clr, struct error *error);
+/* Of a method, by the names that the runtime's events have. */
+enum clr_landmark clr_landmark_named(const char *type, const char *method);
 /* The id of a state machine's MoveNext, or 0. */
 uint64_t clr_machine_method(const struct clr *clr, uint64_t machine);
 /* True also for a few types that cannot be. */

@@ -59,7 +59,10 @@ __attribute__((noinline)) static struct clr_shape study_code(struct clr_scene *s
     uint32_t row;
     shape.type = clr_method_owner(&clr, &reader, code.method, &row);
     const struct clr_part *part = clr_part_of(scene, shape.type);
-    shape.role = part && part->loop == row && row != 0 ? CLR_ROLE_SERVER : CLR_ROLE_NONE;
+    if (part && row != 0 && (row == part->methods[0] || row == part->methods[1])) {
+        shape.landmark = part->landmark;
+        shape.role = part->role;
+    }
     uint8_t prolog[PROLOG_SIZE];
     size_t size = MIN(code.size, sizeof prolog);
     clr_read(&reader, code.start, prolog, size);
@@ -162,7 +165,7 @@ uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *fram
 {
     struct clr_shape code = clr_shape_of_code(scene, frame->address);
     uint64_t self = read_this(scene, frame, code);
-    if (self == 0 || code.role == CLR_ROLE_SERVER)
+    if (self == 0 || code.role == CLR_ROLE_REQUEST)
         return self;
     struct clr_shape fields = clr_shape_of_machine(scene, code.type);
     return fields.role == CLR_ROLE_SERVER ? clr_slot(scene, self, fields, CLR_THIRD) : 0;

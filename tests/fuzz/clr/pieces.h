@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include <stdlib.h>
+
 #include "lib/base/cursor.h"
+#include "lib/clr/activity.h"
 #include "lib/clr/code.h"
 #include "lib/clr/entry_points.h"
 #include "lib/clr/members.h"
@@ -33,6 +36,31 @@ static void pieces_read_object(const struct clr *clr, uint64_t address)
     clr_member_find(&member, clr, &(struct clr_reader){.target = clr->target}, address, "_name");
     clr_string_put(&(struct clr_reader){.target = clr->target}, address, UINT8_MAX, &text);
     clr_monitor_put_type(clr, address, address + CLR_OBJECT_HEADER, &text);
+}
+
+/* Takes it for a task, a request, a thread, a state machine's type and a frame. */
+static void pieces_read_context(const struct clr *clr, uint64_t address)
+{
+    struct clr_scene scene = {clr, clr->target, calloc(1, sizeof *scene.cast), false};
+    struct clr_frame frame = {address, address + 64, address, address + 128};
+    struct clr_activity activity;
+    struct error error;
+    uint16_t route[64];
+    uint64_t found;
+    for (int round = 0; scene.cast && round < 2; round++) {
+        struct clr_chain chain = clr_chain_after(&scene, address);
+        for (struct clr_awaiter awaiter; clr_chain_next(&chain, &scene, &awaiter);)
+            continue;
+        clr_request_route(&scene, address, route, &(size_t){COUNT_OF(route)});
+        clr_thread_activity(&scene, clr_thread_find(&scene, 1, true) | address, &activity);
+        clr_activity_is_request(&scene, &activity);
+        clr_machine_method(clr, clr_shape_of_code(&scene, address).type);
+        clr_frame_box(&scene, &frame, &found);
+        clr_frame_request(&scene, &frame);
+        clr_frame_continuation(&scene, &frame, &found);
+        clr_cast_learn(scene.cast, clr, &error);
+    }
+    free(scene.cast);
 }
 
 static void pieces_name_entry_points(const struct clr_target *target, uint64_t base)
@@ -69,6 +97,8 @@ static void pieces_name_methods(const uint8_t *bytes, size_t size, struct buf *o
         uint16_t length = cursor_u16(&rest);
         cursor_take(&rest, length);
         pieces_read_object(&clr, address);
+        if (length == 0)
+            pieces_read_context(&clr, address);
         uint64_t id = length == 0 ? clr_code_find(&clr, address).method : 0;
         if (id != 0 && clr_method_read(&method, &clr, id))
             buf_printf(out, "%s::%s %s\n", buf_text(&method.type), buf_text(&method.name),

@@ -54,6 +54,8 @@ TEST(memory_in_which_every_pointer_leads_back_to_itself_ends_each_search)
     assert_false(clr_method_read(&method, &clr, 0x1000));
     clr_method_release(&method);
     assert_in_range(count, 1, 100000);
+    pieces_read_context(&clr, 0x7f0102030408);
+    assert_in_range(count, 1, 1000000);
 }
 
 TEST(a_descriptor_gives_only_whole_numbers_of_its_own_members)
