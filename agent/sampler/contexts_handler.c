@@ -10,7 +10,8 @@ enum {
     CALLEES = 3,       /* between a flow's frame and a MoveNext lie a callback and a stub at most */
     MAX_READS = 20000, /* what is learned by then is kept, so the next sample gets further */
     STUDY_READS = 400,
-    STUDY_CALLS = 100, /* where each read is a system call */
+    STUDY_CALLS = 100,       /* where each read is a system call */
+    STACK_NEEDED = 6 * 1024, /* 4 KB at a first sight of code */
     SMALLEST_PAGE = 4096,
     WINDOW = 320,
 };
@@ -246,15 +247,26 @@ __attribute__((noinline)) static bool read_context(struct sample_context *contex
     return reading.scene.is_unsure;
 }
 
+/* Whether the thread was on its own stack, and the stack that this runs on has room. */
+static bool has_room(const struct context_source *source)
+{
+    uintptr_t sp = context_register((uintptr_t)source->registers, REGISTER_SP);
+    const stack_t *signal = &source->registers->uc_stack;
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t left = here - (uintptr_t)signal->ss_sp;
+    if (left >= signal->ss_size)
+        left = here - source->bounds.low;
+    return sp >= source->bounds.low && sp + sizeof sp <= source->bounds.high &&
+           left >= STACK_NEEDED;
+}
+
 bool context_take(struct sample_context *context, const struct context_source *source)
 {
     *context = (struct sample_context){0};
     const struct clr *clr = contexts_shared.clr;
     if (!clr)
         return false;
-    /* A host's handler may have left little of a small signal stack. */
-    uintptr_t sp = source->saved ? 0 : context_register((uintptr_t)source->registers, REGISTER_SP);
-    if (!source->saved && (sp < source->bounds.low || sp + sizeof sp > source->bounds.high)) {
+    if (!source->saved && !has_room(source)) {
         context->flags = SELFTRACE_CONTEXT_UNREAD;
         return false;
     }
