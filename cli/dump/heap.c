@@ -116,6 +116,7 @@ bool dump_heap_open(struct dump_heap *heap, struct dump_process *process, struct
         is_whole = is_whole && end <= segment->start && segment->start <= segment->end &&
                    segment->end - segment->start < MAX_BYTES &&
                    is_in_target(process->target, segment);
+        segment->window = process->target->view(process->target->memory.context, segment->start);
         segment->first_mark = heap->mark_count;
         heap->mark_count += (segment->end - segment->start) / sizeof end + 1;
         end = segment->end;
@@ -131,15 +132,13 @@ bool dump_heap_open(struct dump_heap *heap, struct dump_process *process, struct
                                         "or is damaged; take one with --type Heap or Full");
 }
 
-const struct dump_segment *dump_segment_find(struct dump_heap *heap, uint64_t address)
+const struct dump_segment *dump_segment_search(struct dump_heap *heap, uint64_t address)
 {
-    const struct dump_segment *segment = heap->recent;
-    if (segment && address >= segment->start && address < segment->end)
-        return segment;
     size_t count = VEC_COUNT_UP_TO(&heap->segments, start, address);
     if (count == 0 || address >= heap->segments.items[count - 1].end)
         return NULL;
-    return heap->recent = &heap->segments.items[count - 1];
+    return heap->recent[address / DUMP_REGION % DUMP_RECENT_SEGMENTS] =
+               &heap->segments.items[count - 1];
 }
 
 bool dump_walk_skip(struct dump_walk *walk)
@@ -178,7 +177,8 @@ uint64_t dump_object_around(struct dump_heap *heap, uint64_t address)
     return 0;
 }
 
-static void put_run(struct dump_process *process, uint64_t at, uint64_t end, dump_addresses *out)
+static ALWAYS_INLINE void put_run(struct dump_process *process, uint64_t at, uint64_t end,
+                                  dump_addresses *out)
 {
     for (; at < end; at += sizeof at) {
         uint64_t target = dump_word(process, at);
@@ -191,7 +191,10 @@ void dump_references(struct dump_heap *heap, uint64_t object, dump_addresses *ou
 {
     struct dump_process *process = heap->process;
     const struct dump_segment *segment = dump_segment_find(heap, object);
-    const struct managed_type *type = segment ? dump_type_of(process, object) : NULL;
+    if (!segment)
+        return;
+    process->window = segment->window;
+    const struct managed_type *type = dump_type_of(process, object);
     if (!type)
         return;
     uint64_t size = dump_size(process, type, object);

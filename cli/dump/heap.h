@@ -4,6 +4,8 @@
 #include "cli/dump/process.h"
 
 #define DUMP_MIN_OBJECT 24
+#define DUMP_REGION (1U << 22)
+#define DUMP_RECENT_SEGMENTS 4096
 
 enum dump_space {
     DUMP_GENERATION_0,
@@ -19,7 +21,8 @@ struct dump_segment {
     uint64_t start, end; /* of its objects */
     uint64_t address;    /* of the collector's record */
     uint64_t committed_start, committed_end;
-    uint64_t first_mark; /* its place in a set of marks */
+    uint64_t first_mark;      /* its place in a set of marks */
+    struct dump_range window; /* around its start */
     uint32_t heap;
     enum dump_space space;
 };
@@ -51,7 +54,7 @@ struct dump_heap {
     VEC(struct dump_segment) segments; /* they ascend */
     VEC(struct dump_pair) gaps;        /* what threads are yet to allocate in; they ascend */
     uint64_t mark_count;
-    const struct dump_segment *recent;
+    const struct dump_segment *recent[DUMP_RECENT_SEGMENTS]; /* by the address that was asked for */
     uint64_t damage; /* where a walk last found no object and left the segment, or 0 */
     /* See roots.h. */
     bool has_handles, has_roots, lacks_roots;
@@ -72,8 +75,8 @@ struct dump_walk {
 };
 
 bool dump_heap_open(struct dump_heap *heap, struct dump_process *process, struct error *error);
-/* Or NULL. */
-const struct dump_segment *dump_segment_find(struct dump_heap *heap, uint64_t address);
+/* For dump_segment_find. */
+const struct dump_segment *dump_segment_search(struct dump_heap *heap, uint64_t address);
 /* The object that an address lies in, or 0. */
 uint64_t dump_object_around(struct dump_heap *heap, uint64_t address);
 /* Appends what an object keeps alive. That includes dependents once the handles were read. */
@@ -81,6 +84,15 @@ void dump_references(struct dump_heap *heap, uint64_t object, dump_addresses *ou
 /* For dump_walk_next: goes past gaps and the ends of segments. */
 bool dump_walk_skip(struct dump_walk *walk);
 int dump_pair_order(const void *left, const void *right);
+
+/* Or NULL. */
+static inline const struct dump_segment *dump_segment_find(struct dump_heap *heap, uint64_t address)
+{
+    const struct dump_segment *segment = heap->recent[address / DUMP_REGION % DUMP_RECENT_SEGMENTS];
+    return segment && address >= segment->start && address < segment->end
+               ? segment
+               : dump_segment_search(heap, address);
+}
 
 /* Without the padding that follows it. */
 static inline uint64_t dump_size(struct dump_process *process, const struct managed_type *type,

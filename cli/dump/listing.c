@@ -35,7 +35,7 @@ size_t listing_take(struct listing *listing, uint64_t object, struct managed_typ
 }
 
 /* All in registers, and ahead of the memory: this loop is the time that `dumpheap -stat` takes. */
-void listing_add_run(struct listing *listing, struct dump_walk *walk)
+void listing_add_run(struct listing *listing, struct dump_walk *walk, const uint8_t *marks)
 {
     struct dump_process *process = listing->process;
     struct dump_range window = process->target->view(process->target->memory.context, walk->next);
@@ -62,8 +62,10 @@ void listing_add_run(struct listing *listing, struct dump_walk *walk)
         size = MAX(size, DUMP_MIN_OBJECT);
         if (size > end - at)
             break;
-        sum->count++;
-        sum->size += size;
+        if (!marks || dump_has_mark(marks, dump_mark_in(walk->segment, window.start + at))) {
+            sum->count++;
+            sum->size += size;
+        }
         at += (size + 7) & ~UINT64_C(7);
     }
     walk->next = window.start + at;

@@ -23,9 +23,11 @@ struct listing {
 /* For listing_add: prints the object's line, and gives the index of its sum. */
 size_t listing_take(struct listing *listing, uint64_t object, struct managed_type *type,
                     uint64_t size);
-/* For sums by type alone: adds the objects after the walk's, for as long as their types have sums.
+/*
+ * For sums by type alone: adds the objects after the walk's, for as long as their types have sums.
+ * With `marks` it adds only those of that set.
  */
-void listing_add_run(struct listing *listing, struct dump_walk *walk);
+void listing_add_run(struct listing *listing, struct dump_walk *walk, const uint8_t *marks);
 /* Leaves only the sums that have objects, the smallest first. */
 void listing_sort(struct listing *listing);
 void listing_print_sums(struct listing *listing);

@@ -4,6 +4,7 @@
 #define MAX_HANDLE_TABLES 1024
 #define MAX_ROOTS (1U << 27)
 #define BATCH 256
+#define RING 16
 /* A thread's record points at its block of thread statics, which points back. */
 #define THREAD_RECORD_BYTES 2048
 #define STATICS_ARRAY 8
@@ -146,22 +147,6 @@ uint8_t *dump_marks_new(const struct dump_heap *heap)
     return calloc(heap->mark_count / 8 + 1, 1);
 }
 
-/* UINT64_MAX outside the heap. */
-static uint64_t mark_of(struct dump_heap *heap, uint64_t object)
-{
-    const struct dump_segment *segment = dump_segment_find(heap, object);
-    return segment ? segment->first_mark + (object - segment->start) / sizeof object : UINT64_MAX;
-}
-
-bool dump_mark(struct dump_heap *heap, uint8_t *marks, uint64_t object)
-{
-    uint64_t mark = mark_of(heap, object);
-    if (mark == UINT64_MAX || marks[mark / 8] >> mark % 8 & 1)
-        return false;
-    marks[mark / 8] |= (uint8_t)(1U << mark % 8);
-    return true;
-}
-
 static void mark_live(struct dump_heap *heap)
 {
     dump_roots_read(heap);
@@ -169,10 +154,20 @@ static void mark_live(struct dump_heap *heap)
     SCOPED_MEMORY dump_addresses pending = {0};
     VEC_FOREACH (root, &heap->roots)
         VEC_PUSH(&pending, root->reference.object);
-    while (pending.count > 0) {
-        uint64_t object = pending.items[--pending.count];
-        if (dump_mark(heap, heap->live, object))
-            dump_references(heap, object, &pending);
+    /* An object waits in a ring while its memory is fetched, which is most of the time it takes. */
+    uint64_t ring[RING] = {0};
+    for (size_t turn = 0, waiting = 0; pending.count > 0 || waiting > 0; turn++) {
+        uint64_t *slot = &ring[turn % RING];
+        if (*slot)
+            dump_references(heap, *slot, &pending);
+        waiting -= *slot != 0;
+        *slot = pending.count > 0 ? pending.items[--pending.count] : 0;
+        *slot = dump_mark(heap, heap->live, *slot) ? *slot : 0;
+        waiting += *slot != 0;
+        struct dump_range window =
+            *slot ? dump_segment_find(heap, *slot)->window : (struct dump_range){0};
+        if (*slot - window.start < window.size)
+            __builtin_prefetch(window.bytes + (*slot - window.start));
     }
 }
 
@@ -180,6 +175,6 @@ bool dump_is_live(struct dump_heap *heap, uint64_t object)
 {
     if (!heap->live)
         mark_live(heap);
-    uint64_t mark = mark_of(heap, object);
-    return mark != UINT64_MAX && heap->live[mark / 8] >> mark % 8 & 1;
+    const struct dump_segment *segment = dump_segment_find(heap, object);
+    return segment && dump_has_mark(heap->live, dump_mark_in(segment, object));
 }

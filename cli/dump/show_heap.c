@@ -126,7 +126,7 @@ static bool run_dumpheap(struct dump_session *session, const struct arguments *a
     const struct dump_segment *taken = NULL;
     bool only_sums = listing.only_sums && !listing.by_text && arguments->operands.count == 0;
     for (size_t flag = MT; flag <= DEAD; flag++)
-        only_sums &= !filter.flags[flag].given;
+        only_sums &= flag == LIVE || !filter.flags[flag].given;
     for (struct dump_walk walk = {.heap = &session->heap}; dump_walk_next(&walk);) {
         if (walk.segment != taken && !takes_segment(&filter, walk.segment)) {
             walk.next = walk.segment->end;
@@ -141,7 +141,8 @@ static bool run_dumpheap(struct dump_session *session, const struct arguments *a
         if (walk.size >= LARGE_FREE_BLOCK && walk.type->data.is_free && taken->space != DUMP_LARGE)
             block = (struct dump_pair){walk.object, walk.next};
         else if (only_sums)
-            listing_add_run(&listing, &walk);
+            listing_add_run(&listing, &walk,
+                            dump_flag(arguments, LIVE) ? session->heap.live : NULL);
     }
     VEC_RELEASE(&filter.fits);
     listing_print_sums(&listing);

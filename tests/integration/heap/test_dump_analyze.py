@@ -113,7 +113,8 @@ def test_the_heap_is_dotnet_dumps(heap):
     sample, sample_type = heap.find("Scenarios.Postmortem+Sample")
     exception = re.search(r"InvalidOperationException (\w+)", heap.ours("clrthreads"))[1]
     arrays = [heap.find(f"Scenarios.Postmortem+{name}")[0] for name in ("Sample[,]", "Point[]")]
-    heap.compare("dumpheap", "dumpheap -stat -type Postmortem", f"dumpheap -mt {sample_type}",
+    heap.compare("dumpheap", "dumpheap -stat",
+                 "dumpheap -stat -type Postmortem", f"dumpheap -mt {sample_type}",
                  "dumpheap -min 1000", "dumpheap -strings -stat -min 46 -max 46",
                  "dumpheap -gen loh", "dumpheap -live -type Postmortem+Node -stat",
                  f"objsize {sample}", f"dumpmt {sample_type}", "finalizequeue", "syncblk",
@@ -156,6 +157,7 @@ def test_all_that_is_rooted_is_live_also_where_dotnet_dump_misses_it(heap):
     assert live.items() >= {"Node": 1000, "OnStack": 1, "InThreadStatic": 1, "Dependent": 1,
                             "Handled": 50, "Finalizable": 5}.items()
     assert dead["Garbage"] >= 99 and dead["Garbage"] + live.get("Garbage", 0) == 100
+    assert heap.ours("dumpheap -stat -live") == heap.ours("dumpheap -stat -live -min 1")
 
     def roots(name):
         return heap.ours(f"gcroot {heap.find('Scenarios.Postmortem+' + name)[0]}")
