@@ -6,6 +6,8 @@
 #include "cli/counters/file_reader.h"
 #include "cli/diff/counter_diff.h"
 #include "cli/diff/heap_diff.h"
+#include "cli/dump/core.h"
+#include "cli/dump/examine.h"
 #include "cli/heap/heap_file.h"
 #include "cli/html/diff_page.h"
 #include "cli/trace/output_name.h"
@@ -25,6 +27,7 @@ enum {
     FORMAT,
     OUTPUT,
     NUMBER,
+    DAC,
     HEAP,
     PER_SECOND, /* from here on, only for traces */
     VIEW,
@@ -65,6 +68,7 @@ static const struct option_spec options[] = {
                 .max = INT32_MAX,
                 .fallback = 10,
                 .help = "How many functions or types to list each way: 10."},
+    [DAC] = DAC_OPTION,
     [INCLUSIVE] = {.names = {"--inclusive"}, .help = "Weigh a function with its callees."},
     [REDACT] = {.names = {"--redact"},
                 .help =
@@ -83,7 +87,7 @@ static enum diff_kind kind_of(const struct arguments *arguments)
         return DIFF_COUNTERS;
     if (arguments->options[HEAP].given)
         return arguments->options[HEAP].number ? DIFF_HEAPS : DIFF_TRACES;
-    if (heap_file_is_gcdump(a) || heap_file_is_gcdump(b) ||
+    if (heap_file_is_gcdump(a) || heap_file_is_gcdump(b) || core_is_file(a) || core_is_file(b) ||
         (heap_file_starts_with_walk(a) && heap_file_starts_with_walk(b)))
         return DIFF_HEAPS;
     return DIFF_TRACES;
@@ -118,6 +122,7 @@ static bool read_job(struct diff_job *job, enum diff_kind kind, const struct arg
     if (arguments->operands.count != SIDE_COUNT)
         return error_set(error, "name two traces: selftrace diff before.nettrace after.nettrace");
     memcpy(job->paths, arguments->operands.items, sizeof job->paths);
+    job->dac = arguments->options[DAC].text;
     job->rows = arguments->options[NUMBER].number;
     return true;
 }
@@ -286,9 +291,10 @@ const struct command command_diff = {
         "route:GLOB, or method:NAME for the stacks through any function with NAME in its name.\n"
         "LIMIT is growth, as in 10%, 50ms, 20MB or 100.\n"
         "\n"
-        "Of two heap snapshots, it names the leak and its holder. MEASURE is then heap, objects\n"
-        "or type:NAME. Of two files of counters, it compares means. MEASURE is then a part of a\n"
-        "counter's name, and MEASURE<LIMIT bounds a fall.\n",
+        "Of two heap snapshots or dumps, it names the leak and its holder. MEASURE is then heap,\n"
+        "objects or type:NAME. Of two files of counters, it compares means. MEASURE is then a "
+        "part\n"
+        "of a counter's name, and MEASURE<LIMIT bounds a fall.\n",
     .examples =
         "selftrace diff before.nettrace after.nettrace\n"
         "selftrace diff main/ branch/ --fail-on 'cpu>10%' --fail-on 'method:Cart.Total>50ms'\n"

@@ -3,6 +3,8 @@
 #include "cli/base/command.h"
 #include "cli/base/output_path.h"
 #include "cli/base/text.h"
+#include "cli/dump/examine.h"
+#include "cli/dump/graph.h"
 #include "cli/heap/capture.h"
 #include "cli/heap/gcdump.h"
 #include "cli/heap/heap_file.h"
@@ -149,6 +151,7 @@ enum {
     REPORT_PATHS,
     REPORT_FORMAT,
     REPORT_KIND,
+    REPORT_DAC,
 };
 
 static const char *const orders[] = {"retained", "bytes", "count", NULL};
@@ -185,6 +188,7 @@ static const struct option_spec report_options[] = {
                      OPTION_CHOICE,
                      .choices = report_kinds,
                      .help = "As in dotnet-gcdump, there is one."},
+    [REPORT_DAC] = DAC_OPTION,
 };
 
 static bool print_report(struct job *job)
@@ -221,10 +225,10 @@ static int run_report(const struct arguments *arguments)
         return command_fail(EXIT_CODE_USAGE, "gcdump report: name one snapshot, or choose a "
                                              "process with one of -p, -n and --diagnostic-port");
     struct job job = job_for(arguments);
-    bool ok =
-        arguments->operands.count > 0
-            ? heap_file_load(&job.graph, arguments->operands.items[0], &job.warnings, &job.error)
-            : runtime_from_flags(&job.runtime, arguments, &job.error) && capture(&job);
+    bool ok = arguments->operands.count > 0
+                  ? dump_graph_load(&job.graph, arguments->operands.items[0],
+                                    arguments->options[REPORT_DAC].text, &job.warnings, &job.error)
+                  : runtime_from_flags(&job.runtime, arguments, &job.error) && capture(&job);
     return job_end(&job, ok && print_report(&job));
 }
 

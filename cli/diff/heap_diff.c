@@ -4,7 +4,7 @@
 
 #include "cli/base/text.h"
 #include "cli/diff/heap_growth.h"
-#include "cli/heap/heap_file.h"
+#include "cli/dump/graph.h"
 #include "cli/heap/report.h"
 #include "lib/base/bytes.h"
 
@@ -175,7 +175,7 @@ bool heap_diff(struct sheet *sheet, struct diff_job *job, struct error *error)
     bool ok = true;
     for (size_t side = 0; ok && side < SIDE_COUNT; side++) {
         SCOPED(heap_graph) graph = {0};
-        ok = heap_file_load(&graph, job->paths[side], &job->warnings, error) &&
+        ok = dump_graph_load(&graph, job->paths[side], job->dac, &job->warnings, error) &&
              heap_census_take(&sides[side], &graph, side == SIDE_B, error);
     }
     ok = ok && heap_diff_put(sheet, job, sides, error);

@@ -7,7 +7,8 @@
 /* Fill in the first group, and zero the rest. */
 struct diff_job {
     const char *paths[SIDE_COUNT];
-    size_t rows; /* in each list */
+    const char *dac; /* for dumps, or NULL */
+    size_t rows;     /* in each list */
     VEC(struct rule) rules;
 
     VEC(struct gate) gates;

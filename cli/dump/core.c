@@ -208,6 +208,14 @@ bool core_parse(struct core *core, struct cursor bytes, struct error *error)
     return find_runtime(core, error);
 }
 
+bool core_is_file(const char *path)
+{
+    Elf64_Ehdr header = {0};
+    file_read_start(path, &header, sizeof header);
+    return memcmp(header.e_ident, "MDMP", 4) == 0 ||
+           (memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE);
+}
+
 bool core_open(struct core *core, const char *path, struct error *error)
 {
     *core = (struct core){0};

@@ -20,6 +20,8 @@ struct core {
     struct dump_range runtime_image;
 };
 
+/* Whether it starts as a dump does, of any system. It reads nothing of a pipe. */
+bool core_is_file(const char *path);
 /* Release `core` either way. */
 bool core_open(struct core *core, const char *path, struct error *error);
 /* For a core of all zeros. It keeps `bytes`. */

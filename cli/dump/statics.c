@@ -44,7 +44,9 @@ static void name_statics_of(struct dump_process *process, uint64_t type, struct 
         struct dac_field field = {.element = member.element,
                                   .offset = member.offset,
                                   .is_thread_static = member.is_thread_static};
-        uint64_t address = member.is_static ? dump_static_address(process, type, &field) : 0;
+        bool is_reference = member.is_static && (member.element == CLR_ELEMENT_CLASS ||
+                                                 member.element == CLR_ELEMENT_STRUCTURE);
+        uint64_t address = is_reference ? dump_static_address(process, type, &field) : 0;
         if (!address || map_find_u64(names, address))
             continue;
         struct buf name = {0};

@@ -5,8 +5,8 @@
 #include "cli/heap/graph.h"
 
 #define HEAP_FILE_HELP                                                                             \
-    "SNAPSHOT is a .gcdump from any tool, or a nettrace file, chunk or folder of chunks that\n"    \
-    "holds a heap walk.\n"
+    "SNAPSHOT is a .gcdump from any tool, a dump, or a nettrace file, chunk or folder of chunks\n" \
+    "that holds a heap walk.\n"
 
 /* `graph` is empty. Release it either way. The error names the file. */
 bool heap_file_load(struct heap_graph *graph, const char *path, struct warnings *warnings,

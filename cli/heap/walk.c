@@ -106,27 +106,32 @@ static void take_dependent(struct heap_walk *walk, struct cursor *in)
     VEC_PUSH(&walk->dependents, dependent);
 }
 
-static void take_node(struct heap_walk *walk, struct cursor *in)
+bool heap_walk_add_object(struct heap_walk *walk, uint64_t address, uint64_t type_id, uint64_t size,
+                          uint64_t edges)
 {
     struct heap_graph *graph = walk->graph;
-    struct bulk_node_fields told = decode_next_bulk_node(in, walk->header.pointer_size);
-    uint64_t address = told.Address, size = told.Size, edges = told.EdgeCount;
-    const struct map_entry *type = type_of(walk, told.TypeID);
+    const struct map_entry *type = type_of(walk, type_id);
     struct heap_node node = {(uint32_t)map_index(&walk->types, type),
                              (uint32_t)MIN(size, HEAP_MAX_NODE_BYTES),
                              (uint32_t)walk->targets_promised};
     struct walk_excess excess = {(uint32_t)graph->nodes.count, size - node.size};
     if (edges > HEAP_MAX_EDGES - walk->targets_promised || graph->nodes.count == HEAP_MAX_NODES ||
-        excess.bytes > MAX_EXCESS_BYTES - walk->excess_bytes) {
-        cursor_fail(in);
-        return;
-    }
+        excess.bytes > MAX_EXCESS_BYTES - walk->excess_bytes)
+        return false;
     walk->targets_promised += edges;
     walk->excess_bytes += excess.bytes;
     if (excess.bytes > 0)
         VEC_PUSH(&walk->excesses, excess);
     VEC_PUSH(&graph->nodes, node);
     VEC_PUSH(&graph->addresses, address);
+    return true;
+}
+
+static void take_node(struct heap_walk *walk, struct cursor *in)
+{
+    struct bulk_node_fields told = decode_next_bulk_node(in, walk->header.pointer_size);
+    if (!heap_walk_add_object(walk, told.Address, told.TypeID, told.Size, told.EdgeCount))
+        cursor_fail(in);
 }
 
 static void take_edge(struct heap_walk *walk, struct cursor *in)
@@ -211,6 +216,18 @@ static uint64_t memory_used(const struct heap_walk *walk)
            walk->dependents.count * sizeof(struct walk_dependent);
 }
 
+bool heap_walk_check_memory(const struct heap_walk *walk, struct error *error)
+{
+    if (memory_used(walk) <= walk->memory_limit)
+        return true;
+    error_set(error,
+              "the snapshot is incomplete: after %zu objects, this command had used the %s "
+              "that can be spared under its memory limit",
+              walk->graph->nodes.count, bytes_text(walk->memory_limit).text);
+    error->code = ENOMEM;
+    return false;
+}
+
 static bool on_event(void *context, const struct nettrace_event *event, struct error *error)
 {
     struct heap_walk *walk = context;
@@ -218,21 +235,13 @@ static bool on_event(void *context, const struct nettrace_event *event, struct e
     if (walk->begun && event->process_id != 0 && event->process_id != walk->graph->process_id)
         return true;
     dispatch(walk, event, &in);
-    if (in.failed) {
-        error_set(error,
-                  "the snapshot is incomplete: an event with the id %u is damaged, or the "
-                  "heap is beyond the limits",
-                  event->type->event_id);
-        error->code = EBADMSG;
-    } else if (memory_used(walk) > walk->memory_limit) {
-        error_set(error,
-                  "the snapshot is incomplete: after %zu objects, this command had used the %s "
-                  "that can be spared under its memory limit",
-                  walk->graph->nodes.count, bytes_text(walk->memory_limit).text);
-        error->code = ENOMEM;
-    } else {
-        return true;
-    }
+    if (!in.failed)
+        return heap_walk_check_memory(walk, error);
+    error_set(error,
+              "the snapshot is incomplete: an event with the id %u is damaged, or the "
+              "heap is beyond the limits",
+              event->type->event_id);
+    error->code = EBADMSG;
     return false;
 }
 

@@ -62,6 +62,11 @@ extern const struct nettrace_callbacks heap_walk_callbacks;
 
 /* Whether only a heap walk has such events. */
 bool heap_walk_has_event(const struct nettrace_event *event);
+/* For a walk without events. Its `edges` targets are to be queued too. False beyond the limits. */
+bool heap_walk_add_object(struct heap_walk *walk, uint64_t address, uint64_t type_id, uint64_t size,
+                          uint64_t edges);
+/* Fails with ENOMEM beyond `memory_limit`. */
+bool heap_walk_check_memory(const struct heap_walk *walk, struct error *error);
 /*
  * Completes the graph. Fails with ENOENT where the stream held no walk, and says "incomplete" where
  * any part of it is missing.
