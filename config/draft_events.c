@@ -32,6 +32,8 @@ static bool add_profile(struct draft *draft, struct span name, struct settings *
         settings->cpu_sampling |= builtin->sampler != PROFILE_NO_SAMPLER;
         settings->thread_time |= builtin->sampler == PROFILE_THREAD_TIME;
         settings->requests |= builtin->has_requests;
+        settings->live_heap |= builtin->has_live_heap;
+        settings->native_memory |= builtin->has_native_memory;
         return builtin->is_always_on ? providers_add_always_on(settings, error)
                                      : providers_add(settings, span_of(builtin->providers), error);
     }

@@ -5,6 +5,8 @@
 
 #define ALWAYS_ON_PROFILE "always-on"
 #define REQUESTS_PROFILE "requests"
+#define LIVE_HEAP_PROFILE "live-heap"
+#define NATIVE_MEMORY_PROFILE "native-memory"
 /*
  * Those of dotnet-common but the binder's, 0x4. The loader's tell of each assembly too, and do not
  * leave the program with an AsyncLocal that every thread and await then has to carry.
@@ -27,6 +29,8 @@ struct profile {
     } sampler;
     bool is_always_on;
     bool has_requests;
+    bool has_live_heap;
+    bool has_native_memory;
     bool may_be_shadowed; /* it is newer than some users' own profiles of its name */
 };
 

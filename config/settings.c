@@ -69,6 +69,8 @@ bool settings_add_events(struct settings *settings, const struct settings *more,
     perf_events_print(more, &perf_events);
     settings->cpu_sampling |= more->cpu_sampling;
     settings->thread_time |= more->thread_time;
+    settings->live_heap |= more->live_heap;
+    settings->native_memory |= more->native_memory;
     bool ok =
         (!more->always_on || providers_add_always_on(settings, error)) &&
         providers_add(settings, span_of(buf_text(&providers)), error) &&
@@ -80,7 +82,7 @@ bool settings_add_events(struct settings *settings, const struct settings *more,
     return ok;
 }
 
-static const char *profiles_text(const struct settings *settings)
+static const char *samplers_text(const struct settings *settings)
 {
     if (settings->requests)
         return settings->thread_time ? REQUESTS_PROFILE ", thread-time" : REQUESTS_PROFILE;
@@ -89,13 +91,22 @@ static const char *profiles_text(const struct settings *settings)
     return settings->thread_time ? "thread-time" : settings->cpu_sampling ? "cpu-sampling" : "";
 }
 
-/* Every profile but always-on, requests and the samplers, and clrevents, appear as the providers
- * that they come to. */
+static void print_profiles(const struct settings *settings, struct buf *out)
+{
+    const char *const names[] = {samplers_text(settings),
+                                 settings->live_heap ? LIVE_HEAP_PROFILE : "",
+                                 settings->native_memory ? NATIVE_MEMORY_PROFILE : ""};
+    size_t start = out->size;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        buf_printf(out, "%s%s", names[i][0] && out->size > start ? ", " : "", names[i]);
+}
+
+/* The other profiles, and clrevents, appear as the providers that they come to. */
 static void print_value(const struct setting *setting, const struct settings *settings,
                         struct buf *out)
 {
     if (setting->kind == SETTING_PROFILES) {
-        buf_put_text(out, profiles_text(settings));
+        print_profiles(settings, out);
     } else if (setting->kind == SETTING_PERF_EVENTS) {
         perf_events_print(settings, out);
     } else if (setting->kind == SETTING_PROVIDERS) {

@@ -94,7 +94,9 @@ struct settings {
     /* Where dotnet-trace would sample wall time: no events were named. */
     bool replaces_runtime_sampler;
     bool always_on;
-    bool requests;              /* implies always_on */
+    bool requests; /* implies always_on */
+    bool live_heap;
+    bool native_memory;
     uint64_t budgeted_keywords; /* of the runtime's provider, which only always-on asks for */
     VEC(struct perf_event_setting) perf_events;
     VEC(struct provider) runtime_providers;
@@ -102,8 +104,8 @@ struct settings {
 
 static inline bool settings_name_events(const struct settings *settings)
 {
-    return settings->cpu_sampling || settings->runtime_providers.count > 0 ||
-           settings->perf_events.count > 0;
+    return settings->cpu_sampling || settings->live_heap || settings->native_memory ||
+           settings->runtime_providers.count > 0 || settings->perf_events.count > 0;
 }
 
 /* Told of each mistake that a host survives, such as an unknown key. */

@@ -8,6 +8,7 @@ enum sample_kind {
     SAMPLE_CPU,
     SAMPLE_THREAD_STATE, /* `time` is when it begins; only a blocked thread has frames */
     SAMPLE_PERF,
+    SAMPLE_NATIVE_ALLOCATION, /* `count` is in bytes, and `what` is its TypeName */
 };
 
 struct sample {

@@ -5,6 +5,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/utf16.h"
+#include "lib/events/live_fields.h"
 #include "lib/events/place_fields.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/universal_events.h"
@@ -44,6 +45,10 @@ static const struct definition definitions[OWN_TYPE_COUNT] = {
                             .keywords = 0x30},
     [OWN_PLACE] = SELFTRACE_DEFINITION(PLACE, "Place"),
     [OWN_PDB] = SELFTRACE_DEFINITION(PDB, "Pdb"),
+    [OWN_LIVE_READING] = SELFTRACE_DEFINITION(LIVE_READING, "LiveReading"),
+    [OWN_LIVE_SITE] = SELFTRACE_DEFINITION(LIVE_SITE, "LiveSite"),
+    [OWN_LIVE_BLOCK] = SELFTRACE_DEFINITION(LIVE_BLOCK, "LiveBlock"),
+    [OWN_NATIVE_ALLOCATION] = SELFTRACE_DEFINITION(NATIVE_ALLOCATION, "NativeAllocation"),
 };
 
 void chunk_release(struct chunk *chunk)

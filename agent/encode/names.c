@@ -320,6 +320,15 @@ uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct 
     return write_addresses(names, chunk, ids);
 }
 
+uint64_t names_write_frame(struct names *names, struct chunk *chunk, struct code_frame frame)
+{
+    const uint64_t unknown = SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_UNKNOWN_CODE);
+    if (write_frame(names, chunk, frame))
+        return frame.function + frame.distance;
+    write_name(names, chunk, unknown);
+    return unknown;
+}
+
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker)
 {
     uint64_t id = SELFTRACE_MARKER_ADDRESS(marker);

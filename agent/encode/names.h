@@ -43,7 +43,9 @@ uint32_t names_write_stack(struct names *names, struct chunk *chunk, const uint6
                            uint32_t count, struct stack_origin origin);
 /* The same for functions that were identified earlier. It leaves `ids` alone. */
 uint32_t names_write_ids(struct names *names, struct chunk *chunk, const struct function_ids *ids);
-/* The same for a stack of one marker. */
+/* Writes the names that one such frame lacks, and returns the address that stands for it. */
+uint64_t names_write_frame(struct names *names, struct chunk *chunk, struct code_frame frame);
+/* As names_write_stack, for a stack of one marker. */
 uint32_t names_write_marker(struct names *names, struct chunk *chunk, unsigned marker);
 /* As "[truncated]"; NULL for the id of anything but a marker. */
 const char *names_of_marker(uint64_t id);

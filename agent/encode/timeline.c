@@ -222,17 +222,26 @@ static void prepare_for_late(const struct timeline *timeline, struct chunk *chun
 }
 
 /* `thread` may be NULL, here and below. */
-static void write_perf(struct timeline *timeline, struct chunk *chunk, struct names *names,
-                       struct timeline_thread *thread, const struct sample *sample)
+static void write_counted(struct timeline *timeline, struct chunk *chunk, struct names *names,
+                          struct timeline_thread *thread, const struct sample *sample)
 {
     uint32_t stack = write_stack(chunk, names, sample);
     if (timeline->has_states && thread)
         thread_state_see_sample(&thread->state, writer_of(timeline, chunk, names), stack);
     prepare_for_late(timeline, chunk, names, sample);
+    context_write(sample->context, chunk, names,
+                  (struct context_subject){sample->thread_id, sample->time, sample->time,
+                                           sample->frame_count});
+    bool is_perf = sample->kind == SAMPLE_PERF;
+    if (!is_perf)
+        buf_put_u64(&chunk->payload, sample->count);
     chunk_put_utf16(chunk, sample->what);
-    buf_put_u64(&chunk->payload, sample->count);
-    buf_put_u64(&chunk->payload, sample->address);
-    chunk_write_for_thread(chunk, OWN_PERF_SAMPLE, sample->time, sample->thread_id, stack);
+    if (is_perf) {
+        buf_put_u64(&chunk->payload, sample->count);
+        buf_put_u64(&chunk->payload, sample->address);
+    }
+    chunk_write_for_thread(chunk, is_perf ? OWN_PERF_SAMPLE : OWN_NATIVE_ALLOCATION, sample->time,
+                           sample->thread_id, stack);
 
     /* dotnet-trace would charge this event with the time that follows. */
     if (timeline->has_states && thread)
@@ -280,12 +289,12 @@ void timeline_write_sample(struct timeline *timeline, struct chunk *chunk, struc
                            const struct sample *sample)
 {
     struct timeline_thread *thread = see_thread(timeline, chunk, sample->thread_id);
-    if (thread)
+    if (thread && sample->kind != SAMPLE_NATIVE_ALLOCATION)
         set_label(chunk, thread, sample->label);
     if (sample->kind == SAMPLE_CPU)
         write_cpu(timeline, chunk, names, thread, sample);
-    else if (sample->kind == SAMPLE_PERF)
-        write_perf(timeline, chunk, names, thread, sample);
+    else if (sample->kind != SAMPLE_THREAD_STATE)
+        write_counted(timeline, chunk, names, thread, sample);
     else if (thread)
         thread_state_change(&thread->state, writer_of(timeline, chunk, names), sample);
 }

@@ -34,7 +34,8 @@ bool encoder_init(struct encoder *encoder, const struct output_options *options)
     encoder->journal.sampled_since_ns = -(int64_t)options->owed_cpu_ns;
     encoder->relay.sampling = settings->cpu_sampling;
     encoder->timeline.has_states = settings->thread_time;
-    encoder->timeline.keeps_stacks = settings->thread_time || settings->perf_events.count > 0;
+    encoder->timeline.keeps_stacks =
+        settings->thread_time || settings->native_memory || settings->perf_events.count > 0;
     encoder->program = strdup(options->program);
     encoder->sink = writer_thread_add_sink(options);
     return encoder->program && encoder->sink;
@@ -49,6 +50,8 @@ void encoder_release(struct encoder *encoder)
     timeline_release(&encoder->timeline);
     relay_release(&encoder->relay);
     journal_release(&encoder->journal);
+    for (size_t kind = 0; kind < LIVE_KINDS; kind++)
+        live_reading_release(&encoder->live[kind]);
     free(encoder->program);
 }
 
@@ -87,6 +90,15 @@ static void write_preamble(struct encoder *encoder, uint32_t sample_rate)
     journal_write_notes(&encoder->journal, chunk);
 }
 
+static void write_live_memory(struct encoder *encoder)
+{
+    const bool wanted[] = {[LIVE_MANAGED] = encoder->settings->live_heap,
+                           [LIVE_NATIVE] = encoder->settings->native_memory};
+    for (enum live_kind kind = 0; kind < LIVE_KINDS; kind++)
+        if (wanted[kind])
+            live_reading_write(&encoder->live[kind], kind, &encoder->chunk, &encoder->names);
+}
+
 static bool begin_chunk(struct encoder *encoder)
 {
     uint32_t sample_rate = encoder->settings->cpu_sampling ? encoder->settings->rate : 0;
@@ -98,6 +110,9 @@ static bool begin_chunk(struct encoder *encoder)
     names_forget(&encoder->names);
     write_preamble(encoder, sample_rate);
     timeline_begin_chunk(&encoder->timeline, &encoder->chunk, &encoder->names);
+    size_t size = nettrace_writer_size(encoder->chunk.writer);
+    write_live_memory(encoder);
+    encoder->live_size = nettrace_writer_size(encoder->chunk.writer) - size;
     return true;
 }
 
@@ -168,7 +183,9 @@ static bool rotation_is_due(const struct encoder *encoder)
 {
     /* With this part, and another like it, so that a chunk ends under its limit and not over. */
     uint64_t encoded = encoder->sent_size + 2 * encoder->bytes->size;
-    return encoded * encoder->sink->ratio / SINK_RATIO_ONE >= encoder->size_limit ||
+    /* Or small chunks would do nothing but repeat what is alive. */
+    bool has_news = encoder->sent_size + encoder->bytes->size >= 2 * encoder->live_size;
+    return (has_news && encoded * encoder->sink->ratio / SINK_RATIO_ONE >= encoder->size_limit) ||
            encoder->chunk.time - encoder->began_at >= encoder->duration_limit ||
            encoder->sink->crowded_sequence == encoder->chunk.sequence;
 }
@@ -228,6 +245,7 @@ void encoder_flush(struct encoder *encoder, uint64_t time)
         return;
     timeline_advance(&encoder->timeline, &encoder->chunk, &encoder->names, time);
     timeline_flush(&encoder->timeline, &encoder->chunk, &encoder->names);
+    write_live_memory(encoder);
     write_counts(encoder);
     send_or_rotate(encoder, true);
 }
@@ -239,6 +257,7 @@ static bool wind_up(struct encoder *encoder, uint64_t time)
         return false;
     timeline_advance(&encoder->timeline, &encoder->chunk, &encoder->names, time);
     timeline_end_chunk(&encoder->timeline, &encoder->chunk, &encoder->names);
+    write_live_memory(encoder);
     write_counts(encoder);
     return true;
 }

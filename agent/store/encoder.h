@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/encode/journal.h"
+#include "agent/encode/live_reading.h"
 #include "agent/store/relay.h"
 #include "agent/store/sink.h"
 
@@ -25,6 +26,8 @@ struct encoder {
     struct buf *bytes;  /* the open chunk's output */
     uint64_t began_at;  /* the chunk's time at its start */
     uint64_t sent_size; /* of the open chunk, before compression */
+    uint64_t live_size; /* of the reading of live memory that it begins with */
+    struct live_reading live[LIVE_KINDS];
     struct names names;
     struct timeline timeline;
     struct relay relay;

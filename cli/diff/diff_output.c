@@ -110,7 +110,10 @@ static void put_totals(struct sheet *sheet, const struct diff *diff)
         sheet_object(sheet, NULL);
         sheet_value(sheet, "measure", AS_TEXT(name));
         put_change(sheet, diff, measure, &change,
-                   sheet_format(sheet, "%s %s", name, verdicts[change.verdict]), false);
+                   sheet_format(sheet, "%s%s %s", name,
+                                diff->per_second && view_is_level(measure) ? " (at the end)" : "",
+                                verdicts[change.verdict]),
+                   false);
         sheet_end(sheet);
     }
     sheet_end(sheet);
@@ -239,7 +242,8 @@ char *diff_describe_gate(const struct diff *diff, const struct gate *gate,
     text_printf(&text, "%s: %s to %s%s, %s", gate->rule->text,
                 amount_text(diff, measure, "", gate->change.a).text,
                 amount_text(diff, measure, "", gate->change.b).text,
-                diff->per_second ? " a second" : "", percent_text(&gate->change).text);
+                diff->per_second && !view_is_level(measure) ? " a second" : "",
+                percent_text(&gate->change).text);
     if (gate->exceeded && !gate->failed)
         buf_put_text(&text, ", which is within noise");
     if (gate->culprit)

@@ -14,8 +14,9 @@ struct comparison compare_routes(const struct side *sides, enum view view)
             const char *name = map_key(&side->routes, entry);
             struct amounts *amounts =
                 comparison_add(&comparison, index, name, strlen(name), NULL)->figures;
-            amounts->weight[index] = side->scale * sums->weight[view];
-            amounts->squares[index] = side->scale * side->scale * sums->squares.of[view];
+            double scale = view_infos[view].is_level ? 1 : side->scale;
+            amounts->weight[index] = scale * sums->weight[view];
+            amounts->squares[index] = scale * scale * sums->squares.of[view];
         }
     }
     comparison.sigmas = noise_sigmas_for(comparison.series.count);

@@ -52,8 +52,9 @@ static void on_sample(void *context, const struct model_sample *sample)
     double square = (double)sample->weight * (double)size;
     side->squares.items[sample->stack].of[sample->view] += square;
     route->squares.of[sample->view] += square;
-    if (sample->view == VIEW_ALLOC && sample->event &&
-        sample->event->kind->id == ALLOCATION_SAMPLED_EVENT)
+    if (view_is_level(sample->view) || sample->view == VIEW_NATIVE_ALLOC ||
+        (sample->view == VIEW_ALLOC && sample->event &&
+         sample->event->kind->id == ALLOCATION_SAMPLED_EVENT))
         side->random.of[sample->view] += square;
     if (is_agents_cpu(sample) && sample->thread_id == 0)
         side->unseen_ns += (double)sample->weight;
@@ -162,9 +163,10 @@ bool side_has(const struct side *side, size_t measure)
 struct amounts side_stack(const struct side *side, size_t index, size_t stack, enum view view)
 {
     struct amounts amounts = {0};
-    amounts.weight[index] = side->scale * (double)side->model.stacks.weights.items[stack].of[view];
+    double scale = side_scale(side, view);
+    amounts.weight[index] = scale * (double)side->model.stacks.weights.items[stack].of[view];
     if (stack < side->squares.count)
-        amounts.squares[index] = side->scale * side->scale * side->squares.items[stack].of[view];
+        amounts.squares[index] = scale * scale * side->squares.items[stack].of[view];
     return amounts;
 }
 
@@ -196,8 +198,9 @@ void side_total(const struct side *side, size_t index, size_t measure, struct to
         weight = (double)model_total(&side->model, (enum view)measure);
         variance = variance_of_total(side, (enum view)measure);
     }
-    totals->weight[index] = side->scale * weight;
-    totals->variance[index] = side->scale * side->scale * variance;
+    double scale = side_scale(side, measure);
+    totals->weight[index] = scale * weight;
+    totals->variance[index] = scale * scale * variance;
     totals->unseen[index] = measure == VIEW_CPU ? side->scale * side->unseen_ns : 0;
 }
 

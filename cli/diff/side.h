@@ -43,6 +43,12 @@ unsigned side_detail(const struct side *side);
 bool side_can_select(const struct side *side, size_t measure);
 /* Whether the measure was recorded, even if nothing happened. */
 bool side_has(const struct side *side, size_t measure);
+/* What is alive is no rate, and stays as it is. */
+static inline double side_scale(const struct side *side, size_t measure)
+{
+    return view_is_level(measure) ? 1 : side->scale;
+}
+
 /* These two give scaled weights in the model's units, and put them at `index`. */
 struct amounts side_stack(const struct side *side, size_t index, size_t stack, enum view view);
 void side_total(const struct side *side, size_t index, size_t measure, struct totals *totals);

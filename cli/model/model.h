@@ -80,6 +80,13 @@ struct sample_context {
     bool is_unknown;      /* it has no route because the agent could not read one */
 };
 
+/* Of a sampled block in a live view. */
+struct block_life {
+    const char *type_name; /* empty for the user's native memory; valid during the call */
+    int64_t born_ns;       /* may lie before the trace's start */
+    int64_t until_ns;      /* only for `history`: the first reading that lacks it, or INT64_MAX */
+};
+
 /* One weight that is added to one stack. Together they make exactly the model's weights. */
 struct model_sample {
     enum view view;
@@ -93,6 +100,7 @@ struct model_sample {
     bool
         is_estimate; /* of exceptions that were skipped; `event` has the payload of one like them */
     struct sample_context context;
+    struct block_life life;
     uint64_t lock; /* for contention, from its Start event; 0 where the runtime does not tell */
     uint64_t lock_owner; /* a thread's id */
     const struct model_event
@@ -107,6 +115,11 @@ struct model_sample {
 struct model_observer {
     void (*event)(void *context, const struct model_event *event);
     void (*sample)(void *context, const struct model_sample *sample);
+    /*
+     * How live views came to be what they are, from the start whatever --from says: each sample was
+     * in its view from `time_ns` to before `life.until_ns`. One block may be many in a row.
+     */
+    void (*history)(void *context, const struct model_sample *sample);
     void (*run_ended)(void *context);
     void (*loaded)(void *context); /* the model is complete */
     void *context;

@@ -158,6 +158,8 @@ static inline void weigh(struct run_loader *self, struct process_loader *loader,
         loader->process->has_rundown = strstr(event->type->provider, "Rundown") != NULL;
     if (role == ROLE_THREAD_LABELS)
         labels_take(&loader->labels, &self->pass.options->selection, event);
+    if (role == ROLE_LIVE)
+        live_take(loader, event);
     if (role == ROLE_THROWN)
         skipped_see_count(loader, event);
     if (role != ROLE_NONE && samples_want(loader, role))
@@ -249,8 +251,10 @@ static bool read_again(struct run_loader *self, const struct trace_run *run, str
         warnings_add(&self->pass.model->warnings,
                      "%s: part of the run was deleted while it was read", run->files[0].path);
     VEC_FOREACH (loader, &self->processes) {
-        if ((*loader)->selected)
-            samples_end_chunk(*loader, true);
+        if (!(*loader)->selected)
+            continue;
+        samples_end_chunk(*loader, true);
+        live_end_pass(*loader);
     }
     for (const struct model_observer *each = self->pass.options->observer; each;
          each = each->next) {
@@ -287,6 +291,7 @@ static void select_processes(struct run_loader *self, const struct trace_run *ru
             gaps = 0;
         }
         samples_end_chunk(loader, true);
+        live_end_pass(loader);
         lock_owners_index(&loader->own.lock_owners);
         owners_take_process(self->pass.model, &loader->own, &loader->symbols);
         process_loader_finish(loader);

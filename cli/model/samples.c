@@ -163,6 +163,16 @@ static void take_allocation_sample(struct process_loader *loader,
             round_saturating(size / -expm1(-size / BYTES_PER_ALLOCATION_SAMPLE)));
 }
 
+static void take_native_allocation(struct process_loader *loader,
+                                   const struct nettrace_event *event, struct weighing *weighing)
+{
+    struct native_allocation_fields told = decode_native_allocation(event);
+    const char *whose = event_text_in(&loader->samples.text, told.TypeName);
+    if (whose[0])
+        weighing->leaf = weight_sums_leaf(&loader->sums, whose);
+    add(loader, weighing, VIEW_NATIVE_ALLOC, told.Bytes);
+}
+
 static void take_exception(struct process_loader *loader, const struct nettrace_event *event,
                            struct weighing *weighing)
 {
@@ -225,6 +235,7 @@ static const struct weigher {
     [ROLE_PERF_SAMPLE] = {take_perf_sample, .has_labels = true},
     [ROLE_ALLOCATION_TICK] = {take_allocation_tick},
     [ROLE_ALLOCATION_SAMPLE] = {take_allocation_sample},
+    [ROLE_NATIVE_ALLOCATION] = {take_native_allocation},
     [ROLE_EXCEPTION] = {take_exception},
     [ROLE_CONTENTION_START] = {take_contention_start},
     [ROLE_CONTENTION_STOP] = {take_contention_stop},
@@ -297,5 +308,6 @@ void samples_release(struct samples *samples)
     map_release(&samples->threads);
     VEC_RELEASE(&samples->spans);
     skipped_release(&samples->skipped);
+    live_release(&samples->live);
     buf_release(&samples->text);
 }

@@ -1,6 +1,7 @@
 /* What each of a process's events weighs, in which view. */
 #pragma once
 
+#include "cli/model/live.h"
 #include "cli/model/skipped.h"
 
 /* What a thread has begun, and a later event will end. */
@@ -21,6 +22,7 @@ struct samples {
     bool has_allocation_samples;
     bool weighed_ticks;
     struct skipped skipped;
+    struct live_memory live;
     struct buf text;
 };
 

@@ -13,6 +13,12 @@
     ROW(WALL, "wall", NANOSECONDS, "thread time, running or waiting", "--profile thread-time",     \
         .has_spans = true)                                                                         \
     ROW(ALLOC, "alloc", BYTES, "allocations", "--profile alloc", .is_raised = true)                \
+    ROW(LIVE, "live", BYTES, "live managed objects", "--profile live-heap", .is_raised = true,     \
+        .is_level = true)                                                                          \
+    ROW(NATIVE_ALLOC, "native-alloc", BYTES, "native allocations", "--profile native-memory",      \
+        .is_raised = true)                                                                         \
+    ROW(NATIVE_LIVE, "native-live", BYTES, "live native memory", "--profile native-memory",        \
+        .is_raised = true, .is_level = true)                                                       \
     ROW(EXCEPTIONS, "exceptions", COUNT, "exceptions", "--profile exceptions", .is_raised = true,  \
         .is_whole = true)                                                                          \
     ROW(CONTENTION, "contention", NANOSECONDS, "waiting for locks", "--profile contention",        \
@@ -55,11 +61,17 @@ struct view_info {
     bool is_raised; /* by the runtime's events: their stacks end in its code, and have no labels */
     bool has_spans; /* a sample lasts as long as it weighs */
     bool is_whole;  /* every event is recorded, so a weight has no noise unless it is an estimate */
+    bool is_level;  /* it is what there was at the end of the selected time, and so has no rate */
 };
 
 /* As --view takes them, ended by NULL. */
 extern const char *const view_names[VIEW_COUNT + 1];
 extern const struct view_info view_infos[VIEW_COUNT];
+
+static inline bool view_is_level(size_t measure)
+{
+    return measure < VIEW_COUNT && view_infos[measure].is_level;
+}
 
 /* A weight as outputs give it: microseconds for time, otherwise as it is. */
 uint64_t view_output_weight(enum view view, uint64_t weight);

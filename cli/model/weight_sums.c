@@ -166,6 +166,19 @@ static void settle(struct process_loader *loader, struct shape shape, struct mod
     settle(loader, shape, sample);
 }
 
+static void tell_history(struct process_loader *loader, const struct shape *shape,
+                         struct model_sample *sample)
+{
+    sample->view = (enum view)shape->view;
+    for (const struct model_observer *each = loader->pass->options->observer; each;
+         each = each->next) {
+        if (!each->history)
+            continue;
+        sample->stack = final_stack(loader, shape);
+        each->history(each->context, sample);
+    }
+}
+
 /* False if nothing is left. */
 static bool cut_to_selection(const struct selection *selection, bool is_span, int64_t *time,
                              uint64_t *weight)
@@ -217,8 +230,11 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
 {
     const struct run_pass *pass = loader->pass;
     const struct selection *selection = &pass->options->selection;
-    bool windowed = selection->from_ns > 0 || selection->to_ns > 0;
+    bool is_level = view_infos[weighing->view].is_level;
+    bool windowed = !is_level && (selection->from_ns > 0 || selection->to_ns > 0);
     int64_t time = windowed || pass->second ? run_pass_time(pass, weighing->timestamp) : 0;
+    if (is_level && !weighing->is_history && selection->from_ns > 0)
+        time = MAX(time, (int64_t)selection->from_ns);
     uint64_t weight = weighing->weight;
     struct request_tag request = weighing->request;
     if (weighing->is_estimate) /* it stands for other requests of that route */
@@ -230,7 +246,8 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
         (windowed && !cut_to_selection(selection, weighing->is_span, &time, &weight)) ||
         (selection->thread && !process_loader_selects_thread(loader, weighing->thread_id)) ||
         (selection->label && !labels_are_selected(&loader->labels, weighing->labels)) ||
-        !is_of_selected_request(loader, &request, weighing->view, weight))
+        !is_of_selected_request(loader, &request, weighing->view,
+                                weighing->is_history ? 0 : weight))
         return;
 
     struct shape shape = {group_of(selection->split, weighing),
@@ -253,12 +270,16 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
         .state = weighing->state,
         .is_estimate = weighing->is_estimate,
         .context = contexts_describe(&loader->contexts, &request, &texts),
+        .life = weighing->life,
         .lock = weighing->lock,
         .lock_owner = weighing->lock_owner,
         .event = pass->event,
     };
     sample.context.labels = labels_text_of(&loader->labels, weighing->labels);
-    settle(loader, shape, &sample);
+    if (weighing->is_history)
+        tell_history(loader, &shape, &sample);
+    else
+        settle(loader, shape, &sample);
 }
 
 static void settle_sum(struct process_loader *loader, struct shape shape, uint64_t weight)

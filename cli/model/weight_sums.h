@@ -20,6 +20,8 @@ struct weighing {
     bool is_span; /* it starts at `timestamp`, lasts `weight`, and is cut to --from and --to */
     bool in_gc;
     bool is_estimate;
+    bool is_history; /* it is only for that call of an observer */
+    struct block_life life;
     struct request_tag request;
     uint64_t lock;
     uint64_t lock_owner;

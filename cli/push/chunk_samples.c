@@ -45,6 +45,8 @@ static void on_sample(void *context, const struct model_sample *sample)
     struct chunk_samples *chunk = context;
     struct placed_sample placed = {chunk->events,     sample->time_ns, sample->weight,
                                    sample->thread_id, sample->stack,   .view = sample->view};
+    if (view_infos[sample->view].is_level)
+        return;
     bool is_wait = sample->view == VIEW_WALL && sample->state != THREAD_RUNNING;
     if (is_wait ? end_of(&placed) <= (int64_t)chunk->wanted_from.from_ns
                 : placed.event < chunk->wanted_from.first_event)
@@ -52,6 +54,17 @@ static void on_sample(void *context, const struct model_sample *sample)
     placed_samples *list = is_wait ? &chunk->waits : &chunk->points;
     placed.labels = find_labels(chunk, sample_labels(chunk->labeller, sample, &chunk->told));
     VEC_PUSH(list, placed);
+}
+
+static void on_history(void *context, const struct model_sample *sample)
+{
+    struct chunk_samples *chunk = context;
+    if (sample->life.until_ns <= (int64_t)chunk->wanted_from.from_ns)
+        return;
+    uint32_t labels = find_labels(chunk, sample_labels(chunk->labeller, sample, &chunk->told));
+    VEC_PUSH(&chunk->live,
+             (struct placed_sample){0, sample->time_ns, sample->weight, sample->thread_id,
+                                    sample->stack, labels, sample->view, sample->life.until_ns});
 }
 
 static void on_event(void *context, const struct model_event *event)
@@ -82,8 +95,11 @@ bool chunk_samples_load(struct chunk_samples *chunk, const struct trace_file *fi
     *chunk = (struct chunk_samples){.wanted_from = from, .labeller = labeller};
     struct trace_run run = {.files = file, .file_count = 1};
     struct trace trace = {.path = file->path, .runs = {&run, 1, 1}};
-    struct model_observer observer = {
-        .event = on_event, .sample = on_sample, .context = chunk, .all_events = true};
+    struct model_observer observer = {.event = on_event,
+                                      .sample = on_sample,
+                                      .history = on_history,
+                                      .context = chunk,
+                                      .all_events = true};
     loading.observer = &observer;
     loading.with_lines = true;
     if (!model_load(&chunk->model, &trace, &loading, error))
@@ -156,6 +172,9 @@ void chunk_samples_sum(struct chunk_samples *chunk, struct period period)
         add_to_sum(chunk, point, point->weight);
     }
     sum_waits(chunk, period);
+    VEC_FOREACH (block, &chunk->live)
+        if (block->time_ns <= (int64_t)period.to_ns && (int64_t)period.to_ns < block->until_ns)
+            add_to_sum(chunk, block, block->weight);
     VEC_SORT(&chunk->sums, by_view_and_time);
     VEC_FOREACH (sum, &chunk->sums) {
         const char *labels =
@@ -220,6 +239,7 @@ void chunk_samples_release(struct chunk_samples *chunk)
     map_release(&chunk->sum_indexes);
     VEC_RELEASE(&chunk->points);
     VEC_RELEASE(&chunk->waits);
+    VEC_RELEASE(&chunk->live);
     VEC_RELEASE(&chunk->sums);
     VEC_RELEASE(&chunk->summed);
     buf_release(&chunk->told);

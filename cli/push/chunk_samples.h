@@ -25,6 +25,7 @@ struct placed_sample {
     uint32_t stack;
     uint32_t labels; /* an index in label_sets */
     enum view view;
+    int64_t until_ns; /* of live memory */
 };
 
 typedef VEC(struct placed_sample) placed_samples;
@@ -34,6 +35,7 @@ struct chunk_samples {
     struct map label_sets;
     placed_samples points; /* in the file's order */
     placed_samples waits;  /* by their start */
+    placed_samples live;   /* a period has what was alive at its end */
     size_t next_point;
     size_t next_wait; /* those before it are over */
 

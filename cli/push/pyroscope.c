@@ -40,9 +40,15 @@ static const struct {
     const char *metric;
     const char *type;
 } kinds[VIEW_COUNT] = {
-    [VIEW_CPU] = {"process_cpu", "cpu"},       [VIEW_WALL] = {"wall", "wall"},
-    [VIEW_ALLOC] = {"alloc", "alloc_size"},    [VIEW_EXCEPTIONS] = {"exception", "exception"},
+    [VIEW_CPU] = {"process_cpu", "cpu"},
+    [VIEW_WALL] = {"wall", "wall"},
+    [VIEW_ALLOC] = {"alloc", "alloc_size"},
+    [VIEW_EXCEPTIONS] = {"exception", "exception"},
     [VIEW_CONTENTION] = {"lock", "lock_time"},
+    [VIEW_LIVE] = {"heap", "inuse_space"},
+    /* It has none for native memory, so these two are named as by the clients for Go and Rust. */
+    [VIEW_NATIVE_LIVE] = {"memory", "inuse_space"},
+    [VIEW_NATIVE_ALLOC] = {"memory", "alloc_space"},
 };
 
 static bool is_plain_text(const char *text)

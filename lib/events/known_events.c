@@ -298,6 +298,10 @@ static const struct known_event selftrace[] = {
     {SELFTRACE_EVENT_PDB, "Pdb", NULL, ROLE_PDB},
     {SELFTRACE_EVENT_SOURCE_FILE, "SourceFile", NULL, ROLE_SOURCE_FILE},
     {SELFTRACE_EVENT_LINE, "Line", NULL, ROLE_LINE},
+    {SELFTRACE_EVENT_LIVE_READING, "LiveReading", NULL, ROLE_LIVE},
+    {SELFTRACE_EVENT_LIVE_SITE, "LiveSite", NULL, ROLE_LIVE},
+    {SELFTRACE_EVENT_LIVE_BLOCK, "LiveBlock", NULL, ROLE_LIVE},
+    {SELFTRACE_EVENT_NATIVE_ALLOCATION, "NativeAllocation", NULL, ROLE_NATIVE_ALLOCATION},
 };
 
 const struct known_provider known_providers[] = {

@@ -46,6 +46,8 @@ enum event_role {
     ROLE_PDB,
     ROLE_SOURCE_FILE,
     ROLE_LINE,
+    ROLE_LIVE,
+    ROLE_NATIVE_ALLOCATION,
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row may leave out its last */

@@ -31,7 +31,11 @@ enum selftrace_event_id {
     SELFTRACE_EVENT_LINE = 20,
     SELFTRACE_EVENT_REQUEST_WINDOW = 21,
     SELFTRACE_EVENT_ASSEMBLY = 23,
-    SELFTRACE_EVENT_LOCK_TYPE = 24, /* lock_fields.h has it */
+    SELFTRACE_EVENT_LOCK_TYPE = 24,    /* lock_fields.h has it */
+    SELFTRACE_EVENT_LIVE_READING = 25, /* live_fields.h has these four */
+    SELFTRACE_EVENT_LIVE_SITE = 26,
+    SELFTRACE_EVENT_LIVE_BLOCK = 27,
+    SELFTRACE_EVENT_NATIVE_ALLOCATION = 28,
 };
 
 /* Whose code an assembly is, the farthest from the user first. */
