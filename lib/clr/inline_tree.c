@@ -80,6 +80,36 @@ static int32_t find_call(struct clr_il_cache *cache, const struct clr_places *pl
                                                                                   : CLR_NO_IL;
 }
 
+/* The only method that was inlined into the statement at `il`, or 0. */
+static uint32_t find_only_inlined(const struct clr_places *places, int32_t il)
+{
+    int32_t end = INT32_MAX;
+    VEC_FOREACH (span, &places->standard)
+        end = span->il > il ? MIN(end, span->il) : end;
+    uint32_t found = 0;
+    for (uint32_t i = 1; i < places->inlined.count; i++) {
+        const struct clr_inlined *inlined = &places->inlined.items[i];
+        bool may_be = inlined->call == CLR_NO_IL || (inlined->call >= il && inlined->call < end);
+        if (inlined->caller != 0 || !may_be)
+            continue;
+        if (found != 0 || inlined->call == CLR_NO_IL)
+            return 0;
+        found = i;
+    }
+    return found;
+}
+
+static void mend_span(const struct clr_places *places, struct clr_span *span)
+{
+    if (span->inlined == CLR_SOME_INLINED) {
+        span->inlined = find_only_inlined(places, span->il);
+        span->il = span->inlined != 0 ? CLR_NO_IL : span->il;
+    } else if (span->inlined != 0 && (span->inlined >= places->inlined.count ||
+                                      !clr_inline_tree_holds(places, 0, span->inlined))) {
+        *span = (struct clr_span){span->begin, statement_at(places, span->begin), 0};
+    }
+}
+
 void clr_inline_tree_mend(struct clr_il_cache *cache, struct clr_places *places)
 {
     struct clr_inlined *all = places->inlined.items;
@@ -96,9 +126,7 @@ void clr_inline_tree_mend(struct clr_il_cache *cache, struct clr_places *places)
     for (uint32_t i = 1; i < count && lacks_calls; i++)
         if (all[i].caller != CLR_NO_CALLER)
             all[i].call = find_call(cache, places, names.items, i);
+    places->inlined.count = count;
     VEC_FOREACH (span, &places->spans)
-        if (span->inlined != 0 && (!has_room || !clr_inline_tree_holds(places, 0, span->inlined)))
-            *span = (struct clr_span){span->begin, statement_at(places, span->begin), 0};
-    if (!has_room)
-        places->inlined.count = 0;
+        mend_span(places, span);
 }

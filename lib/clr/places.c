@@ -221,8 +221,9 @@ static void add_span(struct clr_places *places, struct bits *bits, struct clr_sp
 }
 
 /*
- * The rich map has only statements. The standard one tells where other code interrupts them. A
- * statement can begin a block of the compiler's own, but no prolog or epilog.
+ * The rich map has only statements, and of an inlined method only those whose offset was kept. The
+ * standard one tells where other code interrupts them. A statement can begin a block of the
+ * compiler's own, but no prolog or epilog.
  */
 static void add_gaps(struct clr_places *places, struct bits *bits, size_t *next, uint32_t until)
 {
@@ -230,8 +231,8 @@ static void add_gaps(struct clr_places *places, struct bits *bits, size_t *next,
         struct clr_span span = places->standard.items[*next];
         if (span.begin > until || (span.begin == until && span.il < CLR_NO_IL))
             return;
-        if (span.il < 0)
-            add_span(places, bits, span);
+        span.inlined = span.il < 0 ? 0 : CLR_SOME_INLINED;
+        add_span(places, bits, span);
     }
 }
 

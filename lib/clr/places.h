@@ -6,6 +6,8 @@
 
 #define CLR_NO_IL (-1)
 #define CLR_NO_CALLER UINT32_MAX
+/* As `inlined`: one of those in the method's own statement at `il`. A mended tree has none. */
+#define CLR_SOME_INLINED UINT32_MAX
 
 /* It lasts until the next begins. A prolog, an epilog and the compiler's own code have no IL. */
 struct clr_span {

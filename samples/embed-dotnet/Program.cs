@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Embed;
 
 /// <summary>
@@ -28,10 +26,8 @@ internal static class Program
         }
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     private static long PriceCart() => Work(10_000_000) + 1;
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     private static long Search() => Work(20_000_000) + 2;
 
     private static long Work(int steps)

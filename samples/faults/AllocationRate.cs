@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // A new buffer for each message, where one from a pool would do.
@@ -11,6 +9,5 @@ static class AllocationRate
             ReadMessage();
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void ReadMessage() => Work.Latest = new byte[80_000];
 }

@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Every thread needs one lock, and holds it while it waits for a slow disk.
@@ -23,7 +21,6 @@ static class Contention
         }
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void PostEntry()
     {
         lock (Ledger)

@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Parse with a catch, where TryParse would do.
@@ -11,7 +9,6 @@ static class Exceptions
             Work.Latest = ReadQuantity(i % 3 == 0 ? "none" : "n/a");
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static int ReadQuantity(string text)
     {
         try

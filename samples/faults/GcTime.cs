@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Sessions live just long enough to be copied from one generation to the next.
@@ -14,7 +12,6 @@ static class GcTime
             RenewSessions(recent);
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void RenewSessions(Session[] recent)
     {
         for (int i = 0; i < recent.Length; i++)

@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // A line is built by copying it again for each word. The processor's cache sets how much is
@@ -12,7 +10,6 @@ static class Gen0Rate
             Work.Latest = JoinWords();
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static string JoinWords()
     {
         string line = "";

@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Each batch ends with a full collection that nothing needed.
@@ -14,7 +12,6 @@ static class Gen2Rate
         }
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void TidyUp()
     {
         GC.Collect();

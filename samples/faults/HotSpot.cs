@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // A quadratic search takes nearly all the CPU time.
@@ -13,7 +11,6 @@ static class HotSpot
             Work.Latest = CountDuplicates(orders);
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static int CountDuplicates(int[] orders)
     {
         int duplicates = 0;

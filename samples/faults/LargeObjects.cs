@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Each image gets a buffer on the large object heap, which only a full collection frees.
@@ -11,6 +9,5 @@ static class LargeObjects
             ResizeImage();
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void ResizeImage() => Work.Latest = new byte[1_000_000];
 }

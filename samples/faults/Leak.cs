@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // A cache that nothing ever leaves. The forced collections stand for hours of running.
@@ -17,6 +15,5 @@ static class Leak
         }
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static void RememberResponse() => Cache.Add(new byte[5_000]);
 }

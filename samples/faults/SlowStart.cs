@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // A static constructor and a service's constructor both work before the server listens.
@@ -11,7 +9,6 @@ static class SlowStart
 
         static TaxTables() => Rate = Compute();
 
-        [MethodImpl(MethodImplOptions.NoInlining)]
         static double Compute()
         {
             double rate = 0;

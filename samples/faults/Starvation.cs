@@ -1,5 +1,3 @@
-using System.Runtime.CompilerServices;
-
 namespace Faults;
 
 // Requests block the pool's threads on a task, where they should await it.
@@ -18,6 +16,5 @@ static class Starvation
         Task.WaitAll(requests);
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     static int GetPrice() => Price.Task.Result + 1;
 }

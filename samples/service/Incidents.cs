@@ -15,7 +15,6 @@ internal sealed class Incidents
     private readonly List<SessionEntry[]> sessions = [];
 
     // A CPU spike; under a CPU limit, throttling.
-    [MethodImpl(MethodImplOptions.NoInlining)]
     public static long RepriceCatalog(int rounds)
     {
         long price = 1;
@@ -27,7 +26,6 @@ internal sealed class Incidents
     }
 
     // A managed leak: sessions never expire.
-    [MethodImpl(MethodImplOptions.NoInlining)]
     public int RememberSessions(int megabytes)
     {
         lock (sessions)
@@ -43,7 +41,6 @@ internal sealed class Incidents
     }
 
     // A native leak: the buffer is never freed.
-    [MethodImpl(MethodImplOptions.NoInlining)]
     public static int RenderThumbnails(int megabytes)
     {
         nint pixels = Marshal.AllocHGlobal(megabytes * Megabyte);
@@ -55,7 +52,6 @@ internal sealed class Incidents
     }
 
     // A lock convoy: slow work is done while every other payment waits.
-    [MethodImpl(MethodImplOptions.NoInlining)]
     public string PostPayment()
     {
         lock (ledger)
@@ -64,7 +60,6 @@ internal sealed class Incidents
         }
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
     private static string WriteAuditLog()
     {
         Thread.Sleep(200);
@@ -72,7 +67,7 @@ internal sealed class Incidents
     }
 
     // Sync-over-async: a worker blocks on a task that needs another worker to finish.
-    [MethodImpl(MethodImplOptions.NoInlining)]
+    [MethodImpl(MethodImplOptions.NoInlining)] // into a dynamic method, where it would have no frame
     public static string QuoteShipping() => AskCarrierAsync().Result.ToUpperInvariant();
 
     private static async Task<string> AskCarrierAsync()

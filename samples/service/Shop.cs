@@ -15,7 +15,7 @@ internal sealed class Shop(int orderCount)
     private readonly Order[] orders = [.. Enumerable.Range(1, orderCount).Select(id => new Order(
         id, $"customer-{id % 97}", Products[id % Products.Length], id % 10, 5 + id % 40))];
 
-    [MethodImpl(MethodImplOptions.NoInlining)] // an inlined method has no frame in a profile
+    [MethodImpl(MethodImplOptions.NoInlining)] // into a dynamic method, where it would have no frame
     public Order[]? CopyRecentOrders() =>
         JsonSerializer.Deserialize<Order[]>(JsonSerializer.Serialize(orders[^PageSize..]));
 

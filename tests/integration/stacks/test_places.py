@@ -4,6 +4,7 @@ from itertools import dropwhile
 
 import pytest
 
+from attaching import attach
 from builds import Build, command_of, label
 from harness import REPO, Stacks
 from line_programs import line_of
@@ -121,3 +122,24 @@ def test_without_the_runtimes_data_an_inlined_method_is_the_line_that_calls_it(b
 def test_a_child_has_the_variable_only_as_the_user_set_it(box, own):
     lines = box.traced(box.dotnet("Launcher", "/usr/bin/env"), env={RICH: own}).stdout.split()
     assert [line for line in lines if RICH in line] == ([f"{RICH}={own}"] if own else [])
+
+
+def test_precompiled_code_has_lines(box):
+    box.traced([*command_of(box, Build(10, "ready_to_run")), "Places", "Tiered"],
+               "[trace]\nprofiles = thread-time, dotnet-common", {"DOTNET_TC_CallCounting": 0})
+    assert "Places.Run" not in box.selftrace("report", box.output, "jit", "--list").stdout
+    callers = below(box.folded(None, "--lines", "--view", "wall"), "Run").through("Tiered")
+    assert callers.share(at("Run", "// the call")) > 0.9
+    assert callers.through(at("Tiered", "Tiered's loop 3"))
+
+
+@pytest.mark.parametrize("rich", [None, 1])
+def test_an_attach_has_lines_and_with_the_variable_inlined_methods(box, rich):
+    host = box.start(box.dotnet("Places", "Events", "later"), {RICH: rich})
+    host.read_line()
+    collect = attach(box, "-p", host.pid)
+    host.wait()
+    collect.wait()
+    stacks = below(box.folded("run.nettrace", "--lines", "--view", "exceptions"), "Events")
+    frames = (at("Events", "calls Refuse"), at("Refuse", "// throws"))
+    assert set(stacks) == {frames if rich else frames[:1]}

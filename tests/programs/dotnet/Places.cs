@@ -5,7 +5,8 @@ namespace Scenarios;
 
 /// <summary>
 /// `Places Tiered|Replaced|Collectible` prints the seconds that five loops of one optimised method
-/// took, of which three were inlined. `Places Events` raises events in inlined methods.
+/// took, of which three were inlined. `Places Events` raises events in inlined methods, and
+/// with `later` does so when its input ends.
 /// </summary>
 internal static class Places
 {
@@ -27,6 +28,11 @@ internal static class Places
         }
         if (args[0] == "Events")
         {
+            if (args is [_, "later"])
+            {
+                Console.WriteLine("ready");
+                _ = Console.ReadLine();
+            }
             Events();
             return 0;
         }
