@@ -11,9 +11,10 @@ enum {
     MAX_READS = 20000, /* what is learned by then is kept, so the next sample gets further */
     STUDY_READS = 400,
     STUDY_CALLS = 100,       /* where each read is a system call */
-    STACK_NEEDED = 6 * 1024, /* 4 KB at a first sight of code */
+    STACK_NEEDED = 7 * 1024, /* 5 KB at a first sight of code */
     SMALLEST_PAGE = 4096,
-    WINDOW = 320,
+    WINDOW = 256,
+    WINDOWS = 4,
 };
 
 /* In less, no collection moves objects and lets others of their types take their places. */
@@ -31,38 +32,47 @@ struct reading {
     uint64_t thread;
     enum clr_chain_end end;
     /* Where each read is a system call, it brings the rest of the object too. */
-    uint64_t window_start;
-    size_t window_size;
-    uint8_t window[WINDOW];
+    uint32_t window_count;
+    struct window {
+        uint64_t start;
+        size_t size;
+        uint8_t bytes[WINDOW];
+    } windows[WINDOWS];
 };
+
+static bool read_heap(struct reading *reading, uint64_t address, void *to, size_t size)
+{
+    const struct context_source *source = reading->source;
+    if (reading->read_count++ == 0)
+        safe_reader_open(&reading->reader, source->tid,
+                         source->is_interrupted ? source->registers : NULL);
+    size_t whole = MIN(SMALLEST_PAGE - address % SMALLEST_PAGE, (size_t)WINDOW);
+    if (reading->reader.is_guarded || size > whole)
+        return safe_reader_read(&reading->reader, address, to, size);
+    struct window *window = &reading->windows[reading->window_count++ % WINDOWS];
+    window->start = address;
+    window->size = safe_reader_read(&reading->reader, address, window->bytes, whole) ? whole : 0;
+    memcpy(to, window->bytes, MIN(size, window->size));
+    return window->size > 0;
+}
 
 static bool read_own(void *context, uint64_t address, void *to, size_t size)
 {
     struct reading *reading = context;
     if (size == sizeof address && stack_piece_has_word(&reading->stack, address)) {
-        stack_copy(to, address, size);
+        uint64_t word = stack_word(address);
+        memcpy(to, &word, sizeof word);
         return true;
     }
-    uint64_t offset = address - reading->window_start;
-    if (offset >= reading->window_size || size > reading->window_size - offset) {
-        size_t whole = MIN(SMALLEST_PAGE - address % SMALLEST_PAGE, (size_t)WINDOW);
-        const struct context_source *source = reading->source;
-        if (reading->read_count == 0)
-            safe_reader_open(&reading->reader, source->tid,
-                             source->is_interrupted ? source->registers : NULL);
-        if (reading->read_count++ >= MAX_READS)
-            return false;
-        if (reading->reader.is_guarded || size > whole)
-            return safe_reader_read(&reading->reader, address, to, size);
-        bool is_read = safe_reader_read(&reading->reader, address, reading->window, whole);
-        reading->window_start = address;
-        reading->window_size = is_read ? whole : 0;
-        if (!is_read)
-            return false;
-        offset = 0;
+    for (uint32_t i = 0; i < MIN(reading->window_count, (uint32_t)WINDOWS); i++) {
+        const struct window *window = &reading->windows[i];
+        uint64_t offset = address - window->start;
+        if (offset < window->size && size <= window->size - offset) {
+            memcpy(to, window->bytes + offset, size);
+            return true;
+        }
     }
-    memcpy(to, reading->window + offset, size);
-    return true;
+    return reading->read_count < MAX_READS && read_heap(reading, address, to, size);
 }
 
 static void take_route(struct reading *reading, uint64_t request)
@@ -196,6 +206,7 @@ static bool take_all(struct reading *reading)
     const struct context_source *source = reading->source;
     struct clr_scene *scene = &reading->scene;
     reading->end = CLR_END_OPEN;
+    reading->window_count = 0;
     uint64_t began = clock_now();
     reading->thread = clr_thread_find(scene, (uint32_t)source->tid, false);
     bool is_still = reading->thread != 0 && clr_thread_holds_heap(scene, reading->thread);
@@ -216,8 +227,8 @@ static bool take_all(struct reading *reading)
         return false;
     }
     take_activity(reading);
-    reading->window_size = 0;
-    return reading->read_count <= MAX_READS &&
+    reading->window_count = 0; /* so that a collection that has begun since is seen */
+    return reading->read_count < MAX_READS &&
            (is_still || (!clr_is_collecting(scene) && clock_now() - began < QUICK_NS));
 }
 
@@ -232,11 +243,10 @@ __attribute__((noinline)) static bool read_context(struct sample_context *contex
     reading.context = context;
     reading.stack = (struct stack_piece){.low = (uintptr_t)&reading, .size = sizeof(uint64_t)};
     reading.read_count = 0;
-    reading.window_start = reading.window_size = 0;
     reading.source = source;
     /* A first sight takes long, and leaves what makes the second quick. */
     bool is_sure = take_all(&reading);
-    if (!is_sure && reading.read_count <= MAX_READS) {
+    if (!is_sure && reading.read_count < MAX_READS) {
         *context = (struct sample_context){0};
         is_sure = take_all(&reading);
     }
