@@ -24,6 +24,7 @@ struct finds {
     bool calls;
     bool may_call_native;
     bool needs_runtime;
+    int32_t only_runtime_call; /* its offset, where there is exactly one */
 };
 
 static struct site step_out(const struct clr_places *places, struct site from)
@@ -84,6 +85,8 @@ static struct finds scan(struct search *search, struct site from, uint32_t end, 
             continue;
         finds.calls |= inlined == NONE;
         finds.may_call_native |= inlined == NONE && !call->has_il;
+        if (call->needs_runtime)
+            finds.only_runtime_call = finds.needs_runtime ? CLR_NO_IL : site.il;
         finds.needs_runtime |= call->needs_runtime;
         if (inlined != NONE && depth < MAX_DESCENT)
             finds.calls |= scan(search, (struct site){inlined, 0}, NONE, false, depth + 1).calls;
@@ -107,6 +110,8 @@ static struct site find_helper_call(struct search *search, const struct clr_span
     struct site at = {span->inlined, span->il};
     struct finds own = scan_statement(search, at, false);
     struct site site = own.needs_runtime || own.may_call_native ? at : (struct site){NONE, 0};
+    if (at.il == CLR_NO_IL && own.needs_runtime)
+        site.il = own.only_runtime_call;
     while (!clr_inline_tree_holds(places, at.inlined, next)) {
         at = step_out(places, at);
         struct finds rest = scan_statement(search, at, true);
