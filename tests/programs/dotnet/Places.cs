@@ -11,7 +11,7 @@ namespace Scenarios;
 internal static class Places
 {
     private const MethodImplOptions Inline = MethodImplOptions.AggressiveInlining;
-    private const long Turns = 40_000_000;
+    private const long Turns = 60_000_000;
     private static readonly double[] Seconds = new double[5];
     private static readonly object Gate = new();
     private static double last;
@@ -41,9 +41,18 @@ internal static class Places
             Tiered(1);
             Thread.Sleep(i % 2);
         }
+        RunUntilSampled();
         _ = args[0] == "Tiered" ? Tiered(Turns) : Replaced(); // the call
         Console.WriteLine(string.Join(' ', Seconds));
         return 0;
+    }
+
+    /// <summary>A sample weighs all CPU time since the last, which must not reach the first loop.</summary>
+    private static void RunUntilSampled()
+    {
+        double end = ThreadClock.Seconds() + 0.03;
+        while (ThreadClock.Seconds() < end)
+            Thread.SpinWait(100);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
