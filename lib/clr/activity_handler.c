@@ -10,6 +10,7 @@
 /* ThreadStore::m_HoldingThread and m_holderthreadid, from the count of threads on. */
 #define LOCK_THREAD 32
 #define LOCK_HOLDER 40
+#define NO_HOLDER UINT64_C(0xcdcdcdcdcdcdcdcd) /* of .NET 11; before, it is 0 */
 #define ID_DIGITS 16
 
 static uint64_t read_field(struct clr_scene *scene, uint64_t address, enum clr_field field)
@@ -49,7 +50,8 @@ uint64_t clr_thread_find(struct clr_scene *scene, uint32_t os_id, bool is_expect
 /* Whoever stops the threads holds the lock of their list until they run again. */
 bool clr_is_collecting(struct clr_scene *scene)
 {
-    return read_field(scene, find_store(scene) + LOCK_HOLDER, CLR_THREADS_COUNT) != 0;
+    uint64_t holder = read_field(scene, find_store(scene) + LOCK_HOLDER, CLR_THREADS_COUNT);
+    return holder != 0 && holder != NO_HOLDER;
 }
 
 bool clr_thread_holds_heap(struct clr_scene *scene, uint64_t thread)
