@@ -144,6 +144,8 @@ def test_joined_chunks_open_in_microsofts_tools(box):
 
     theirs = box.trace_event("joined.nettrace")
     assert theirs["lost"] == 0
-    assert sum(theirs["ids"].values()) == sum(e["count"] for e in box.report("events")["events"])
+    added = theirs["events"]["Selftrace/Line"] + theirs["events"]["Selftrace/SourceFile"]
+    assert sum(theirs["ids"].values()) == added + sum(
+        e["count"] for e in box.report("events")["events"])
     assert "libcoreclr.so!coreclr_execute_assembly" in theirs["frames"]
     assert "Spin.Burn" in box.dotnet_trace("report", "joined.nettrace", "topN").stdout
