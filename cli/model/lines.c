@@ -16,6 +16,44 @@ void model_set_line(struct model *model, struct location *location, struct sourc
     location->line = line.line;
 }
 
+/* In one allocation with its texts. */
+static struct managed_place *copy_place(const struct managed_place *place)
+{
+    struct managed_place *copy = malloc(sizeof *copy + strlen(place->module_path) +
+                                        strlen(place->pdb_path) + strlen(place->pdb_id) + 3);
+    *copy = *place;
+    const char **texts[] = {&copy->module_path, &copy->pdb_path, &copy->pdb_id};
+    char *at = (char *)(copy + 1);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        char *start = at;
+        at = stpcpy(at, *texts[i]) + 1;
+        *texts[i] = start;
+    }
+    return copy;
+}
+
+void model_set_managed_line(struct model *model, struct location *location,
+                            struct debug_files *files, const struct managed_place *place)
+{
+    model_set_line(model, location, source_lines_managed(files, place));
+    if (location->file != 0 && !model_file_place(model, location->file))
+        model->files.entries.items[location->file - 1].pointer = copy_place(place);
+}
+
+const struct managed_place *model_file_place(const struct model *model, uint32_t file)
+{
+    return model->files.entries.items[file - 1].pointer;
+}
+
+struct debug_files model_debug_files(struct model *model, const struct selection *selection)
+{
+    return (struct debug_files){.folders = selection->symbols,
+                                .server = selection->debuginfod,
+                                .symbol_server = selection->symbol_server,
+                                .warnings = &model->warnings,
+                                .root = selection->root};
+}
+
 const char *model_file_checksum(const struct model *model, uint32_t file)
 {
     const char *path = model_file_name(model, file);

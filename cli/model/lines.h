@@ -2,11 +2,17 @@
 #pragma once
 
 #include "cli/model/model.h"
-#include "cli/symbols/source_lines.h"
+#include "cli/symbols/debug_files.h"
 
 /* Sets the location's file and line. Look a line up only where `stacks.detail.with_lines` is set.
  */
 void model_set_line(struct model *model, struct location *location, struct source_line line);
+void model_set_managed_line(struct model *model, struct location *location,
+                            struct debug_files *files, const struct managed_place *place);
+/* A place in that file, which leads to its PDB; or NULL. */
+const struct managed_place *model_file_place(const struct model *model, uint32_t file);
+/* Where the flags say to look. Its warnings are the model's. */
+struct debug_files model_debug_files(struct model *model, const struct selection *selection);
 /* In hex, or "". */
 const char *model_file_checksum(const struct model *model, uint32_t file);
 /* Appends `File.cs:42`. */

@@ -124,11 +124,7 @@ static void look_ahead(const struct trace *trace, const struct model_options *op
 bool model_load(struct model *model, const struct trace *trace, const struct model_options *options,
                 struct error *error)
 {
-    struct debug_files debug_files = {.folders = options->selection.symbols,
-                                      .server = options->selection.debuginfod,
-                                      .symbol_server = options->selection.symbol_server,
-                                      .warnings = &model->warnings,
-                                      .root = options->selection.root};
+    struct debug_files debug_files = model_debug_files(model, &options->selection);
     model->stacks.detail.physical_only |= options->physical;
     model->stacks.detail.without_inlined = options->without_inlined;
     model->my_code = options->selection.my_code;
@@ -169,6 +165,8 @@ void model_release(struct model *model)
     VEC_RELEASE(&model->function_facts);
     map_release(&model->modules);
     map_release(&model->owners);
+    MAP_FOREACH (file, &model->files)
+        free(file->pointer);
     map_release(&model->files);
     stack_table_release(&model->stacks);
     catalog_release(&model->catalog);

@@ -16,18 +16,19 @@ static struct location *push_function(struct stack_namer *namer, uint64_t addres
         namer, symbols_put_name(namer->symbols, address, 0, &namer->name, &(bool){false}));
 }
 
-static struct source_line managed_line(const struct symbols *symbols, struct place_step step,
-                                       bool is_await)
+static void set_managed_line(const struct stack_namer *namer, struct location *location,
+                             struct place_step step, bool is_await)
 {
+    const struct symbols *symbols = namer->symbols;
     const struct range *method = ranges_find(&symbols->methods, step.function, 0, &(bool){false});
     const struct place_module *module =
         method ? places_module(&symbols->places, method->owner) : NULL;
     if (!module || step.offset < 0)
-        return (struct source_line){0};
+        return;
     const char *path = module->bundle[0] ? module->bundle : module->path;
     const struct managed_place place = {path,          module->pdb_path,      module->pdb_id,
                                         method->token, (uint32_t)step.offset, is_await};
-    return source_lines_managed(symbols->debug_files, &place);
+    model_set_managed_line(namer->model, location, symbols->debug_files, &place);
 }
 
 static void push_managed(struct stack_namer *namer, const struct place *place,
@@ -40,8 +41,7 @@ static void push_managed(struct stack_namer *namer, const struct place *place,
         struct location *location = push_function(namer, steps[i].function);
         location->kind = i < last ? FRAME_INLINED : FRAME_PHYSICAL;
         if (model->stacks.detail.with_lines)
-            model_set_line(model, location,
-                           managed_line(namer->symbols, steps[i], place->kind == PLACE_AWAIT));
+            set_managed_line(namer, location, steps[i], place->kind == PLACE_AWAIT);
     }
 }
 

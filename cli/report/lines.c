@@ -18,6 +18,7 @@ struct weighed_line {
 struct listing {
     struct sheet *sheet;
     const struct model *model;
+    struct debug_files *files;
     enum view view;
     struct ranked_function method;
     VEC(struct weighed_line) lines; /* by file and line */
@@ -93,14 +94,15 @@ static const char *why_no_source(const struct source_text *source, const char *c
 
 /* Returns the first line of the next file. */
 static const struct weighed_line *put_file(const struct listing *listing,
-                                           const struct weighed_line *line, const char *folders)
+                                           const struct weighed_line *line)
 {
     struct sheet *sheet = listing->sheet;
     uint32_t file = line->file;
     const char *path = model_file_name(listing->model, file);
     const char *checksum = model_file_checksum(listing->model, file);
     SCOPED(source_text) source = {0};
-    source_text_find(&source, path, checksum, folders);
+    source_text_find(&source, path, checksum, listing->files,
+                     model_file_place(listing->model, file));
     const struct column columns[] = {{"percent", "Share"},
                                      {weight_key(sheet, listing->view, "inclusive"), "Inclusive"},
                                      {weight_key(sheet, listing->view, "exclusive"), "Exclusive"},
@@ -108,9 +110,10 @@ static const struct weighed_line *put_file(const struct listing *listing,
                                      {"text", source.path ? "" : NULL}};
     sheet_object(sheet, NULL);
     sheet_value(sheet, "path", AS_STRING(path));
-    sheet_value(sheet, "found_at", AS_TEXT(source.path));
+    sheet_value(sheet, "found_at", AS_TEXT(source.is_embedded ? NULL : source.path));
     sheet_gap(sheet);
-    sheet_say(sheet, "%s", source.path ? source.path : path);
+    sheet_say(sheet, "%s%s", source.path ? source.path : path,
+              source.is_embedded ? ", as the PDB holds it" : "");
     if (!source.path)
         sheet_say(sheet, "The source is not shown: %s.", why_no_source(&source, checksum));
     sheet_table(sheet, "lines", NULL, columns, COUNT_OF(columns));
@@ -129,7 +132,7 @@ static const struct weighed_line *put_file(const struct listing *listing,
     return line;
 }
 
-static void put_listing(const struct listing *listing, const char *folders)
+static void put_listing(const struct listing *listing)
 {
     struct sheet *sheet = listing->sheet;
     enum view view = listing->view;
@@ -140,7 +143,7 @@ static void put_listing(const struct listing *listing, const char *folders)
     sheet_say(sheet, "Lines of %s", listing->method.name);
     sheet_list(sheet, "files");
     while (line < listing->lines.items + listing->lines.count)
-        line = put_file(listing, line, folders);
+        line = put_file(listing, line);
     sheet_end(sheet);
     sheet_gap(sheet);
     struct cell cell = weight_cell(sheet, view, unplaced);
@@ -157,14 +160,15 @@ static bool write_lines(struct sheet *sheet, struct report_request *request, str
     request->loading.selection.lines = false;
     if (!report_load(request, NULL, error))
         return false;
-    struct listing listing = {sheet, &request->model, .view = request->options.view};
+    SCOPED(debug_files) files = model_debug_files(&request->model, &request->loading.selection);
+    struct listing listing = {sheet, &request->model, &files, .view = request->options.view};
     if (!relatives_find(listing.model, listing.view, request->options.method, &listing.method,
                         error))
         return false;
     add_up(&listing);
     bool has_lines = listing.lines.count > 0 && listing.lines.items[listing.lines.count - 1].file;
     if (has_lines)
-        put_listing(&listing, request->loading.selection.symbols);
+        put_listing(&listing);
     else
         warnings_say(&request->model.warnings);
     VEC_RELEASE(&listing.lines);

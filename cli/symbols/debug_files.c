@@ -79,6 +79,14 @@ static bool try_own_place(struct search *search, const char *path)
     return found;
 }
 
+bool debug_files_gave_up(struct debug_files *files, const char *path, const struct error *error)
+{
+    bool has_failed = !path && error->code != ENOENT;
+    if (has_failed)
+        warnings_add(files->warnings, "%s", error->message);
+    return has_failed;
+}
+
 static bool try_server(struct debug_files *files, struct search *search, const char *url,
                        bool *has_failed,
                        char *(*fetch)(const char *url, const char *build_id, struct error *error))
@@ -87,9 +95,7 @@ static bool try_server(struct debug_files *files, struct search *search, const c
         return false;
     struct error error;
     SCOPED_MEMORY char *path = fetch(url, search->build_id, &error);
-    *has_failed = !path && error.code != ENOENT;
-    if (*has_failed)
-        warnings_add(files->warnings, "%s", error.message);
+    *has_failed = debug_files_gave_up(files, path, &error);
     return path && try_file(search, "%s", path);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/base/warnings.h"
 #include "cli/symbols/source_lines.h"
+#include "lib/base/error.h"
 
 /* Set the first five members and zero the rest. */
 struct debug_files {
@@ -30,5 +31,7 @@ const char *debug_files_symbol(struct debug_files *files, const char *build_id, 
 char *debug_files_dwarf(struct debug_files *files, const char *build_id, const char *path);
 void debug_files_release(struct debug_files *files);
 
+/* Whether a server that gave this path or this error is not to be asked again, with a warning. */
+bool debug_files_gave_up(struct debug_files *files, const char *path, const struct error *error);
 /* For a path that may come from a trace: -1 for all but a regular file. */
 int debug_file_open(const char *path);

@@ -8,6 +8,8 @@
 #define MAX_PATH 4096
 #define GUID_SIZE 16
 #define OWNER_TAG_BITS 5
+#define METHOD_TAG 0
+#define DOCUMENT_TAG 22
 /* The tables whose rows can have custom information. */
 #define OWNERS UINT64_C(0x3d1dc90c924757)
 
@@ -60,6 +62,10 @@ enum {
 /* 54FD2AC5-E925-401A-9C2A-F94F171072F8 */
 static const uint8_t async_steps[GUID_SIZE] = {0xc5, 0x2a, 0xfd, 0x54, 0x25, 0xe9, 0x1a, 0x40,
                                                0x9c, 0x2a, 0xf9, 0x4f, 0x17, 0x10, 0x72, 0xf8};
+
+/* 0E8A571B-6926-466E-B4AD-8AB04611F5FE */
+static const uint8_t embedded_source[GUID_SIZE] = {0x1b, 0x57, 0x8a, 0x0e, 0x26, 0x69, 0x6e, 0x46,
+                                                   0xb4, 0xad, 0x8a, 0xb0, 0x46, 0x11, 0xf5, 0xfe};
 
 static size_t column_size(const struct pdb *pdb, uint16_t column)
 {
@@ -198,10 +204,11 @@ struct pdb_line pdb_line_at(const struct pdb *pdb, uint32_t token, uint32_t il_o
     return found;
 }
 
-/* The table is sorted by owner, and a method's tag is 0. */
-static struct cursor find_custom(const struct pdb *pdb, uint32_t method, const uint8_t *kind)
+/* The table is sorted by owner. */
+static struct cursor find_custom(const struct pdb *pdb, uint32_t owner_row, uint32_t tag,
+                                 const uint8_t *kind)
 {
-    uint32_t owner = method << OWNER_TAG_BITS;
+    uint32_t owner = owner_row << OWNER_TAG_BITS | tag;
     uint32_t before = 0;
     for (uint32_t high = pdb->row_counts[CUSTOM]; before < high;) {
         uint32_t middle = before + (high - before) / 2;
@@ -224,7 +231,7 @@ static struct cursor find_custom(const struct pdb *pdb, uint32_t method, const u
 /* The compilers number the states in the order in which they list the awaits. */
 struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t state)
 {
-    struct cursor steps = find_custom(pdb, method_row(token), async_steps);
+    struct cursor steps = find_custom(pdb, method_row(token), METHOD_TAG, async_steps);
     cursor_u32(&steps); /* where its catch handler is */
     for (uint32_t i = 0; steps.left > 0; i++) {
         uint32_t yield_offset = cursor_u32(&steps);
@@ -247,4 +254,9 @@ struct cursor pdb_put_document(const struct pdb *pdb, uint32_t document, struct 
             buf_put_u8(path, separator);
     }
     return read_blob(pdb, read_cell(pdb, DOCUMENT, document, DOCUMENT_HASH));
+}
+
+struct cursor pdb_embedded_source(const struct pdb *pdb, uint32_t document)
+{
+    return find_custom(pdb, document, DOCUMENT_TAG, embedded_source);
 }

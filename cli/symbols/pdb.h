@@ -30,3 +30,5 @@ struct pdb_line pdb_line_at(const struct pdb *pdb, uint32_t token, uint32_t il_o
 struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t state);
 /* Appends the document's path, and returns its checksum. */
 struct cursor pdb_put_document(const struct pdb *pdb, uint32_t document, struct buf *path);
+/* The document's text as it is stored, for source_unpack; a failed one where it is not embedded. */
+struct cursor pdb_embedded_source(const struct pdb *pdb, uint32_t document);

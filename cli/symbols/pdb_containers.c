@@ -80,3 +80,12 @@ struct cursor bundle_find_file(struct cursor bundle, uint64_t header, const char
     }
     return (struct cursor){.failed = true};
 }
+
+struct cursor source_unpack(struct cursor stored, struct buf *room)
+{
+    uint32_t size = cursor_u32(&stored); /* 0 where it is not packed */
+    if (size == 0)
+        return stored;
+    return unpack(stored, size, room) ? cursor_over(room->data, room->size)
+                                      : (struct cursor){.failed = true};
+}

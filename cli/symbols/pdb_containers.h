@@ -10,3 +10,6 @@ bool assembly_unpack_pdb(struct cursor assembly, struct buf *pdb);
 /* The bundled file of this name, which is unpacked into `room` if it has to be; or a failed one. */
 struct cursor bundle_find_file(struct cursor bundle, uint64_t header, const char *name,
                                struct buf *room);
+
+/* The bytes of a source file that a PDB holds, by way of `room` in the same manner. */
+struct cursor source_unpack(struct cursor stored, struct buf *room);

@@ -6,6 +6,7 @@
 #include "cli/symbols/debug_files.h"
 #include "cli/symbols/mapped_file.h"
 #include "cli/symbols/pdb_containers.h"
+#include "cli/symbols/symbol_server.h"
 #include "lib/base/file.h"
 #include "lib/clr/bundle.h"
 
@@ -71,8 +72,8 @@ static bool try_file(struct search *search, const char *format, ...)
            try_bundle(search, &file, buf_text(&path));
 }
 
-/* As a build's output and a symbol store lay files out. A store's key has the GUID as text does. */
-static bool try_folder(struct search *search, const char *folder)
+/* Its path in a symbol store, which has the GUID as text does. The caller frees it. */
+static char *key_of(const struct search *search)
 {
     static const uint8_t order[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
     char guid[GUID_DIGITS + 1] = "";
@@ -81,9 +82,37 @@ static bool try_folder(struct search *search, const char *folder)
     SCOPED_MEMORY char *lower = strdup(search->name);
     for (char *at = lower; *at; at++)
         *at = (char)tolower((unsigned char)*at);
+    return text_format("%s.pdb/%sFFFFFFFF/%s.pdb", lower, guid, lower);
+}
+
+/* As a build's output and a symbol store lay files out. */
+static bool try_folder(struct search *search, const char *folder)
+{
+    SCOPED_MEMORY char *key = key_of(search);
     return try_file(search, "%s/%s.pdb", folder, search->name) ||
            try_file(search, "%s/%s", folder, file_base_name(search->place->module_path)) ||
-           try_file(search, "%s/%s.pdb/%sFFFFFFFF/%s.pdb", folder, lower, guid, lower);
+           try_file(search, "%s/%s", folder, key);
+}
+
+static bool check_served(const char *path, const char *id, struct error *error)
+{
+    SCOPED(mapped_file) file = mapped_file_open(path);
+    struct pdb pdb;
+    return (pdb_open(&pdb, file.bytes) && has_id(&pdb, id)) ||
+           error_set(error, "what it has for the PDB id %s is no PDB of that build", id);
+}
+
+static bool try_server(struct search *search)
+{
+    struct debug_files *files = search->files;
+    if (!files->symbol_server || files->symbol_server_failed)
+        return false;
+    SCOPED_MEMORY char *key = key_of(search);
+    const struct served_file wanted = {key, search->place->pdb_id, "pdb", check_served};
+    struct error error;
+    SCOPED_MEMORY char *path = symbol_server_get(files->symbol_server, &wanted, &error);
+    files->symbol_server_failed = debug_files_gave_up(files, path, &error);
+    return path && try_file(search, "%s", path);
 }
 
 static bool try_own_place(struct search *search, const char *root)
@@ -122,7 +151,7 @@ bool pdb_file_find(struct pdb_file *found, struct debug_files *files,
         return true;
     /* The compiler's own copy may be of any later build, which is no cause for a warning. */
     bool has_other = other_build.size > 0;
-    if (built[0] == '/' && try_file(&search, "%s", built))
+    if ((built[0] == '/' && try_file(&search, "%s", built)) || try_server(&search))
         return true;
     if (has_other)
         warnings_add(files->warnings,

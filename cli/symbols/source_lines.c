@@ -4,6 +4,7 @@
 
 #include "cli/symbols/debug_files.h"
 #include "cli/symbols/dwarf_lines.h"
+#include "cli/symbols/pdb_containers.h"
 #include "cli/symbols/pdb_files.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -70,11 +71,15 @@ static const struct pdb *pdb_of(struct debug_files *files, const struct managed_
     return file->bytes.size > 0 ? &file->pdb : NULL;
 }
 
+static struct pdb_line line_in(const struct pdb *pdb, const struct managed_place *place)
+{
+    return (place->is_await ? pdb_await_line : pdb_line_at)(pdb, place->token, place->offset);
+}
+
 static void read_pdb(struct source_lines *lines, struct source_answer *answer,
                      const struct pdb *pdb, const struct managed_place *place)
 {
-    struct pdb_line found =
-        (place->is_await ? pdb_await_line : pdb_line_at)(pdb, place->token, place->offset);
+    struct pdb_line found = line_in(pdb, place);
     SCOPED(buf) path = {0}, checksum = {0};
     struct cursor hash = pdb_put_document(pdb, found.document, &path);
     for (size_t i = 0; i < MIN(hash.left, MAX_CHECKSUM); i++)
@@ -98,6 +103,14 @@ struct source_line source_lines_managed(struct debug_files *files,
     if (pdb)
         read_pdb(&files->lines, answer, pdb, place);
     return answer->frames.count > 0 ? answer->frames.items[0].line : (struct source_line){0};
+}
+
+struct cursor source_lines_embedded(struct debug_files *files, const struct managed_place *place,
+                                    struct buf *room)
+{
+    const struct pdb *pdb = pdb_of(files, place);
+    return pdb ? source_unpack(pdb_embedded_source(pdb, line_in(pdb, place).document), room)
+               : (struct cursor){.failed = true};
 }
 
 static struct dwarf_lines *dwarf_of(struct debug_files *files, const char *build_id,

@@ -1,6 +1,8 @@
 /* From a place in code to its line in a source file. Each debug file is opened on first need. */
 #pragma once
 
+#include "lib/base/buf.h"
+#include "lib/base/cursor.h"
 #include "lib/base/map.h"
 
 #define SOURCE_FRAMES_MOST 64
@@ -51,6 +53,9 @@ struct managed_place {
  */
 struct source_line source_lines_managed(struct debug_files *files,
                                         const struct managed_place *place);
+/* For a place that has a line: its file's bytes, if the PDB holds them. They may be in `room`. */
+struct cursor source_lines_embedded(struct debug_files *files, const struct managed_place *place,
+                                    struct buf *room);
 /*
  * The frames at an instruction of the ELF file that was at `path`, innermost first. There are none
  * where no DWARF tells of it. `address` is the file's own; for a caller, one within the call.

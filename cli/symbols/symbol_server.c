@@ -1,6 +1,7 @@
 /* The keys are those of SSQP_Key_Conventions.md in dotnet/symstore. */
 #include "cli/symbols/symbol_server.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -103,8 +104,38 @@ static bool put_cache_folder(struct buf *path, struct error *error)
     return true;
 }
 
-/* A proxy's page or another build's file must not stay in the cache. */
-static bool check(const char *path, const char *build_id, struct error *error)
+static bool fill_cache(const char *url, const struct served_file *wanted, struct buf *path,
+                       struct error *error)
+{
+    if (!put_cache_folder(path, error))
+        return false;
+    buf_printf(path, "/%s.%s", wanted->id, wanted->extension);
+    if (access(buf_text(path), R_OK) == 0)
+        return true;
+    SCOPED(buf) address = {0};
+    buf_printf(&address, "%.*s/", (int)strlen(url) - (url[strlen(url) - 1] == '/'), url);
+    for (const unsigned char *at = (const unsigned char *)wanted->key; *at; at++)
+        buf_printf(&address, isalnum(*at) || strchr("/._-", *at) ? "%c" : "%%%02X", *at);
+    struct output_file file;
+    if (!output_file_open(&file, buf_text(path), error))
+        return false;
+    bool ok = download(buf_text(&address), file.stream, error) &&
+              (fflush(file.stream) == 0 ||
+               error_set_system(error, errno, "cannot write %s", file.path)) &&
+              wanted->check(file.temporary ? file.temporary : file.path, wanted->id, error);
+    return output_file_close(&file, ok, error);
+}
+
+char *symbol_server_get(const char *url, const struct served_file *wanted, struct error *error)
+{
+    SCOPED(buf) path = {0};
+    if (fill_cache(url, wanted, &path, error))
+        return buf_take_text(&path);
+    error_prefix(error, "cannot get symbols from %s", url);
+    return NULL;
+}
+
+static bool check_elf(const char *path, const char *build_id, struct error *error)
 {
     SCOPED(elf_symbols) symbols = {0};
     return elf_symbols_read(&symbols, path, build_id) == ELF_READ ||
@@ -112,34 +143,13 @@ static bool check(const char *path, const char *build_id, struct error *error)
                      build_id);
 }
 
-static bool fill_cache(const char *url, const char *build_id, struct buf *path, struct error *error)
-{
-    if (!put_cache_folder(path, error))
-        return false;
-    buf_printf(path, "/%s.debug", build_id);
-    if (access(buf_text(path), R_OK) == 0)
-        return true;
-    SCOPED(buf) address = {0};
-    buf_printf(&address, "%.*s/_.debug/elf-buildid-sym-%s",
-               (int)strlen(url) - (url[strlen(url) - 1] == '/'), url, build_id);
-    for (size_t digits = strlen(build_id); digits < ID_DIGITS; digits++)
-        buf_put_u8(&address, '0');
-    buf_put_text(&address, "/_.debug");
-    struct output_file file;
-    if (!output_file_open(&file, buf_text(path), error))
-        return false;
-    bool ok = download(buf_text(&address), file.stream, error) &&
-              (fflush(file.stream) == 0 ||
-               error_set_system(error, errno, "cannot write %s", file.path)) &&
-              check(file.temporary ? file.temporary : file.path, build_id, error);
-    return output_file_close(&file, ok, error);
-}
-
 char *symbol_server_fetch(const char *url, const char *build_id, struct error *error)
 {
-    SCOPED(buf) path = {0};
-    if (fill_cache(url, build_id, &path, error))
-        return buf_take_text(&path);
-    error_prefix(error, "cannot get symbols from %s", url);
-    return NULL;
+    SCOPED(buf) key = {0};
+    buf_printf(&key, "_.debug/elf-buildid-sym-%s", build_id);
+    for (size_t digits = strlen(build_id); digits < ID_DIGITS; digits++)
+        buf_put_u8(&key, '0');
+    buf_put_text(&key, "/_.debug");
+    return symbol_server_get(
+        url, &(struct served_file){buf_text(&key), build_id, "debug", check_elf}, error);
 }

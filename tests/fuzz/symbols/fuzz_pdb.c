@@ -12,7 +12,8 @@ static void read_pdb(struct cursor bytes)
     if (!pdb_open(&pdb, bytes))
         return;
     for (uint32_t token = FIRST_TOKEN; token <= FIRST_TOKEN + METHODS; token++) {
-        SCOPED(buf) path = {0};
+        SCOPED(buf) path = {0}, room = {0};
+        source_unpack(pdb_embedded_source(&pdb, token - FIRST_TOKEN), &room);
         pdb_put_document(&pdb, pdb_line_at(&pdb, token, UINT32_MAX).document, &path);
         pdb_put_document(&pdb, pdb_await_line(&pdb, token, 1).document, &path);
     }

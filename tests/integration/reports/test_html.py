@@ -149,6 +149,14 @@ def test_a_real_trace_has_findings_views_and_reports_and_loads_nothing(browser, 
                           "performance.getEntriesByType('resource').length]") == [0, 0]
 
 
+def test_a_finding_ends_in_its_line(browser, box):
+    box.traced(box.native("inlined_calls", 1.2))
+    (finding,) = box.report("summary")["findings"]
+    box.selftrace("convert", box.output, "--format", "html", "-o", "run.html")
+    browser.open(box.path / "run.html")
+    assert f"inlined_calls.c:{finding['line']}" in browser.text("#findings")
+
+
 def test_the_differential_flame_graph_colours_change_and_not_noise(browser, box):
     def run(grows, wavers, shrinks):
         return sampled([("main", "grows")] * grows + [("main", "wavers")] * wavers +

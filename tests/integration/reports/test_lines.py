@@ -1,8 +1,10 @@
 """--lines, `report lines`, and lines in findings, exports and written traces."""
 
+import http.server
 import json
 import re
 import shutil
+import threading
 
 import pytest
 
@@ -117,6 +119,37 @@ def test_the_source_is_shown_only_with_its_checksum(recorded, box):
     assert "static void Work" in shown
 
 
+@pytest.mark.parametrize("mark, end", [("", "\r\n"), ("\ufeff", "\n"), ("\ufeff", "\r\n")])
+def test_a_checkout_may_have_other_line_ends_and_a_byte_order_mark(recorded, box, mark, end):
+    box.write("Program.cs", (mark + SOURCE.read_text().replace("\n", end)).encode())
+    _, rows = lines(box, WORK, trace=recorded.path / "run.nettrace")
+    assert rows[QUARTER]["text"] == SOURCE.read_text().splitlines()[QUARTER - 1]
+
+
+def test_a_symbol_server_gives_pdbs_and_only_the_right_one_is_kept(recorded, box):
+    pdb = (recorded.path / "symbols/Lines.pdb").read_bytes()
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            key = re.fullmatch(r"/(\w+)/lines.pdb/[0-9a-f]{32}FFFFFFFF/lines.pdb", self.path)
+            asked.append(key and key[1])
+            self.send_response(200 if key else 404)
+            self.end_headers()
+            self.wfile.write(pdb if asked[-1] == "good" else b"<html>Please log in</html>")
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        assert "no PDB of that build" in box.selftrace(
+            "report", recorded.output, "lines", "--method", WORK, "--symbol-server", f"{url}/wrong",
+            status=1).stderr
+        for _ in range(2):
+            assert_quarters(box, "--symbol-server", f"{url}/good", trace=recorded.output)
+        server.shutdown()
+    assert asked.count("good") == 1
+
+
 def test_source_text_cannot_steer_the_terminal(recorded, box):
     box.copy(SOURCE)
     shown = box.selftrace("report", recorded.path / "run.nettrace", "lines", "--method",
@@ -165,11 +198,15 @@ def test_redact_keeps_a_source_files_name_and_drops_its_folders(recorded):
             written = (recorded.path / "shared.file").read_bytes().replace(b"\0", b"")
             assert b"Program.cs" in written and b"nowhere" not in written
         assert_quarters(recorded, trace="shared.file")
+        assert recorded.trace_event("shared.file")["events"]["Selftrace/Place"] == (
+            recorded.trace_event("run.nettrace")["events"]["Selftrace/Place"])
 
 
 def test_collect_puts_in_the_lines_of_a_single_file_program(box):
     program = box.copy(line_programs.bundled(box))
     box.selftrace("collect", "-o", "run.nettrace", "--", program, 0.8)
+    file, rows = lines(box, WORK)
+    assert file["found_at"] is None and "// a quarter" in rows[QUARTER]["text"]  # from its PDB
     program.unlink()
     assert set(lines(box, WORK)[1]) >= {QUARTER, REST}
 

@@ -1,4 +1,4 @@
-"""tests/programs/lines, with its PDB beside it, or embedded in it inside a single-file bundle."""
+"""tests/programs/lines, with its PDB beside it, or in it, with the source, inside a bundle."""
 
 from harness import REPO
 
@@ -12,8 +12,8 @@ def beside(box):
 
 def bundled(box):
     return box.stage.published(FOLDER, "Lines-bundled", "DebugType=embedded",
-                               "PublishSingleFile=true", "SelfContained=false",
-                               "UseCurrentRuntimeIdentifier=true") / "Lines"
+                               "EmbedAllSources=true", "PublishSingleFile=true",
+                               "SelfContained=false", "UseCurrentRuntimeIdentifier=true") / "Lines"
 
 
 def line_of(comment, source=SOURCE):
