@@ -2,6 +2,7 @@
 #include "cli/base/output_path.h"
 #include "cli/dump/blocker.h"
 #include "cli/dump/collect.h"
+#include "cli/dump/copy_core.h"
 #include "cli/dump/shell.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     TYPE,
     CRASH_REPORT,
     DIAG,
+    NO_PAUSE,
 };
 
 static const struct option_spec collect_options[] = {
@@ -24,6 +26,8 @@ static const struct option_spec collect_options[] = {
                       "stacks, and Triage those without paths and other personal data."},
     [CRASH_REPORT] = {{"--crashreport"}, .help = "Also write the stacks to FILE.crashreport.json."},
     [DIAG] = {{"--diag"}, .help = "Have createdump log to the process's stdout."},
+    [NO_PAUSE] = {{"--no-pause"},
+                  .help = "Write a Full or Heap dump here, from a forked copy. It has no registers."},
 };
 
 /* A process that is not dumpable cannot be looked at either, which is the vaguer complaint. */
@@ -52,11 +56,15 @@ static int run_collect(const struct arguments *arguments)
                                    .type = (enum dump_type)flags[TYPE].number,
                                    .logging = flags[DIAG].number,
                                    .crash_report = flags[CRASH_REPORT].number};
+    if (flags[NO_PAUSE].number && (request.logging || request.crash_report ||
+                                   (request.type != DUMP_FULL && request.type != DUMP_HEAP)))
+        return command_fail(EXIT_CODE_USAGE, "dump collect: --no-pause gives only the types Full "
+                                             "and Heap, without --crashreport and --diag");
     struct runtime runtime;
     struct error error;
     bool ok = find_runtime(&runtime, arguments, &error) &&
               (runtime.listener < 0 || runtime_resume(&runtime, &error)) &&
-              dump_collect(&runtime, &request, &error);
+              (flags[NO_PAUSE].number ? dump_collect_from_copy : dump_collect)(&runtime, &request, &error);
     runtime_release(&runtime);
     return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "no dump: %s", error.message);
 }
@@ -66,7 +74,7 @@ static const struct command collect = {
     .summary = "Have a running .NET process write a dump of itself.",
     .usage = "(-p PID | -n NAME | --diagnostic-port PATH) [options]",
     .description =
-        "The process is paused meanwhile. The size is said beforehand, and a dump that would\n"
+        "The process is paused meanwhile, unless --no-pause is given. A dump that would\n"
         "not fit on the disk or under the memory limit is refused.\n",
     .examples = "selftrace dump collect -p 1234\n"
                 "selftrace dump collect --name Api --type Heap --output api.dmp\n",

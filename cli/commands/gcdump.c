@@ -1,8 +1,10 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "cli/base/command.h"
 #include "cli/base/output_path.h"
 #include "cli/base/text.h"
+#include "cli/dump/copy.h"
 #include "cli/dump/examine.h"
 #include "cli/dump/graph.h"
 #include "cli/heap/capture.h"
@@ -18,6 +20,8 @@
 enum {
     TIMEOUT = TARGET_OPTION_COUNT,
     BUFFER_SIZE,
+    PAUSE,
+    NO_PAUSE,
     VERBOSE,
     LIVE_OPTION_COUNT,
 };
@@ -27,8 +31,10 @@ enum {
     TARGET_OPTIONS,                                                                                \
     [TIMEOUT] = {{__VA_ARGS__}, OPTION_NUMBER, "SECONDS", "Give up after this long: 30.",          \
                  .min = 1, .max = 86400, .fallback = 30},                                          \
+    [PAUSE] = {{"--pause"}, .help = "Pause the process for a walk, and make no copy of it."},      \
+    [NO_PAUSE] = {{"--no-pause"}, .help = "Fail where no copy can be read, rather than pause."},   \
     [BUFFER_SIZE] = {{"--buffersize"}, OPTION_NUMBER, "MB",                                        \
-                     "The most that the runtime may buffer, in place of the estimate.",            \
+                     "The most that the runtime may buffer in a pause, in place of the estimate.", \
                      .min = 1, .max = 1 << 20}
 /* clang-format on */
 
@@ -54,9 +60,34 @@ static int job_end(struct job *job, bool ok)
     return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "%s", job->error.message);
 }
 
+static bool read_copy(struct job *job, uint32_t timeout_s)
+{
+    struct dump_copy copy;
+    bool ok = dump_copy_open(&copy, &job->runtime, timeout_s, &job->error);
+    if (ok)
+        command_say("reading a copy of %s, which stopped for %u ms", job->runtime.target.program,
+                    copy.pause_ms);
+    ok = ok && dump_graph_take(&job->graph, &copy.target, copy.dac, &job->warnings, &job->error);
+    job->graph.process_id = (uint32_t)job->runtime.target.inner_pid;
+    job->graph.unix_ms = copy.unix_ms;
+    return dump_copy_close(&copy, ok, &job->error);
+}
+
 static bool capture(struct job *job)
 {
     const struct option_value *flags = job->arguments->options;
+    if (job->runtime.listener >= 0 && !runtime_resume(&job->runtime, &job->error))
+        return false;
+    if (!flags[PAUSE].number) {
+        if (read_copy(job, (uint32_t)flags[TIMEOUT].number))
+            return true;
+        if (job->error.code == ECANCELED || flags[NO_PAUSE].number)
+            return error_prefix(&job->error, "no snapshot from a copy");
+        command_say("no snapshot from a copy: %s", job->error.message);
+        heap_graph_release(&job->graph);
+        job->graph = (struct heap_graph){0};
+        job->error.code = 0;
+    }
     struct heap_capture_options options = {.timeout_s = (uint32_t)flags[TIMEOUT].number,
                                            .buffer_mb = (uint32_t)flags[BUFFER_SIZE].number,
                                            .verbose = flags[VERBOSE].number};
@@ -135,9 +166,10 @@ static const struct command collect = {
     .summary = "Save a snapshot of a running process's managed heap.",
     .usage = "(-p PID | -n NAME | --diagnostic-port PATH) [options]",
     .description =
-        "The process is paused for a full collection and a walk of its heap. What would not fit\n"
-        "under its memory limit is refused beforehand. The counts are exact, or nothing is "
-        "saved.\n",
+        "The heap is read from a forked copy, for which the process stops for milliseconds. Where\n"
+        "there can be none, the process is paused for a full collection and a walk of its heap.\n"
+        "What would not fit under its memory limit is refused beforehand. The counts are exact,\n"
+        "or nothing is saved.\n",
     .examples = "selftrace gcdump collect -p 1234 -o before.gcdump\n"
                 "selftrace gcdump collect -n Api --timeout 120\n",
     .syntax = {.options = collect_options, .option_count = COUNT_OF(collect_options)},

@@ -115,7 +115,7 @@ bool dump_heap_open(struct dump_heap *heap, struct dump_process *process, struct
     VEC_FOREACH (segment, &heap->segments) {
         is_whole = is_whole && end <= segment->start && segment->start <= segment->end &&
                    segment->end - segment->start < MAX_BYTES &&
-                   is_in_target(process->target, segment);
+                   (process->target->has_all_memory || is_in_target(process->target, segment));
         segment->window = process->target->view(process->target->memory.context, segment->start);
         segment->first_mark = heap->mark_count;
         heap->mark_count += (segment->end - segment->start) / sizeof end + 1;

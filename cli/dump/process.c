@@ -23,6 +23,8 @@ static bool read_threads(struct dump_process *process)
         map_add_u64(&seen, address, &is_new);
         if (!is_new || !DAC_CALL(process->dac.sos, DAC_THREAD, address, DAC_OUT(&thread.data)))
             return false;
+        if (process->target->add_thread)
+            process->target->add_thread(process->target->memory.context, thread.data.os_id);
         VEC_FOREACH (os_thread, &process->target->threads)
             if (os_thread->id == thread.data.os_id)
                 thread.index = (int)(os_thread - process->target->threads.items);

@@ -24,6 +24,9 @@ struct dump_target {
     struct dump_range (*view)(void *context, uint64_t address);
     /* Or NULL. Offers a libcoreclr.so, whose pages may stand in for those that are left out. */
     void (*offer_runtime)(void *context, const char *path);
+    /* Or NULL. Offers a thread that the runtime lists, where the target knows none by itself. */
+    void (*add_thread)(void *context, uint32_t id);
+    bool has_all_memory;
     VEC(struct dump_os_thread) threads; /* the one that crashed, or else the main one, first */
     uint64_t runtime;                   /* where libcoreclr is, or the program that has it inside */
     const char *runtime_path;           /* only to be shown */

@@ -224,8 +224,7 @@ bool heap_capture(struct heap_graph *graph, struct runtime *runtime,
                               .deadline = clock_now() + options->timeout_s * NS_PER_S,
                               .walk.graph = graph};
     capture.pump.reader = nettrace_reader_new(&heap_walk_callbacks, &capture.walk);
-    bool ok = (runtime->listener < 0 || runtime_resume(runtime, error)) &&
-              choose_method(&capture, error) && plan_memory(&capture, error);
+    bool ok = choose_method(&capture, error) && plan_memory(&capture, error);
     if (ok)
         announce(&capture);
     ok = ok && record_with_names(&capture, error) && finish(&capture, warnings, error);

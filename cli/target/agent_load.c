@@ -21,20 +21,24 @@
 enum {
     ATTACH_PROFILER = 0x0103,
     STARTUP_PROFILER = 0x0203,
-    LOAD_TIMEOUT_MS = 2 * RUNTIME_TIMEOUT_MS,
     SESSION_WAIT_MS = 5000,
 };
 
-static void write_load(struct buf *out, const char *library, bool at_start)
+/* `copy_socket` is NULL to ask for the agent. */
+static void write_load(struct buf *out, const char *library, bool at_start, const char *copy_socket)
 {
     struct attach_request request = {at_start ? SESSION_WAIT_MS : 0, ATTACH_REQUEST_MARK};
+    size_t data_size = copy_socket ? strlen(copy_socket) : 0;
+    if (copy_socket)
+        memcpy(request.mark, ATTACH_COPY_MARK, sizeof request.mark);
     ipc_begin(out, at_start ? STARTUP_PROFILER : ATTACH_PROFILER);
     if (!at_start)
-        buf_put_u32(out, LOAD_TIMEOUT_MS);
+        buf_put_u32(out, AGENT_LOAD_TIMEOUT_MS);
     buf_put(out, &request, sizeof request);
     ipc_put_string(out, library);
     if (!at_start)
-        buf_put_u32(out, 0); /* the size of data for a profiler */
+        buf_put_u32(out, (uint32_t)data_size);
+    buf_put(out, copy_socket, data_size);
     ipc_finish(out);
 }
 
@@ -59,8 +63,8 @@ static bool ask(struct runtime *runtime, const char *library, bool at_start, str
 {
     SCOPED(buf) message = {0};
     struct runtime_reply reply;
-    write_load(&message, library, at_start);
-    bool loaded = runtime_ask(runtime, &message, LOAD_TIMEOUT_MS, &reply, NULL, error);
+    write_load(&message, library, at_start, NULL);
+    bool loaded = runtime_ask(runtime, &message, AGENT_LOAD_TIMEOUT_MS, &reply, NULL, error);
     buf_release(&reply.payload);
     if (at_start && reply.refusal == RUNTIME_NOT_WAITING)
         return explain(RUNTIME_STARTING, library, error);
@@ -184,6 +188,37 @@ bool agent_load(struct runtime *runtime, struct error *error)
 bool agent_load_at_start(struct runtime *runtime, struct library_copy *copy, struct error *error)
 {
     return load(runtime, copy, true, error);
+}
+
+static bool explain_copy(uint32_t result, const char *library, struct error *error)
+{
+    int code = (int)(result & ATTACH_ERRNO_MASK);
+    if (result == ATTACH_DONE)
+        return error_set(error, "it has loaded an older selftrace, which makes no copy");
+    if ((result & ~ATTACH_ERRNO_MASK) != ATTACH_FAILED)
+        return explain(result, library, error);
+    return code == EBUSY ? error_set(error, "its runtime was collecting all the time")
+                         : error_set_system(error, code, "it cannot fork a copy");
+}
+
+bool agent_load_to_copy(struct runtime *runtime, const char *socket_path,
+                        void (*meanwhile)(void *context, int reply), void *context,
+                        uint32_t *pause_ms, struct error *error)
+{
+    SCOPED(library_copy) copy = {0};
+    SCOPED(buf) library = {0}, message = {0};
+    if (!place(&runtime->target, &copy, &library, error))
+        return false;
+    write_load(&message, buf_text(&library), false, socket_path);
+    int socket = runtime_send(runtime, &message, error);
+    if (socket >= 0)
+        meanwhile(context, socket);
+    struct runtime_reply reply;
+    runtime_receive(runtime, socket, AGENT_LOAD_TIMEOUT_MS, &reply, NULL, error);
+    buf_release(&reply.payload);
+    *pause_ms = reply.refusal & ATTACH_ERRNO_MASK;
+    return (reply.refusal & ~ATTACH_ERRNO_MASK) == ATTACH_COPIED ||
+           (reply.refusal != 0 && explain_copy(reply.refusal, buf_text(&library), error));
 }
 
 bool agent_ensure(const struct target *target, struct error *error)

@@ -4,6 +4,8 @@
 #include "cli/target/library_copy.h"
 #include "cli/target/runtime.h"
 
+#define AGENT_LOAD_TIMEOUT_MS (2 * RUNTIME_TIMEOUT_MS)
+
 /*
  * Loads and starts the agent, with no session; where it runs already, nothing changes. The error's
  * code is EINPROGRESS where the runtime has not started yet, and ENOTSUP where it answers and the
@@ -15,6 +17,13 @@ bool agent_load(struct runtime *runtime, struct error *error);
  * EINPROGRESS where it has not begun to wait at its start yet, or has been resumed.
  */
 bool agent_load_at_start(struct runtime *runtime, struct library_copy *copy, struct error *error);
+/*
+ * Has the library fork a copy that connects to `socket_path`, and starts no agent. `meanwhile` runs
+ * before the runtime's answer is read from `reply`.
+ */
+bool agent_load_to_copy(struct runtime *runtime, const char *socket_path,
+                        void (*meanwhile)(void *context, int reply), void *context,
+                        uint32_t *pause_ms, struct error *error);
 /* Whether nothing is known to stand in the way. It does not touch the process. */
 bool agent_may_load(const struct target *target, struct error *error);
 /* agent_load, with a moment's patience for a runtime that is starting. */

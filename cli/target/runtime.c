@@ -224,8 +224,14 @@ static enum ipc_answer receive_reply(int socket, uint64_t deadline, struct buf *
 bool runtime_ask(struct runtime *runtime, const struct buf *message, int timeout_ms,
                  struct runtime_reply *reply, int *connection, struct error *error)
 {
+    return runtime_receive(runtime, runtime_send(runtime, message, error), timeout_ms, reply,
+                           connection, error);
+}
+
+bool runtime_receive(struct runtime *runtime, int socket, int timeout_ms,
+                     struct runtime_reply *reply, int *connection, struct error *error)
+{
     *reply = (struct runtime_reply){0};
-    int socket = runtime_send(runtime, message, error);
     if (socket < 0)
         return false;
     struct ipc_reply read;

@@ -43,6 +43,9 @@ int runtime_send(struct runtime *runtime, const struct buf *message, struct erro
  */
 bool runtime_ask(struct runtime *runtime, const struct buf *message, int timeout_ms,
                  struct runtime_reply *reply, int *connection, struct error *error);
+/* Its second half, which takes over what runtime_send gave. */
+bool runtime_receive(struct runtime *runtime, int socket, int timeout_ms,
+                     struct runtime_reply *reply, int *connection, struct error *error);
 
 /* Appends a version such as "10.0.1". */
 bool runtime_version(struct runtime *runtime, int timeout_ms, struct buf *version,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "config/words.h"
+#include "lib/base/copy_request.h"
 #include "lib/base/file.h"
 #include "lib/base/program_name.h"
 #include "lib/base/socket.h"
@@ -226,6 +227,11 @@ bool target_from_pid(struct target *target, pid_t pid, struct error *error)
     return inspect(target, pid, &file, error) && check_running(target, error);
 }
 
+static bool is_copy(pid_t pid, struct buf *name)
+{
+    return read_proc(pid, "comm", name) && strcmp(buf_text(name), COPY_PROCESS_NAME "\n") == 0;
+}
+
 bool targets_find(target_list *found, struct error *error)
 {
     DIR *proc = opendir("/proc");
@@ -236,6 +242,7 @@ bool targets_find(target_list *found, struct error *error)
         struct target target;
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0 && pid != getpid() && inspect(&target, pid, &file, error) &&
+            !is_copy(pid, &file) &&
             (target.dotnet || target.preloaded))
             VEC_PUSH(found, target);
     }

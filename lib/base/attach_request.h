@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define ATTACH_REQUEST_MARK "selftrace 1"
+#define ATTACH_COPY_MARK "selftrace c" /* for a forked copy, in place of the agent */
 
 struct attach_request {
     /* Holds up a runtime that is starting until a session has begun, for at most so long. */
@@ -19,6 +20,8 @@ _Static_assert(sizeof(struct attach_request) == 16, "the size of a CLSID");
 
 /* CLASS_E_CLASSNOTAVAILABLE: the agent runs, and the profiler's slot stays free. */
 #define ATTACH_DONE UINT32_C(0x80040111)
+/* With the pause in its low bits, in milliseconds: the copy was made. */
+#define ATTACH_COPIED UINT32_C(0xa5e20000)
 /* With an errno value in its low bits, as selftrace_start would return it. */
 #define ATTACH_FAILED UINT32_C(0xa5e10000)
 #define ATTACH_ERRNO_MASK UINT32_C(0xffff)

@@ -27,6 +27,7 @@ bool maps_parse(const char *line, struct maps_entry *entry)
     entry->writable = at[2] == 'w';
     entry->executable = at[3] == 'x';
     entry->shared = at[4] == 's';
+    entry->offset = strtoull(at + strlen(" rwxp"), NULL, 16);
     for (int field = 0; field < FIELDS_BEFORE_NAME; field++) {
         at += strspn(at, " ");
         at += strcspn(at, " ");

@@ -7,6 +7,7 @@
 
 struct maps_entry {
     uint64_t start, end; /* it is never empty */
+    uint64_t offset;     /* in its file */
     bool readable, writable, executable, shared;
     /* A path, which " (deleted)" may follow; a name in brackets; or "". It lasts until the next. */
     const char *name;
