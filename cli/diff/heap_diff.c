@@ -6,6 +6,7 @@
 #include "cli/diff/heap_growth.h"
 #include "cli/dump/graph.h"
 #include "cli/heap/report.h"
+#include "cli/heap/short_name.h"
 #include "lib/base/bytes.h"
 
 #define LEAKS_IN_TEXT 3
@@ -178,6 +179,7 @@ bool heap_diff(struct sheet *sheet, struct diff_job *job, struct error *error)
         ok = dump_graph_load(&graph, job->paths[side], job->dac, &job->warnings, error) &&
              heap_census_take(&sides[side], &graph, side == SIDE_B, error);
     }
+    heap_names_align(&sides[SIDE_A], &sides[SIDE_B]);
     ok = ok && heap_diff_put(sheet, job, sides, error);
     heap_census_release(&sides[SIDE_A]);
     heap_census_release(&sides[SIDE_B]);

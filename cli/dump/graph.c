@@ -36,13 +36,13 @@ static void name_types(struct heap_walk *walk, struct dump_process *process)
     }
 }
 
-/* As in a heap walk, string literals and other frozen objects are left out. */
+/* As in a heap walk, string literals and other frozen objects count, though nothing holds them. */
 static bool add_objects(struct heap_walk *walk, struct dump_heap *heap, struct error *error)
 {
     SCOPED_MEMORY dump_addresses targets = {0};
     for (struct dump_walk at = {.heap = heap}; dump_walk_next(&at);) {
-        if (at.segment->space == DUMP_FROZEN || at.type->data.is_free ||
-            !dump_is_live(heap, at.object))
+        if (at.type->data.is_free ||
+            (at.segment->space != DUMP_FROZEN && !dump_is_live(heap, at.object)))
             continue;
         targets.count = 0;
         dump_references(heap, at.object, &targets);

@@ -9,6 +9,12 @@
 #define THREAD_RECORD_BYTES 2048
 #define STATICS_ARRAY 8
 #define STATICS_THREAD 24
+/* So does its chain of the references that the runtime's own code holds on the stack. */
+#define GUARD_THREAD 8
+#define GUARD_REFERENCES 16
+#define GUARD_COUNT 24
+#define MAX_GUARDED 4096
+#define MAX_GUARD_DISTANCE (1U << 20)
 
 /* Gives their number, and keeps them where they are more than the heap has. */
 static size_t enumerate_handles(struct dump_heap *heap)
@@ -96,6 +102,36 @@ static void add_thread_statics(struct dump_heap *heap, const struct dump_thread 
     }
 }
 
+/* Gives the next one, further up the stack; or 0. */
+static uint64_t add_guard(struct dump_heap *heap, const struct dump_thread *thread, uint64_t guard)
+{
+    struct dump_process *process = heap->process;
+    if (dump_word(process, guard + GUARD_THREAD) != thread->address)
+        return 0;
+    uint64_t references = dump_word(process, guard + GUARD_REFERENCES);
+    uint32_t count = (uint32_t)dump_word(process, guard + GUARD_COUNT);
+    if (count > MAX_GUARDED || MAX(references, guard) - MIN(references, guard) > MAX_GUARD_DISTANCE)
+        return 0;
+    for (uint64_t at = references; count-- > 0; at += sizeof at) {
+        struct dump_root root = {.kind = DUMP_ROOT_STACK, .os_id = thread->data.os_id};
+        root.reference.address = at;
+        root.reference.object = dump_object_around(heap, dump_word(process, at));
+        if (root.reference.object)
+            VEC_PUSH(&heap->roots, root);
+    }
+    return dump_word(process, guard);
+}
+
+/* The DAC does not tell of these either. */
+static void add_guards(struct dump_heap *heap, const struct dump_thread *thread)
+{
+    for (uint64_t at = 0; at < THREAD_RECORD_BYTES; at += sizeof at) {
+        uint64_t guard = dump_word(heap->process, thread->address + at);
+        for (unsigned i = 0; guard != 0 && i < MAX_GUARDED; i++)
+            guard = add_guard(heap, thread, guard);
+    }
+}
+
 static void add_stack(struct dump_heap *heap, uint32_t os_id)
 {
     void *list = NULL;
@@ -139,6 +175,7 @@ void dump_roots_read(struct dump_heap *heap)
         if (heap->process->clr.layout.version > 8)
             add_thread_statics(heap, thread);
         add_stack(heap, thread->data.os_id);
+        add_guards(heap, thread);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/heap/census.h"
 
 #include "cli/heap/dominators.h"
+#include "cli/heap/short_name.h"
 #include "lib/base/ascii.h"
 
 #define NO_KNOWN_ROOT "[no known root]"
@@ -212,6 +213,8 @@ bool heap_census_has(const struct heap_census *census, const char *name)
 
 bool heap_kind_is_chosen(const struct heap_kind *kind, const char *name, bool exact)
 {
-    return !name ||
-           (exact ? strcasecmp(kind->name, name) == 0 : strcasestr(kind->name, name) != NULL);
+    if (!name || !exact)
+        return !name || strcasestr(kind->name, name) != NULL;
+    SCOPED_MEMORY char *nested = strchr(kind->name, '+') ? heap_short_name(kind->name) : NULL;
+    return strcasecmp(kind->name, name) == 0 || (nested && strcasecmp(nested, name) == 0);
 }

@@ -175,7 +175,7 @@ def test_a_storm_after_a_heap_snapshot_is_sampled(box):
         return int(found[1]) if (found := re.search(r"stacks of (\d+)", status)) else 0
 
     wait_until(estimated, "the sampling")
-    box.selftrace("gcdump", "collect", "-p", process.pid, "-o", box.path / "heap.gcdump")
+    box.selftrace("gcdump", "collect", "-p", process.pid, "-o", box.path / "heap.gcdump", "--pause")
     for _ in range(2):
         before = estimated()
         wait_until(lambda: estimated() > before, "more sampling")

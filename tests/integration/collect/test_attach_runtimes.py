@@ -36,8 +36,8 @@ def test_a_heap_snapshot_walks_an_older_runtimes_heap_once(box):
     host = box.start([*command_of(box, Build(8, "shared")), 600, "TinyLeaves"])
     host.read_line()
     for _ in range(2):
-        heap = box.selftrace("gcdump", "report", "-p", host.pid, "--timeout", 100, "--format",
-                             "json").json()
+        heap = box.selftrace("gcdump", "report", "-p", host.pid, "--timeout", 100, "--pause",
+                             "--format", "json").json()
         assert heap["warnings"] == []
         assert "System.String" in [row["name"] for row in heap["types"]]
 

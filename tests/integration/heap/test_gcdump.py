@@ -1,4 +1,4 @@
-"""Heap snapshots of real processes, beside the real dotnet-gcdump."""
+"""Heap snapshots of real processes, beside the real dotnet-gcdump. test_copy.py has more."""
 
 import contextlib
 import os
@@ -53,11 +53,11 @@ def taken(module_box):
     """before.gcdump and theirs.gcdump hold HELD, and after.gcdump more."""
     host = Hoard(module_box, **HELD)
     run = module_box.selftrace("gcdump", "collect", "--process-id", host.pid, "--output",
-                               "before.gcdump", "--timeout", "60")
+                               "before.gcdump", "--timeout", "60", "--pause")
     assert "pausing Scenarios" in run.stderr and run.stdout == ""
     module_box.dotnet_tool("dotnet-gcdump", "collect", "-p", host.pid, "-t", 100, "-o", "theirs")
     host.add(invoices=5000, visitors=3000)
-    module_box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "-o", "after", "-v")
+    module_box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "-o", "after")
     return module_box
 
 
@@ -115,6 +115,7 @@ def test_the_text_report_and_its_flags(taken):
 
 
 def test_diff_names_the_leaks_and_their_holders(taken):
+    """after.gcdump is from a copy, and has fuller names."""
     for before in "before.gcdump", "theirs.gcdump":
         result = taken.selftrace("diff", before, "after.gcdump", "--format", "json").json()
         assert [(leak["name"], leak["holder"], leak["a_count"], leak["b_count"])
@@ -132,7 +133,7 @@ def test_a_cache_is_blamed_and_not_a_worker_that_only_refers_to_it(box):
         host.stdin.write(b"%d\n" % entries)
         host.stdin.flush()
         assert host.read_line() == "ready"
-        box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "-o", name)
+        box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "-o", name, "--pause")
     result = box.selftrace("diff", "a.gcdump", "b.gcdump", "--format", "json").json()
     cache = "Microsoft.Extensions.Caching.Memory.MemoryCache"
     (leak,) = result["leaks"]
@@ -175,19 +176,20 @@ def test_a_file_cut_short_is_incomplete(taken):
         assert "incomplete" in taken.selftrace("gcdump", "report", cut, status=1).stderr
 
 
-@pytest.mark.parametrize("server_gc", [0, 1])
-def test_a_large_heap_is_counted_exactly(box, server_gc):
+@pytest.mark.parametrize("server_gc, way", [(0, "--pause"), (1, "--pause"), (1, "--no-pause")])
+def test_a_large_heap_is_counted_exactly(box, server_gc, way):
     host = Hoard(box, env={"DOTNET_gcServer": server_gc}, links=MANY // 2, invoices=MANY // 4)
-    box.selftrace("gcdump", "collect", "-p", host.pid, "--timeout", 100)
+    box.selftrace("gcdump", "collect", "-p", host.pid, "--timeout", 100, way)
     (file,) = box.path.glob(f"????????_??????_{host.pid}.gcdump")
-    types = by_name(report(box, file))
+    types = {name.split("+")[-1]: row for name, row in by_name(report(box, file)).items()}
     assert (types["Link"]["count"], types["Invoice"]["count"]) == (MANY // 2, MANY // 4)
     assert types["Link"]["retained_bytes"] == MANY // 2 * 24
 
 
 def test_a_buffer_that_overflows_gives_no_snapshot(box):
     host = Hoard(box, links=3_000_000)
-    run = box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "--buffersize", 1, status=1)
+    run = box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "--buffersize", 1, "--pause",
+                        status=1)
     assert "incomplete: the runtime's buffer was full" in run.stderr
     assert not list(box.path.glob("*gcdump*"))
     host.check_alive()
@@ -212,7 +214,7 @@ def test_a_traced_process_is_reported_on_directly(box):
     host = Hoard(box, env=box.preload(env={"DOTNET_GCgen0size": "4000000"}), invoices=123)
     (port,) = box.tmp.glob(f"dotnet-diagnostic-{host.pid}-*")
     for target in ["-p", host.pid], ["--dport", f"{port},connect"]:
-        result = report(box, *target, "--timeout", 100)
+        result = report(box, *target, "--timeout", 100, "--pause")
         assert (counts(result)["Invoice"], result["warnings"]) == (123, [])
     assert re.search(rf"^ *{host.pid}\b", box.selftrace("gcdump", "ps").stdout, re.M)
     host.process.wait()

@@ -7,7 +7,7 @@ from triggering import Host, snapshots, trigger
 
 
 def walk_heap(box, host):
-    box.selftrace("gcdump", "collect", "-p", host.process.pid, "-o", "heap.gcdump")
+    box.selftrace("gcdump", "collect", "-p", host.process.pid, "-o", "heap.gcdump", "--pause")
 
 
 def finish(host):
