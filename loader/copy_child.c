@@ -1,6 +1,6 @@
 /*
- * The child of a raw clone. libc knows nothing of it, and any lock may be held for ever, so it makes
- * system calls only. All signals are blocked.
+ * The child of a raw clone. libc knows nothing of it, and any lock may be held for ever, so it
+ * makes system calls only. All signals are blocked.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -139,7 +139,8 @@ void copy_serve(int socket, int resume, int parent)
     detach(socket, resume, parent);
     for (;;) {
         struct copy_request request;
-        long size = syscall(SYS_recvfrom, socket, &request, sizeof request, MSG_WAITALL, NULL, NULL);
+        long size =
+            syscall(SYS_recvfrom, socket, &request, sizeof request, MSG_WAITALL, NULL, NULL);
         if (size < 0 && errno == EINTR)
             continue;
         if (size != sizeof request)

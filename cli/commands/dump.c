@@ -27,7 +27,8 @@ static const struct option_spec collect_options[] = {
     [CRASH_REPORT] = {{"--crashreport"}, .help = "Also write the stacks to FILE.crashreport.json."},
     [DIAG] = {{"--diag"}, .help = "Have createdump log to the process's stdout."},
     [NO_PAUSE] = {{"--no-pause"},
-                  .help = "Write a Full or Heap dump here, from a forked copy. It has no registers."},
+                  .help =
+                      "Write a Full or Heap dump here, from a forked copy. It has no registers."},
 };
 
 /* A process that is not dumpable cannot be looked at either, which is the vaguer complaint. */
@@ -64,7 +65,8 @@ static int run_collect(const struct arguments *arguments)
     struct error error;
     bool ok = find_runtime(&runtime, arguments, &error) &&
               (runtime.listener < 0 || runtime_resume(&runtime, &error)) &&
-              (flags[NO_PAUSE].number ? dump_collect_from_copy : dump_collect)(&runtime, &request, &error);
+              (flags[NO_PAUSE].number ? dump_collect_from_copy : dump_collect)(&runtime, &request,
+                                                                               &error);
     runtime_release(&runtime);
     return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "no dump: %s", error.message);
 }

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "cli/target/agent_load.h"
-#include "lib/base/bytes.h"
 #include "lib/base/ascii.h"
+#include "lib/base/bytes.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/socket.h"
@@ -139,7 +139,8 @@ static bool make(struct dump_copy *copy, struct runtime *runtime, struct error *
     set_listening(&meeting, true);
     if (meeting.listener < 0)
         return error_set_system(error, errno, "cannot listen at %s", meeting.path);
-    bool ok = agent_load_to_copy(runtime, buf_text(&theirs), meet, &meeting, &copy->pause_ms, error);
+    bool ok =
+        agent_load_to_copy(runtime, buf_text(&theirs), meet, &meeting, &copy->pause_ms, error);
     set_listening(&meeting, false);
     return ok && (meeting.has_met ||
                   error_set(error, "its copy ended at once, as a seccomp filter may have it"));
@@ -211,12 +212,11 @@ static bool find_runtime(struct dump_copy *copy, struct error *error)
 bool dump_copy_open(struct dump_copy *copy, struct runtime *runtime, uint32_t timeout_s,
                     struct error *error)
 {
-    *copy = (struct dump_copy){
-        .target = {.memory = {.read = read_memory, .context = copy},
-                   .view = view,
-                   .add_thread = add_thread,
-                   .has_all_memory = true},
-        .deadline = clock_now() + timeout_s * NS_PER_S};
+    *copy = (struct dump_copy){.target = {.memory = {.read = read_memory, .context = copy},
+                                          .view = view,
+                                          .add_thread = add_thread,
+                                          .has_all_memory = true},
+                               .deadline = clock_now() + timeout_s * NS_PER_S};
     struct utsname system;
     copy->target.memory.is_arm64 = uname(&system) == 0 && strcmp(system.machine, "aarch64") == 0;
     if (runtime->target.pid == 0)

@@ -148,7 +148,8 @@ bool copy_memory_init(struct copy_memory *memory, int socket)
 {
     void *shared = mmap(NULL, sizeof *memory->reader, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    *memory = (struct copy_memory){socket, getpid(), .reader = shared == MAP_FAILED ? NULL : shared};
+    *memory =
+        (struct copy_memory){socket, getpid(), .reader = shared == MAP_FAILED ? NULL : shared};
     if (!memory->reader || !read_regions(memory))
         return false;
     VEC_FOREACH (region, &memory->regions)

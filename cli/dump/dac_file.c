@@ -135,7 +135,7 @@ bool dac_file_choose(const struct dump_target *target, const char *given, struct
                          target->runtime_path,
                          builds.runtime.size ? buf_text(&builds.runtime) : "unknown");
     struct stat status;
-    SCOPED_MEMORY char *whole = *given == '/' ? strdup(given) : realpath(given, NULL);
+    SCOPED_MEMORY char *whole = *given == '/' ? text_format("%s", given) : realpath(given, NULL);
     if (!whole || stat(whole, &status) != 0)
         return error_set_system(error, errno, "--dac %s", given);
     buf_printf(path, "%s%s", whole, S_ISDIR(status.st_mode) ? "/" DAC_NAME : "");

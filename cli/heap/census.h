@@ -55,7 +55,8 @@ void heap_census_trace_paths(struct heap_census *census, const struct heap_graph
 
 /* Whether some kind with objects has exactly this name. */
 bool heap_census_has(const struct heap_census *census, const char *name);
-/* By its full or short name if `exact`, and otherwise by any part of it, in any case. NULL chooses all. */
+/* By its full or short name if `exact`, and otherwise by any part of it, in any case. NULL chooses
+ * all. */
 bool heap_kind_is_chosen(const struct heap_kind *kind, const char *name, bool exact);
 
 /* Whether the path ends in the name of a root, and not in objects. */

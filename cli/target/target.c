@@ -242,8 +242,7 @@ bool targets_find(target_list *found, struct error *error)
         struct target target;
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid > 0 && pid != getpid() && inspect(&target, pid, &file, error) &&
-            !is_copy(pid, &file) &&
-            (target.dotnet || target.preloaded))
+            !is_copy(pid, &file) && (target.dotnet || target.preloaded))
             VEC_PUSH(found, target);
     }
     closedir(proc);

@@ -1,13 +1,8 @@
 """Heap snapshots and dumps from a forked copy, for which the process hardly stops."""
 
-import re
-import time
-
 import pytest
 
 from copied import FROM_A_COPY, Copied
-from harness import wait_until
-from hoard import memory_limit
 
 HELD = {"buyers": 300, "sellers": 700, "holders": 3}
 OWN = {"Scenarios.Copied+Buyer+Address": 300, "Scenarios.Copied+Seller+Address": 700,

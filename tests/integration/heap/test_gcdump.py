@@ -188,8 +188,8 @@ def test_a_large_heap_is_counted_exactly(box, server_gc, way):
 
 def test_a_buffer_that_overflows_gives_no_snapshot(box):
     host = Hoard(box, links=3_000_000)
-    run = box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "--buffersize", 1, "--pause",
-                        status=1)
+    run = box.selftrace("gcdump", "collect", "-p", host.pid, "-t", 100, "--pause",
+                        "--buffersize", 1, status=1)
     assert "incomplete: the runtime's buffer was full" in run.stderr
     assert not list(box.path.glob("*gcdump*"))
     host.check_alive()
