@@ -18,6 +18,7 @@
 #include "agent/session/collector.h"
 #include "agent/session/ending.h"
 #include "agent/session/features.h"
+#include "agent/session/live_heap.h"
 #include "agent/session/pause.h"
 #include "agent/session/request_feed.h"
 #include "agent/session/standing.h"
@@ -25,8 +26,8 @@
 #include "agent/trigger/triggers.h"
 
 static const struct features wiring = {
-    .observers = {&always_on_observer, &request_feed_observer, &container_observer, &marks_observer,
-                  &triggers_observer},
+    .observers = {&always_on_observer, &request_feed_observer, &live_heap_observer,
+                  &container_observer, &marks_observer, &triggers_observer},
     .triggers = &triggers_observer,
     .signal_is_crash = judge_signal_is_crash,
     .control = {.init = control_init,

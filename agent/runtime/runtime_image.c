@@ -75,6 +75,13 @@ bool runtime_image_mentions(const char *text)
                                    text, strlen(text));
 }
 
+const uintptr_t *runtime_image_variables(size_t *count)
+{
+    uintptr_t start = runtime.found ? runtime.variables_start & -sizeof start : 0;
+    *count = runtime.found ? (runtime.variables_end - start) / sizeof start : 0;
+    return (const uintptr_t *)start;
+}
+
 const uintptr_t *runtime_image_find_reference(const void *text, size_t size, enum image_data where,
                                               const uintptr_t *after)
 {

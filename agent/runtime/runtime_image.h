@@ -23,6 +23,8 @@ bool runtime_image_holds(uint64_t address);
 bool runtime_image_has(uint64_t address);
 /* Whether this is among its constants or the names of its symbols. */
 bool runtime_image_mentions(const char *text);
+/* The words of its writable data. */
+const uintptr_t *runtime_image_variables(size_t *count);
 /* The first word there that points at a constant with these bytes, and is past `after` unless that
  * is NULL. The word before it and the two after it can be read. NULL where there is none. */
 const uintptr_t *runtime_image_find_reference(const void *text, size_t size, enum image_data where,

@@ -208,7 +208,8 @@ bool tap_open(struct tap *tap, const struct tap_options *options, struct error *
     if (!raised_prepare(options->budget / 4 * 3, error))
         return false;
     *tap = (struct tap){.options = *options};
-    tap->channel = tap_channel_open(depth, tap->tracepoint);
+    tap->channel =
+        tap_channel_open(depth, options->raiser ? options->raiser : raised_add, tap->tracepoint);
     if (tap->channel == 0)
         return error_set(error, "%d sessions have mixed stacks already", TAP_CHANNELS);
     taps[tap->channel % TAP_CHANNELS] = tap;

@@ -11,6 +11,7 @@
 struct tap_options {
     uint32_t max_depth;
     size_t budget;
+    tap_raiser *raiser; /* NULL: every event is delivered */
     void (*event)(void *context, const struct nettrace_event *event);
     void (*lost)(void *context, const char *cause, uint64_t count);
     void *context;

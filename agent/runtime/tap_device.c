@@ -11,7 +11,6 @@
 #include "agent/kernel/user_events_abi.h"
 #include "agent/runtime/grace_period.h"
 #include "agent/runtime/leaked_connections.h"
-#include "agent/runtime/raised_events.h"
 #include "agent/runtime/runtime_image.h"
 
 #define OUR_PREFIX "selftrace_"
@@ -26,6 +25,7 @@ enum {
 static struct channel {
     _Atomic uint32_t id; /* 0 while it is free */
     _Atomic uint32_t depth;
+    tap_raiser *_Atomic raiser;
     _Atomic uint64_t dropped;
 } channels[TAP_CHANNELS];
 
@@ -71,7 +71,8 @@ static ssize_t hook_writev(int fd, const struct iovec *pieces, int count)
         return writev(fd, pieces, count);
     int saved_errno = errno;
     struct channel *channel = &channels[id % TAP_CHANNELS];
-    if (channel->id == id && !raised_add(id, channel->depth, pieces + 1, (size_t)count - 1))
+    tap_raiser *raiser = channel->raiser;
+    if (channel->id == id && !raiser(id, channel->depth, pieces + 1, (size_t)count - 1))
         channel->dropped++;
     errno = saved_errno;
     /*
@@ -98,7 +99,7 @@ int tap_device_open(struct error *error)
     return fd;
 }
 
-uint32_t tap_channel_open(uint32_t depth, char name[TAP_NAME_SIZE])
+uint32_t tap_channel_open(uint32_t depth, tap_raiser *raiser, char name[TAP_NAME_SIZE])
 {
     static uint32_t serial;
     for (int tries = 0; tries < TAP_CHANNELS; tries++) {
@@ -107,6 +108,7 @@ uint32_t tap_channel_open(uint32_t depth, char name[TAP_NAME_SIZE])
         if (channel->id != 0)
             continue;
         channel->depth = depth;
+        channel->raiser = raiser;
         channel->dropped = 0;
         channel->id = id;
         snprintf(name, TAP_NAME_SIZE, TAP_PREFIX "%x", id);

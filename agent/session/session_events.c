@@ -4,6 +4,7 @@
 #include "agent/core/notes.h"
 #include "agent/kernel/user_events.h"
 #include "agent/runtime/names_feed.h"
+#include "agent/session/live_heap.h"
 #include "agent/session/request_feed.h"
 #include "config/providers.h"
 #include "config/words.h"
@@ -52,8 +53,8 @@ static void on_tapped_lost(void *context, const char *cause, uint64_t count)
     session_count_loss(context, cause, "events", count);
 }
 
-static void tell_lack(struct session *session, const char *topic, const char *lack,
-                      struct error cause)
+void session_tell_lack(struct session *session, const char *topic, const char *lack,
+                       struct error cause)
 {
     error_prefix(&cause, "%s", lack);
     if (!session->options.lacks) {
@@ -66,17 +67,19 @@ static void tell_lack(struct session *session, const char *topic, const char *la
 
 static void events_failed(struct session *session, const struct error *error)
 {
-    tell_lack(session, "runtime_events", "the runtime's events are off", *error);
+    session_tell_lack(session, "runtime_events", "the runtime's events are off", *error);
 }
 
 static void stacks_stay_managed(struct session *session, const struct error *error)
 {
-    tell_lack(session, "event_stacks", "the stacks of events have managed frames only", *error);
+    session_tell_lack(session, "event_stacks", "the stacks of events have managed frames only",
+                      *error);
 }
 
 static void publishing_failed(struct session *session, const struct error *error)
 {
-    tell_lack(session, "user_events", "the runtime's events do not go to user_events", *error);
+    session_tell_lack(session, "user_events", "the runtime's events do not go to user_events",
+                      *error);
 }
 
 /* The runtime looks for a tracepoint by the name of the event's provider, and must find one. */
@@ -193,6 +196,7 @@ void session_start_events(struct session *session)
         session->events.failed)
         return;
     request_feed_join(session);
+    live_heap_join(session);
     start_recording(session);
     always_on_start(session);
     if (session->settings.publish == PUBLISH_ALL && !session->published.failed)
@@ -208,7 +212,7 @@ static void keep_publishing(struct session *session)
         /* Most kernels have none, which is news only to a user who asked for more. */
         bool asked = settings->publish == PUBLISH_ALL || *settings->user_events_device;
         if (asked && session->options.lacks)
-            tell_lack(session, "user_events", "nothing is published", error);
+            session_tell_lack(session, "user_events", "nothing is published", error);
         else
             notes_add(asked ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, "user_events", "%s", error.message);
         session->device_refused = true;

@@ -1,15 +1,10 @@
 #include "cli/model/samples.h"
 
-#include <math.h>
-
 #include "cli/model/process_loader.h"
 #include "lib/base/clock.h"
 #include "lib/events/runtime_events.h"
 #include "lib/events/selftrace_fields.h"
 #include "lib/events/universal_events.h"
-
-/* The runtime samples each allocated byte with a chance of one in this many. */
-#define BYTES_PER_ALLOCATION_SAMPLE 102400.0
 
 static uint64_t multiply_saturating(uint64_t a, uint64_t b)
 {
@@ -152,15 +147,13 @@ static void take_allocation_tick(struct process_loader *loader, const struct net
     add(loader, weighing, VIEW_ALLOC, bytes);
 }
 
-/* An object stands for its size, divided by the chance that one of its bytes was sampled. */
 static void take_allocation_sample(struct process_loader *loader,
                                    const struct nettrace_event *event, struct weighing *weighing)
 {
-    double size = (double)decode_allocation_sample(event).ObjectSize;
+    uint64_t size = decode_allocation_sample(event).ObjectSize;
     loader->samples.has_allocation_samples = true;
     if (size != 0)
-        add(loader, weighing, VIEW_ALLOC,
-            round_saturating(size / -expm1(-size / BYTES_PER_ALLOCATION_SAMPLE)));
+        add(loader, weighing, VIEW_ALLOC, MIN(allocation_sample_bytes(size), INT64_MAX));
 }
 
 static void take_native_allocation(struct process_loader *loader,

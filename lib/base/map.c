@@ -7,10 +7,11 @@ static uint64_t mix(uint64_t state, uint64_t word)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static uint32_t hash_bytes(const uint8_t *bytes, size_t size)
+uint32_t map_hash(const void *key, size_t size)
 {
+    const uint8_t *bytes = key;
     /* Seeded by where the code was loaded, so that no input is slow in every run. */
-    uint64_t state = mix((uintptr_t)&hash_bytes, size);
+    uint64_t state = mix((uintptr_t)&map_hash, size);
     uint64_t word;
     for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
         memcpy(&word, bytes, sizeof word);
@@ -98,7 +99,7 @@ struct map_entry *map_find(const struct map *map, const void *key, size_t size)
 {
     if (map->count == 0)
         return NULL;
-    uint32_t slot = *find_slot(map, key, size, hash_bytes(key, size));
+    uint32_t slot = *find_slot(map, key, size, map_hash(key, size));
     return slot ? &map->entries.items[slot - 1] : NULL;
 }
 
@@ -109,7 +110,7 @@ struct map_entry *map_add(struct map *map, const void *key, size_t size, bool *a
     if (size > UINT32_MAX ? !memory_exhausted()
                           : map->entries.count * 2 >= map->slot_count && !rebuild(map))
         return NULL;
-    uint32_t hash = hash_bytes(key, size);
+    uint32_t hash = map_hash(key, size);
     uint32_t *slot = find_slot(map, key, size, hash);
     if (*slot)
         return &map->entries.items[*slot - 1];

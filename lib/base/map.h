@@ -35,6 +35,8 @@ struct map_entry *map_add(struct map *map, const void *key, size_t size, bool *a
 /* Allowed inside MAP_FOREACH. */
 void map_remove(struct map *map, struct map_entry *entry);
 size_t map_memory(const struct map *map);
+/* Never 0. It differs from one process to the next. */
+uint32_t map_hash(const void *key, size_t size);
 
 /* Aligned to 8 bytes and followed by a NUL, so that it can be read as numbers or as text. */
 static inline const void *map_key(const struct map *map, const struct map_entry *entry)

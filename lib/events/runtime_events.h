@@ -12,6 +12,7 @@ enum clr_event {
     CLR_GC_STOP = 2,
     CLR_RESTART_STOP = 3,
     CLR_HEAP_STATS = 4,
+    CLR_RESTART_START = 7,
     CLR_SUSPEND_START = 9,
     CLR_ALLOCATION_TICK = 10,
     CLR_BULK_TYPES = 15,
@@ -20,6 +21,9 @@ enum clr_event {
     CLR_BULK_NODES = 18,
     CLR_BULK_EDGES = 19,
     CLR_SAMPLED_OBJECT_HIGH = 20,
+    CLR_SURVIVING_RANGES = 21,
+    CLR_MOVED_RANGES = 22,
+    CLR_GENERATION_RANGE = 23,
     CLR_SAMPLED_OBJECT_LOW = 32,
     CLR_GC_TRIGGERED = 35,
     CLR_BULK_STATICS = 38,
@@ -46,6 +50,7 @@ enum clr_event {
     CLR_ASSEMBLY_LOAD_STOP = 291,
     CLR_WAIT_START = 301,
     CLR_WAIT_STOP = 302,
+    CLR_ALLOCATION_SAMPLE = 303,
 };
 
 enum {
@@ -53,6 +58,7 @@ enum {
     RUNDOWN_METHOD_AT_END = 144,
     RUNDOWN_MODULE_AT_START = 153,
     RUNDOWN_MODULE_AT_END = 154,
+    PRIVATE_BACKGROUND_MARKED = 15, /* BGC2ndNonConEnd */
     PRIVATE_MAIN_START = 88,
     SAMPLE_PROFILER_SAMPLE = 0,
     HOSTING_REQUEST_START = 3,
@@ -61,8 +67,9 @@ enum {
 
 /* Values of fields. */
 enum {
-    GC_INDUCED = 1,             /* a collection's Reason */
-    ALLOCATED_LARGE = 1,        /* AllocationKind */
+    GC_INDUCED = 1,      /* a collection's Reason */
+    ALLOCATED_SMALL = 0, /* AllocationKind */
+    ALLOCATED_LARGE = 1,
     THREAD_SAMPLE_EXTERNAL = 1, /* Type */
     THREAD_SAMPLE_MANAGED = 2,
 };
@@ -111,6 +118,9 @@ DECODER(heap_history, HEAP_HISTORY_FIELDS)
     F(size, SizeAfter) F(size, FreeListSpaceAfter) F(size, FreeObjSpaceAfter) F(size, In) \
     F(size, PinnedSurv) F(size, NonePinnedSurv) F(size, NewAllocation)
 DECODER(generation, GENERATION_FIELDS)
+#define GENERATION_RANGE_FIELDS(F, O) \
+    F(u8, Generation) F(ptr, RangeStart) F(u64, RangeUsedLength) F(u64, RangeReservedLength)
+DECODER(generation_range, GENERATION_RANGE_FIELDS)
 
 #define ALLOCATION_TICK_FIELDS(F, O) \
     F(u32, AllocationAmount) F(u32, AllocationKind) CLR_ID(O) O(u64, AllocationAmount64) \
@@ -197,6 +207,22 @@ DECODER(process_info, PROCESS_INFO_FIELDS)
 #define REQUEST_START_FIELDS(F, O) F(text, method) F(text, path)
 DECODER(request_start, REQUEST_START_FIELDS)
 /* clang-format on */
+
+/* The runtime samples each allocated byte with a chance of one in this many. */
+#define BYTES_PER_ALLOCATION_SAMPLE 102400
+
+/* An object stands for its size, divided by the chance that one of its bytes was sampled. */
+static inline uint64_t allocation_sample_bytes(uint64_t size)
+{
+    /* size / (1 - exp(-x)), without libm, which a host may lack: a series for x / 256, squared. */
+    double x = (double)size / BYTES_PER_ALLOCATION_SAMPLE / 256;
+    if (size == 0 || x > 0.1)
+        return size;
+    double chance = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
+    for (int doubled = 0; doubled < 8; doubled++)
+        chance *= 2 - chance;
+    return (uint64_t)((double)size / chance + 0.5);
+}
 
 /* Of either event that weighs allocations. `is_large` tells the large object heap. */
 static inline struct event_text decode_allocated_type(const struct nettrace_event *event,
