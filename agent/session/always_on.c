@@ -16,6 +16,8 @@
 #include "lib/events/runtime_events.h"
 
 #define GC_KEYWORD UINT64_C(0x1)
+#define CONTENTION_KEYWORD UINT64_C(0x4000)
+#define ALLOCATION_SAMPLE_KEYWORD UINT64_C(0x80000000000)
 #define EXCEPTION_KEYWORD UINT64_C(0x8000)
 #define THREADING_KEYWORD UINT64_C(0x10000)
 /* Several windows make one sample, so that each counts as much as the rate that it met. */
@@ -25,6 +27,7 @@ enum {
     /* At the next, a throw has three more events, and the runtime walks the stack for each. */
     LEVEL_OF_THROWS = 2,
     LEVEL_OF_THREADS = 4,
+    LEVEL_OF_TICKS = 5,
     /* Rates that differ by this factor are not sampled together. */
     RATE_STEP = 4,
     /* A sample of fewer events is filled up with older ones, lest each stand for more than that. */
@@ -36,21 +39,51 @@ enum {
  * what it allocates for a thread's first event. */
 static const uint32_t births_and_deaths[] = {70, 71, 85, 86, 87, 0};
 
+/* From .NET 10 on these leave the main feed for a tapped one. An older runtime refuses that feed,
+ * and the main one's filter too. */
+#define WITH_CONTEXT CLR_ALLOCATION_TICK, CLR_ALLOCATION_SAMPLE, CLR_EXCEPTION, CLR_CONTENTION_START
+static const uint32_t with_context[] = {WITH_CONTEXT, 0};
+
+/* With mixed stacks or user_events, every event must go to tracepoints. */
+static bool may_have_side_feeds(const struct settings *settings)
+{
+    return settings->event_stacks != EVENT_STACKS_MIXED && settings->publish != PUBLISH_ALL;
+}
+
 uint64_t always_on_keywords(const struct settings *settings)
 {
-    /* Mixed stacks and user_events need sessions that cannot safely come and go. */
-    if (settings->event_stacks == EVENT_STACKS_MIXED || settings->publish == PUBLISH_ALL)
+    if (!may_have_side_feeds(settings))
         return 0;
     return settings->budgeted_keywords & (EXCEPTION_KEYWORD | THREADING_KEYWORD);
+}
+
+/* What the main feed asks the runtime for of the events in `with_context`. */
+static struct side_options context_options(const struct settings *settings)
+{
+    struct side_options options = {
+        .only = with_context, .tap_depth = settings->max_depth, .event = session_take_event};
+    if (!may_have_side_feeds(settings))
+        return options;
+    VEC_FOREACH (provider, &settings->runtime_providers) {
+        if (strcmp(provider->name, RUNTIME_PROVIDER) != 0 || provider->keywords & HEAP_WALK_KEYWORD)
+            continue;
+        options.level = provider->level;
+        options.keyword = provider->keywords & ~always_on_keywords(settings) &
+                          (EXCEPTION_KEYWORD | CONTENTION_KEYWORD | ALLOCATION_SAMPLE_KEYWORD |
+                           (provider->level >= LEVEL_OF_TICKS ? GC_KEYWORD : 0));
+    }
+    return options;
 }
 
 const uint32_t *always_on_left_out(const struct settings *settings)
 {
     /* GC/Dynamic and GC/MarkWithType are over half of a collection's events. The runtime writes
      * them while the program stands still, and no report reads them. */
-    static const uint32_t details[] = {39, 202, 0};
-    return always_on_keywords(settings) && settings->budgeted_keywords & GC_KEYWORD ? details
-                                                                                    : NULL;
+    static const uint32_t details[] = {39, 202, 0}, both[] = {39, 202, WITH_CONTEXT, 0};
+    bool has_contexts = context_options(settings).keyword != 0;
+    if (always_on_keywords(settings) && settings->budgeted_keywords & GC_KEYWORD)
+        return has_contexts ? both : details;
+    return has_contexts ? with_context : NULL;
 }
 
 static void take_thread_event(void *context, const struct nettrace_event *event)
@@ -65,7 +98,8 @@ static void take_exception(void *context, const struct nettrace_event *event)
 {
     struct session *session = context;
     allowance_see_event(&session->always_on.allowance, event);
-    writers_add(&session->always_on.writers, event->thread_id);
+    if (session->always_on.exceptions.tap.channel == 0)
+        writers_add(&session->always_on.writers, event->thread_id);
     session->always_on.fresh_events += session->always_on.window_ns != 0;
     if (session->always_on.watches)
         session_record_event(session, event);
@@ -77,7 +111,9 @@ static void take_fatal_exception(void *context, const struct nettrace_event *eve
 {
     struct session *session = context;
     session->always_on.window_ns = 0; /* it is no part of a sample */
-    take_exception(session, event);
+    struct nettrace_event told = *event;
+    told.context = side_feed_untapped(&session->always_on.exceptions);
+    take_exception(session, &told);
 }
 
 static void take_watched(void *context, const struct nettrace_event *event)
@@ -120,8 +156,11 @@ static void start_exceptions(struct session *session, uint64_t window_ns)
     own->window_ns = window_ns;
     own->window_end = 0;
     own->needs_reset = true;
+    /* To end a tapped session takes a turn of every busy thread, which is too dear for a window. */
+    uint32_t tap_depth = window_ns == 0 ? session->settings.max_depth : 0;
     start(session, &own->exceptions,
-          (struct side_options){EXCEPTION_KEYWORD, LEVEL_OF_THROWS, .event = take_exception});
+          (struct side_options){EXCEPTION_KEYWORD, LEVEL_OF_THROWS, .tap_depth = tap_depth,
+                                .event = take_exception});
 }
 
 /* A runtime goes on preparing a stopped session's events until the next change of a session. */
@@ -202,6 +241,8 @@ void always_on_start(struct session *session)
     const struct settings *settings = &session->settings;
     if (always_on_keywords(settings) & THREADING_KEYWORD)
         start_threads(session);
+    if (context_options(settings).keyword != 0)
+        start(session, &own->contexts, context_options(settings));
     if (!(always_on_keywords(settings) & EXCEPTION_KEYWORD))
         return;
     if (own->has_gap)
@@ -218,6 +259,12 @@ static bool main_feed_flows(const struct session *session)
     return feed->stream && feed->stream->state != STREAM_CLOSED && !feed->stream->stop_wanted;
 }
 
+static bool main_feed_is_filtered(const struct session *session)
+{
+    const struct stream *stream = session->events.stream;
+    return stream && stream->state == STREAM_OPEN && !stream->is_older;
+}
+
 /* As the runtime ends, it waits for each session's thread in turn. */
 static void hurry(struct always_on *own, bool hurries)
 {
@@ -229,14 +276,15 @@ static void hurry(struct always_on *own, bool hurries)
 void always_on_pump(struct session *session)
 {
     struct always_on *own = &session->always_on;
-    struct side_feed *sides[] = {&own->threads, &own->exceptions, &own->watched};
+    struct side_feed *sides[] = {&own->threads, &own->exceptions, &own->watched, &own->contexts};
     bool is_open = request_feed_pump(session, main_feed_flows(session));
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         struct error error;
         if (!main_feed_flows(session))
-            side_feed_stop(sides[i]);
+            side_feed_finish(sides[i]);
         /* Exceptions are still counted, and are asked for again. */
-        if (!feed_pump(&sides[i]->feed, &error) && sides[i] != &own->exceptions &&
+        if (!side_feed_pump(sides[i], &error) && sides[i] != &own->exceptions &&
+            (sides[i] != &own->contexts || main_feed_is_filtered(session)) &&
             main_feed_flows(session))
             output_note(session->output, "runtime_events", error.message);
         is_open |= sides[i]->feed.stream != NULL;
@@ -257,18 +305,24 @@ static void begin_gap(struct session *session)
     own->sample_rate = own->allowance.thrown_per_ns;
 }
 
+uint64_t always_on_oldest_waiting(const struct always_on *own)
+{
+    return MIN(tap_oldest_waiting(&own->exceptions.tap), tap_oldest_waiting(&own->contexts.tap));
+}
+
 void always_on_end(struct session *session)
 {
     struct always_on *own = &session->always_on;
+    side_feed_abandon(&own->threads);
+    side_feed_abandon(&own->exceptions);
+    side_feed_abandon(&own->watched);
+    side_feed_abandon(&own->contexts);
     if (own->has_gap) {
         /* After the count, so that it stands for no other. */
         fatal_exception_tell(session->stopped_at + 1, session->settings.max_depth,
                              take_fatal_exception, session);
         count_skipped(session, true);
     }
-    feed_abandon(&own->threads.feed);
-    feed_abandon(&own->exceptions.feed);
-    feed_abandon(&own->watched.feed);
     hurry(own, false);
     writers_release(&own->writers);
     *own = (struct always_on){0};

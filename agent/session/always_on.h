@@ -13,7 +13,8 @@
 struct always_on {
     struct side_feed threads;
     struct side_feed exceptions;
-    struct side_feed watched; /* every exception, for triggers only */
+    struct side_feed watched;  /* every exception, for triggers only */
+    struct side_feed contexts; /* named events that a tap gives their request and async callers */
     struct allowance allowance;
     struct writers writers; /* of `exceptions` */
     uint64_t window_ns;  /* the length of the one that `exceptions` is, or 0 where it is to stay */
@@ -50,5 +51,7 @@ bool always_on_may_change(void);
 void always_on_start(struct session *session);
 /* Before each pump of the main feed, which it keeps until its own have ended. */
 void always_on_pump(struct session *session);
+/* As tap_oldest_waiting. */
+uint64_t always_on_oldest_waiting(const struct always_on *own);
 /* When no more events will come, after the last reading of the count. */
 void always_on_end(struct session *session);

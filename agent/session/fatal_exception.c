@@ -1,10 +1,9 @@
 #include "agent/session/fatal_exception.h"
 
 #include "agent/census/crash.h"
-#include "agent/code/code_map.h"
+#include "agent/runtime/managed_frames.h"
 #include "agent/runtime/unhandled.h"
 #include "lib/events/runtime_events.h"
-#include "lib/events/selftrace_events.h"
 #include "lib/nettrace/definition.h"
 #include "lib/nettrace/metadata.h"
 
@@ -22,21 +21,6 @@ static struct nettrace_type *new_type(void)
     return type;
 }
 
-/* An event's stack has the return addresses of managed frames, and may have a marker as its root.
- */
-static uint32_t keep_event_frames(const struct sample *crash, uint64_t *frames)
-{
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < crash->frame_count; i++) {
-        struct code_name name;
-        uint64_t id = code_map_identify(frames[i], crash->time, crash->epoch);
-        bool is_marker = id < SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_COUNT);
-        if (is_marker ? i + 1 == crash->frame_count : code_map_describe(id, &name) && !name.module)
-            frames[count++] = frames[i] + 1;
-    }
-    return count;
-}
-
 void fatal_exception_tell(uint64_t time, uint32_t max_depth,
                           void (*take)(void *context, const struct nettrace_event *event),
                           void *context)
@@ -49,16 +33,18 @@ void fatal_exception_tell(uint64_t time, uint32_t max_depth,
         struct sample crash;
         uint64_t *frames = crash_walk(max_depth, &crash);
         bool has_stack = frames && crash.thread_id == (uint32_t)thread;
-        take(context, &(struct nettrace_event){
-                          .type = type,
-                          .timestamp = time,
-                          .thread_id = (uint64_t)thread,
-                          .processor = UINT32_MAX,
-                          .frames = frames,
-                          .frame_count = has_stack ? keep_event_frames(&crash, frames) : 0,
-                          .payload = payload.data,
-                          .payload_size = (uint32_t)payload.size,
-                          .pointer_size = sizeof(void *)});
+        struct nettrace_event event = {.type = type,
+                                       .timestamp = time,
+                                       .thread_id = (uint64_t)thread,
+                                       .processor = UINT32_MAX,
+                                       .frames = frames,
+                                       .payload = payload.data,
+                                       .payload_size = (uint32_t)payload.size,
+                                       .pointer_size = sizeof(void *)};
+        while (has_stack && event.frame_count < crash.frame_count)
+            frames[event.frame_count++]++; /* an event's frames are return addresses */
+        managed_frames_keep(&event, NULL);
+        take(context, &event);
         free(frames);
         nettrace_type_free(type);
     }

@@ -198,6 +198,7 @@ uint64_t session_advance(struct session *session, uint64_t horizon, uint64_t now
         session->heard_at = now;
     session->newest_event = 0;
     horizon = MIN(horizon, tap_oldest_waiting(&session->tap));
+    horizon = MIN(horizon, always_on_oldest_waiting(&session->always_on));
     session->horizon = horizon;
     uint64_t due = session->state == SESSION_RUNNING ? observers_round(session, now) : UINT64_MAX;
     account_for_snapshot(session);

@@ -51,6 +51,11 @@ void ipc_put_string(struct buf *out, const char *text)
         memcpy(out->data + at, &units, sizeof units);
 }
 
+static bool has_filter(const struct ipc_tracing *tracing)
+{
+    return tracing->left_out || tracing->only;
+}
+
 static void begin_tracing(struct buf *out, const struct ipc_tracing *tracing)
 {
     if (tracing->to_tracepoints) {
@@ -59,7 +64,7 @@ static void begin_tracing(struct buf *out, const struct ipc_tracing *tracing)
         buf_put_u64(out, 0); /* the keywords of a rundown */
         return;
     }
-    enum command command = tracing->left_out           ? COLLECT_TRACING_5
+    enum command command = has_filter(tracing)         ? COLLECT_TRACING_5
                            : tracing->rundown_keywords ? COLLECT_TRACING_4
                            : tracing->without_stacks   ? COLLECT_TRACING_3
                                                        : COLLECT_TRACING_2;
@@ -76,15 +81,16 @@ static void begin_tracing(struct buf *out, const struct ipc_tracing *tracing)
         buf_put_u8(out, !tracing->without_stacks);
 }
 
-static void put_filter(struct buf *out, const uint32_t *left_out)
+static void put_filter(struct buf *out, const char *provider, const struct ipc_tracing *tracing)
 {
+    const uint32_t *ids = tracing->only ? tracing->only : tracing->left_out;
     uint32_t count = 0;
-    while (left_out && left_out[count] != 0)
+    while (ids && strcmp(provider, RUNTIME_PROVIDER) == 0 && ids[count] != 0)
         count++;
-    buf_put_u8(out, false); /* the ids are not those to keep */
+    buf_put_u8(out, tracing->only && count > 0);
     buf_put_u32(out, count);
     for (uint32_t i = 0; i < count; i++)
-        buf_put_u32(out, left_out[i]);
+        buf_put_u32(out, ids[i]);
 }
 
 static void put_provider(struct buf *out, const struct ipc_provider *provider,
@@ -100,8 +106,8 @@ static void put_provider(struct buf *out, const struct ipc_provider *provider,
     buf_put_u32(out, provider->level);
     ipc_put_string(out, provider->name);
     ipc_put_string(out, provider->arguments);
-    if (tracing->to_tracepoints || tracing->left_out)
-        put_filter(out, strcmp(provider->name, RUNTIME_PROVIDER) == 0 ? tracing->left_out : NULL);
+    if (tracing->to_tracepoints || has_filter(tracing))
+        put_filter(out, provider->name, tracing);
     if (!tracing->to_tracepoints)
         return;
     ipc_put_string(out, provider->tracepoint);

@@ -28,6 +28,7 @@ struct ipc_tracing {
     /* Needs .NET 10, and a descriptor of user_events_data after the message. Nothing streams. */
     bool to_tracepoints;
     const uint32_t *left_out; /* NULL, or ids of the runtime's events, up to a 0; needs .NET 10 */
+    const uint32_t *only;     /* the same, for the events to take */
     const struct ipc_provider *providers;
     size_t provider_count;
 };
