@@ -67,7 +67,7 @@ static uint64_t identify_in_image(const struct clr_image *image, uint64_t addres
     uint64_t start;
     uint32_t size;
     if (!clr_image_method(image, address, &start, &size))
-        return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB);
+        return selftrace_stub_address(SELFTRACE_STUB_IMPORT);
     if (!runtime.has_only_events && !starting_at(start, time))
         managed_lookup(start, time);
     struct managed_code *code = starting_at(start, time);
@@ -82,7 +82,7 @@ uint64_t managed_identify(uint64_t address, uint64_t time)
     struct managed_code *code = managed_methods_find(address, time, !runtime.has_only_events);
     if (!code && !runtime.has_only_events && !managed_images_find(address)) {
         if (managed_lookup(address, time) == LOOKUP_STUB)
-            return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB);
+            return managed_lookup_stub(address, time);
         code = managed_methods_find(address, time, true);
         code = code ? code : find_announced(address, time);
     }
@@ -92,7 +92,7 @@ uint64_t managed_identify(uint64_t address, uint64_t time)
     if (image)
         return identify_in_image(image, address, time);
     if (code && code->kind == CODE_STUB)
-        return SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB);
+        return managed_lookup_stub(address, time);
     return code ? managed_methods_id(code) : 0;
 }
 

@@ -181,6 +181,15 @@ enum lookup_finding managed_lookup(uint64_t address, uint64_t time)
     return LOOKUP_METHOD;
 }
 
+uint64_t managed_lookup_stub(uint64_t address, uint64_t time)
+{
+    const struct clr *clr = own_runtime(time);
+    own_look_begin();
+    struct clr_code code = clr ? clr_code_find(clr, address) : (struct clr_code){0};
+    own_look_end();
+    return selftrace_stub_address(code.kind == CLR_CODE_STUB ? code.stub : SELFTRACE_STUB_UNKNOWN);
+}
+
 bool managed_lookup_sees_churn(void)
 {
     return lookup.early_ends >= CHURN_ENDS && clock_now() < lookup.last_early_end + CHURN_NS;

@@ -16,6 +16,8 @@ enum lookup_finding {
 
 /* Adds the method or the image that is at `address` now, for a stack of that `time`. */
 enum lookup_finding managed_lookup(uint64_t address, uint64_t time);
+/* The marker for a stub at this address. */
+uint64_t managed_lookup_stub(uint64_t address, uint64_t time);
 /* Whether the host has lately been freeing code soon after it ran, too soon for a sure look. */
 bool managed_lookup_sees_churn(void);
 /* On each round, before managed_methods_forget. */

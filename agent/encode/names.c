@@ -210,6 +210,8 @@ static bool is_marker(uint64_t id)
 
 const char *names_of_marker(uint64_t id)
 {
+    if (selftrace_stub_at(id) != SELFTRACE_STUB_UNKNOWN)
+        return marker_names[SELFTRACE_MARKER_STUB];
     return is_marker(id) ? marker_names[(id - SELFTRACE_MARKER_BASE) / SELFTRACE_MARKER_SIZE]
                          : NULL;
 }

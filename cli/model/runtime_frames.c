@@ -42,6 +42,8 @@ static void drop_stubs_and_hooks(struct folding *self)
         bool goes = part == PART_STUB || (part == PART_HOOK && i + 1 < self->count);
         if (!goes || (kept == 0 && i + 1 == self->count))
             *at_depth(self, kept++) = *at_depth(self, i);
+        else if (part == PART_STUB && kept > 0)
+            at_depth(self, kept - 1)->stub = at_depth(self, i)->stub;
     }
     self->count = kept;
 }

@@ -33,7 +33,8 @@ static void push_new_address(struct stack_namer *namer, uint64_t address, uint64
         stack_namer_push_marker(namer, SELFTRACE_MARKER_MODULE "![truncated]");
     else
         stack_namer_push_named(
-            namer, symbols_put_name(namer->symbols, address, time, &namer->name, by_time));
+            namer, symbols_put_name(namer->symbols, address, time, &namer->name, by_time))
+            ->stub = (uint8_t)selftrace_stub_at(address);
 }
 
 static void push_address(struct stack_namer *namer, uint64_t address, uint64_t time, bool *by_time)

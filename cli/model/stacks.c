@@ -15,7 +15,7 @@ static size_t reduce_to_detail(struct location *locations, size_t count, struct 
     for (size_t i = 0; i < count; i++) {
         locations[i].returns_task = false;
         if (!detail.with_lines)
-            locations[i].file = locations[i].line = 0;
+            locations[i].file = locations[i].line = locations[i].stub = 0;
         if (!detail.physical_only || locations[i].kind == FRAME_PHYSICAL)
             locations[kept++] = locations[i];
     }
@@ -30,7 +30,7 @@ uint32_t stack_table_add(struct stack_table *table, struct location *locations, 
     bool says_more = false;
     for (size_t i = 0; i < count; i++) {
         buf_put_u32(key, locations[i].function);
-        says_more |= locations[i].file || locations[i].line ||
+        says_more |= locations[i].file || locations[i].line || locations[i].stub ||
                      locations[i].kind != FRAME_PHYSICAL || locations[i].is_work_item;
     }
     if (says_more) {

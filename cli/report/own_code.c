@@ -27,6 +27,11 @@ static const struct {
     {"unsampled", "unsampled"},
 };
 
+static const char *const stub_words[SELFTRACE_STUB_COUNT] = {
+    [SELFTRACE_STUB_ENTRY] = "method entry stubs", [SELFTRACE_STUB_INTERFACE] = "interface dispatch",
+    [SELFTRACE_STUB_VIRTUAL] = "virtual dispatch", [SELFTRACE_STUB_JUMP] = "jump stubs",
+    [SELFTRACE_STUB_IMPORT] = "import thunks"};
+
 struct part {
     const char *name; /* the model's, or a constant */
     uint64_t weight;
@@ -56,12 +61,14 @@ static const char *without_namespace(const char *name)
 static const char *part_of(const struct model *model, size_t stack, ptrdiff_t own)
 {
     enum activity activity = activity_of(model, stack);
-    if (activity == ACTIVITY_OWN)
-        return ITSELF;
-    if (activity > ACTIVITY_FRAMEWORK && activity != ACTIVITY_NATIVE)
-        return activities[activity].words;
     size_t depth;
     const uint32_t *frames = model_stack(model, stack, &depth);
+    if (activity == ACTIVITY_OWN) {
+        const char *stub = stub_words[stack_table_location(&model->stacks, stack, depth - 1).stub];
+        return stub ? stub : ITSELF;
+    }
+    if (activity > ACTIVITY_FRAMEWORK && activity != ACTIVITY_NATIVE)
+        return activities[activity].words;
     const char *found = activities[activity].words;
     for (ptrdiff_t i = (ptrdiff_t)depth - 1; i > own; i--) {
         const struct function *function = &model->function_facts.items[frames[i]];

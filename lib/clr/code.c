@@ -28,6 +28,11 @@
 #define BUCKET_FLAG (UINT64_C(1) << 63)
 #define DELETED_KEY 1
 
+/* By the runtime's StubCodeBlockKind. */
+static const uint8_t stub_kinds[LAST_STUB_TAG + 1] = {
+    [1] = SELFTRACE_STUB_JUMP,      [3] = SELFTRACE_STUB_IMPORT,    [6] = SELFTRACE_STUB_INTERFACE,
+    [7] = SELFTRACE_STUB_INTERFACE, [8] = SELFTRACE_STUB_INTERFACE, [9] = SELFTRACE_STUB_VIRTUAL};
+
 struct bucket {
     uint64_t keys[BUCKET_SLOTS];
     uint64_t values[BUCKET_SLOTS]; /* the first one's flag says that a search must go on */
@@ -130,6 +135,7 @@ static void find_compiled(struct search *search, uint64_t section, uint64_t addr
     uint64_t header = start != 0 ? clr_u64(&search->reader, start - sizeof header) : 0;
     if (header <= LAST_STUB_TAG) {
         code->kind = start != 0 && !code->freeable ? CLR_CODE_STUB : CLR_CODE_NONE;
+        code->stub = stub_kinds[header];
         return;
     }
     struct function_table functions = function_table_of(
@@ -213,7 +219,7 @@ struct clr_code clr_code_find(const struct clr *clr, uint64_t address)
     if (flags & SECTION_HEAP)
         find_compiled(&search, section, address, &code);
     else if (flags & SECTION_STUBS)
-        code.kind = CLR_CODE_STUB;
+        code = (struct clr_code){.kind = CLR_CODE_STUB, .stub = SELFTRACE_STUB_ENTRY};
     else if (module != 0)
         find_precompiled(&search, section, module, address, &code);
     if (search.reader.failed)

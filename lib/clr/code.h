@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/clr/runtime.h"
+#include "lib/events/selftrace_events.h"
 
 enum clr_code_kind {
     CLR_CODE_NONE, /* free space, a stub that the map lacks, or not the runtime's at all */
@@ -13,6 +14,7 @@ enum clr_code_kind {
 
 struct clr_code {
     enum clr_code_kind kind;
+    enum selftrace_stub stub;
     bool freeable;  /* in a heap of dynamic methods or of a collectible assembly */
     uint64_t image; /* the ReadyToRun image around the address, or 0 */
     /* Of a method only. The range has the funclets, but no cold part. */

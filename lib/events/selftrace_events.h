@@ -1,6 +1,8 @@
 /* What the agent adds to a trace, for the agent and the command alike. See docs/format.md. */
 #pragma once
 
+#include <stdint.h>
+
 #define SELFTRACE_FORMAT_VERSION 2
 #define SELFTRACE_PROVIDER "Selftrace"
 /* The thread of these events and of names. dotnet-trace would charge them time on any other. */
@@ -102,6 +104,16 @@ enum selftrace_chunk_flags {
 #define SELFTRACE_MARKER_SIZE 0x10U
 #define SELFTRACE_MARKER_ADDRESS(marker) (SELFTRACE_MARKER_BASE + SELFTRACE_MARKER_SIZE * (marker))
 
+enum selftrace_stub {
+    SELFTRACE_STUB_UNKNOWN,
+    SELFTRACE_STUB_ENTRY, /* a method's precode, or what counts its calls */
+    SELFTRACE_STUB_INTERFACE,
+    SELFTRACE_STUB_VIRTUAL,
+    SELFTRACE_STUB_JUMP,
+    SELFTRACE_STUB_IMPORT, /* through which precompiled code reaches other code and data */
+    SELFTRACE_STUB_COUNT,
+};
+
 enum selftrace_marker {
     SELFTRACE_MARKER_IDLE,          /* "(idle)": ends a burst of ThreadSample events */
     SELFTRACE_MARKER_TRUNCATED,     /* "[truncated]": the root of a stack deeper than max_depth */
@@ -111,5 +123,18 @@ enum selftrace_marker {
     SELFTRACE_MARKER_STUB,          /* "[stub]": a stub that the runtime made and did not name */
     SELFTRACE_MARKER_UNKNOWN_CODE,  /* "[unknown code]": an address in no known module or method */
     SELFTRACE_MARKER_AGENT,         /* "[agent]": under [unsampled], the agent's own threads */
-    SELFTRACE_MARKER_COUNT,
+    /* From here on, "[stub]" again for each kind that is known. */
+    SELFTRACE_MARKER_COUNT = SELFTRACE_MARKER_AGENT + SELFTRACE_STUB_COUNT,
 };
+
+static inline uint64_t selftrace_stub_address(enum selftrace_stub kind)
+{
+    return SELFTRACE_MARKER_ADDRESS(kind ? SELFTRACE_MARKER_AGENT + kind : SELFTRACE_MARKER_STUB);
+}
+
+static inline enum selftrace_stub selftrace_stub_at(uint64_t address)
+{
+    uint64_t kind =
+        (address - SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_AGENT)) / SELFTRACE_MARKER_SIZE;
+    return kind < SELFTRACE_STUB_COUNT ? (enum selftrace_stub)kind : SELFTRACE_STUB_UNKNOWN;
+}

@@ -161,6 +161,16 @@ def test_a_real_runtime_shows_no_address_and_nothing_of_ours_in_the_hosts_time(b
     assert stacks.share("![GC]") > 0.2
 
 
+def test_a_stub_is_charged_to_its_caller_and_named_by_its_kind(box):
+    box.traced(box.dotnet("Shapes", 0.7, "Interfaces"), "[sampler]\nrate = 1000")
+    (row,) = [row for row in box.report("summary")["own_methods"]
+              if row["name"].endswith("Shapes.Interfaces")]
+    physical = box.folded(None, "--physical")
+    in_stubs = physical.through("Shapes.Interfaces").ending_in("selftrace![stub]").total
+    beneath = {part["name"]: part["percent"] for part in row["beneath"]}
+    assert 50 * in_stubs / physical.total < beneath["interface dispatch"] <= row["percent"]
+
+
 @pytest.mark.skipif(DOTNET_MAJOR >= 11, reason="it sleeps without entering the runtime")
 def test_an_entry_point_of_the_runtime_has_the_name_in_its_tables(box):
     box.traced(["dotnet", box.stage.project("samples/faults"), "Contention"],

@@ -76,7 +76,7 @@ static void note(const char *verdict, uint64_t address)
     for (size_t i = 0; readable && i < sizeof bytes; i++)
         buf_printf(&findings, "%02x", bytes[i]);
     buf_put_u8(&findings, '\t');
-    if (id == SELFTRACE_MARKER_ADDRESS(SELFTRACE_MARKER_STUB))
+    if (id == selftrace_stub_address(selftrace_stub_at(id)))
         buf_printf(&findings, "stub\t\t\n");
     else if (!managed_describe(id, &code))
         buf_printf(&findings, "unknown\t\t\n");
