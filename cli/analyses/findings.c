@@ -56,7 +56,8 @@ static bool hot_spot(const struct model *model, const struct process_analysis *p
     /* The kernel reclaims memory on the CPU time of whichever method touches a new page. */
     bool may_be_reclaim = ns / NS_PER_US <= process->container.memory_stall.held;
     return ns >= NS_PER_S && of_a_core >= least_percent_of_a_core && !may_be_reclaim &&
-           SAY(measure, "One method takes %s%.0f%% of the CPU time, %.1f s.",
+           SAY(measure, "One %s takes %s%.0f%% of the CPU time, %.1f s.",
+               model->has_lines_in_names && measure->line.file ? "line" : "method",
                process->process->cpu_samples > 0 ? "" : "an estimated ", measure->value,
                (double)ns / NS_PER_S);
 }

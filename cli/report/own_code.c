@@ -28,8 +28,10 @@ static const struct {
 };
 
 static const char *const stub_words[SELFTRACE_STUB_COUNT] = {
-    [SELFTRACE_STUB_ENTRY] = "method entry stubs", [SELFTRACE_STUB_INTERFACE] = "interface dispatch",
-    [SELFTRACE_STUB_VIRTUAL] = "virtual dispatch", [SELFTRACE_STUB_JUMP] = "jump stubs",
+    [SELFTRACE_STUB_ENTRY] = "method entry stubs",
+    [SELFTRACE_STUB_INTERFACE] = "interface dispatch",
+    [SELFTRACE_STUB_VIRTUAL] = "virtual dispatch",
+    [SELFTRACE_STUB_JUMP] = "jump stubs",
     [SELFTRACE_STUB_IMPORT] = "import thunks"};
 
 struct part {

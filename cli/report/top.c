@@ -77,6 +77,18 @@ static void put_table(struct sheet *sheet, const struct model *model, const stru
     sheet_end_table(sheet, 0);
 }
 
+/* In a service, the inclusive top is the pipeline that every request passes. */
+static bool misses_own_code(const struct model *model, const struct ranking *ranking)
+{
+    VEC_FOREACH (function, &ranking->functions) {
+        if (model_function_kind(model, function->id) == CODE_USER)
+            return false;
+    }
+    SCOPED(ranking) mine = {0};
+    ranking_init_mine(&mine, model, ranking->view, true, 1, BY_FUNCTION);
+    return mine.functions.count > 0;
+}
+
 void top_put(struct sheet *sheet, const struct model *model, const struct report_options *options)
 {
     enum view view = options->view;
@@ -101,6 +113,8 @@ void top_put(struct sheet *sheet, const struct model *model, const struct report
                       ranking_percent(&ranking, ranking.outside),
                       ranking.functions.count ? "" : "; --my-code says which modules are yours");
     }
+    if (options->inclusive && options->grouping == BY_FUNCTION && misses_own_code(model, &ranking))
+        sheet_say(sheet, "None of these is your own code, which topN --mine --inclusive ranks.");
     if (ranking.total > 0 && view == VIEW_WALL && model->parked_ns > 0)
         sheet_say(sheet, "Threads that waited for work are left out; --idle shows them.");
 }

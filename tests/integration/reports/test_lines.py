@@ -165,6 +165,7 @@ def test_a_finding_ends_in_its_line(recorded):
         "Lines!Lines.Program.Spin", "/nowhere/src/Program.cs", line_of("// the loop"))
     assert f"Blame  {at('Spin', '// the loop')}\n" in recorded.selftrace(
         "report", "run.nettrace").stdout
+    assert "One line takes" in recorded.selftrace("report", "run.nettrace", "--lines").stdout
 
 
 def test_diff_compares_lines_where_both_sides_have_them(recorded):

@@ -119,6 +119,12 @@ def test_mine_charges_each_sample_to_the_users_innermost_method(box, shop):
         ("Npgsql", 31), ("libzip.so", 7)]
 
 
+def test_an_inclusive_top_without_the_users_code_leads_to_it(box):
+    trace = Samples().add("Npgsql.Pool.Run Shop.A.Load").add("Npgsql.Pool.Run").save(box)
+    assert ["--mine --inclusive" in box.selftrace("report", trace, "topN", "--inclusive", "-n",
+                                                  rows).stdout for rows in (1, 2)] == [True, False]
+
+
 def test_the_summary_leads_with_the_users_methods_and_splits_the_time(box, shop):
     summary = box.report("summary", trace=shop)
     assert summary["split_percent"] == {

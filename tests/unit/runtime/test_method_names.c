@@ -302,7 +302,8 @@ TEST(takes_the_extent_of_precompiled_code_from_its_image)
     entry_point(4, base + 0x11060, "Sharing");
     assert_string_equal(described(base + 0x1102f, AT(2)).name, "Guarded");
     assert_int_equal(described(base + 0x11001, AT(2)).size, 0x30);
-    assert_int_equal(managed_identify(base + 0x11030, AT(2)), selftrace_stub_address(SELFTRACE_STUB_IMPORT));
+    assert_int_equal(managed_identify(base + 0x11030, AT(2)),
+                     selftrace_stub_address(SELFTRACE_STUB_IMPORT));
     assert_int_equal(managed_identify(base + 0x11044, AT(2)), UNKNOWN);
     assert_string_equal(described(base + 0x12004, AT(2)).name, "Split");
     assert_null(described(base + 0x11060, AT(2)).method.module);
