@@ -11,6 +11,7 @@ void action_release(struct action *action)
     disk_job_release(action->job);
     bool was_dumping = action->child.pid != 0 || action->command.stream;
     runtime_command_release(&action->command);
+    errand_release(action->errand);
     createdump_stop(&action->child);
     if (was_dumping)
         ending_extend(clock_now());

@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "agent/core/log.h"
 #include "agent/session/sessions.h"
 #include "agent/trigger/action.h"
 #include "config/providers.h"
+#include "lib/base/copy_request.h"
 #include "lib/heap/walk_request.h"
 #include "lib/nettrace/snapshot_name.h"
 
@@ -16,6 +18,7 @@
 enum step {
     STEP_BEGIN,
     STEP_PREPARING,
+    STEP_COPYING,
     STEP_RESETTING, /* these two: before a walk */
     STEP_ENDING_RESET,
     STEP_STARTING,
@@ -161,6 +164,31 @@ static enum action_state prepare_walk(struct action *action)
     return ACTION_FAILED;
 }
 
+static enum action_state await_copy(struct action *action)
+{
+    if (action->errand && !errand_has_ended(action->errand, &action->error))
+        return ACTION_GOES_ON;
+    if (!action->error.message[0])
+        return ACTION_DONE;
+    if (strstr(action->error.message, COPY_GIVEN_UP))
+        return ACTION_FAILED;
+    log_info("the trigger %s pauses the process for its heap: %s", action->trigger->name,
+             action->error.message);
+    action->error.message[0] = '\0';
+    return start_session(action, STEP_RESETTING, SNAPSHOT_HEAP, fill_reset);
+}
+
+static enum action_state start_copy(struct action *action)
+{
+    SCOPED(buf) path = {0};
+    action_print_path(action, SNAPSHOT_HEAP, &path);
+    const char *words[] = {"gcdump", "collect", "--no-pause",    "-t",
+                           "600",    "-o",      buf_text(&path), NULL};
+    action->errand = errand_start(words, NULL, action->settings->container_cgroup, &action->error);
+    action->step = STEP_COPYING;
+    return await_copy(action);
+}
+
 enum action_state action_walk_heap(struct action *action)
 {
     enum action_state state;
@@ -169,9 +197,9 @@ enum action_state action_walk_heap(struct action *action)
         return prepare_walk(action);
     case STEP_PREPARING:
         state = action_await_job(action);
-        return state == ACTION_DONE
-                   ? start_session(action, STEP_RESETTING, SNAPSHOT_HEAP, fill_reset)
-                   : state;
+        return state == ACTION_DONE ? start_copy(action) : state;
+    case STEP_COPYING:
+        return await_copy(action);
     case STEP_ENDING_RESET:
         return sessions_find(action->session_id)
                    ? ACTION_GOES_ON

@@ -1,31 +1,22 @@
 #include "agent/trigger/createdump.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/core/bell.h"
-#include "agent/store/chunk_file.h"
+#include "agent/trigger/launch.h"
 #include "config/environment.h"
 #include "lib/base/clock.h"
+#include "lib/base/file.h"
 #include "lib/dump/program.h"
 
 #define LIBRARY_VARIABLE "LD_LIBRARY_PATH"
 #define STOP_TURN_NS (10 * NS_PER_MS)
 #define STOP_TURNS 50
-
-struct launch {
-    const char *arguments[6];
-    const char *variables[2];
-    int complaints; /* for its stderr, or -1 */
-    int failure;    /* an errno value, which the child leaves in the memory that it shares */
-};
 
 static bool find_program(struct buf *program, struct error *error)
 {
@@ -41,44 +32,18 @@ bool createdump_is_linked_in(void)
     return !find_program(&program, &error) && error.code == 0;
 }
 
-/* Past the loader's hooks, and without LD_PRELOAD, so that it is not traced. */
-static int run_child(void *context)
-{
-    struct launch *launch = context;
-    /* With a standard descriptor closed, its messages would land in the dump. */
-    long null = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
-    for (long fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++) {
-        if (fd != null)
-            syscall(SYS_dup3, null, fd, 0);
-    }
-    if (launch->complaints >= 0)
-        syscall(SYS_dup3, launch->complaints, STDERR_FILENO, 0);
-    if (null >= 0)
-        syscall(SYS_execve, launch->arguments[0], launch->arguments, launch->variables);
-    launch->failure = errno;
-    return 1;
-}
-
 static bool spawn(struct createdump *child, struct launch *launch, struct error *error)
 {
     /* Nobody reads while it has the process stopped, so it must never wait for room. */
-    int ends[2] = {-1, -1};
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
-        ends[0] = chunk_file_move_above_standard(ends[0]);
-        ends[1] = chunk_file_move_above_standard(ends[1]);
-    }
-    launch->complaints = ends[1];
-    /* The child borrows this until its exec, and this thread waits for that. */
-    _Alignas(16) char stack[8192];
+    int complaints = launch_open_complaints(launch);
     /* Yama lets a process be traced by the one that it names, and by that one's children. */
     prctl(PR_SET_PTRACER, (unsigned long)getpid(), 0UL, 0UL, 0UL);
-    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
+    pid_t pid = launch_run(launch);
     int code = pid < 0 ? errno : launch->failure;
-    *child = (struct createdump){MAX(pid, 0), MAX(ends[0], 0)};
+    *child = (struct createdump){MAX(pid, 0), MAX(complaints, 0)};
     /* The leave then ends with that child, and the host's others never have it. */
     prctl(PR_SET_PTRACER, (unsigned long)child->pid, 0UL, 0UL, 0UL);
-    if (ends[1] >= 0)
-        close(ends[1]);
+    file_close(launch->complaints);
     if (code == 0)
         return true;
     createdump_stop(child);

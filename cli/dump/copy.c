@@ -66,11 +66,11 @@ static bool may_stay(struct dump_copy *copy, struct error *error)
     for (size_t i = 0; i < COUNT_OF(copy->groups); i++) {
         uint64_t room = container_memory_room(&copy->groups[i]);
         if (room < reserve_of(&copy->groups[i]))
-            return error_set(error, "the copy was given up, with %s left under the memory limit",
+            return error_set(error, COPY_GIVEN_UP ", with %s left under the memory limit",
                              bytes_text(room).text);
     }
     return clock_now() < copy->deadline ||
-           error_set(error, "the copy was given up, since it took longer than --timeout");
+           error_set(error, COPY_GIVEN_UP ", since it took longer than --timeout");
 }
 
 static void *watch(void *context)

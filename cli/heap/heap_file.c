@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/heap/gcdump.h"
 #include "cli/heap/walk.h"
@@ -11,10 +12,20 @@
 /* A trace that was made for its heap walk has it among its first events. */
 #define EVENTS_BEFORE_A_WALK 50000
 
+/* A trigger's `heap` is a folder of chunks or a .gcdump, and one name serves for both. */
+static char *with_extension(const char *path)
+{
+    char *longer = text_format("%s.gcdump", path);
+    if (access(path, F_OK) == 0 || access(longer, F_OK) != 0)
+        longer[strlen(path)] = '\0';
+    return longer;
+}
+
 bool heap_file_is_gcdump(const char *path)
 {
+    SCOPED_MEMORY char *file = with_extension(path);
     uint8_t start[32];
-    size_t size = file_read_start(path, start, sizeof start);
+    size_t size = file_read_start(file, start, sizeof start);
     return size > 0 && gcdump_has_signature(start, size);
 }
 
@@ -85,9 +96,10 @@ static bool load_trace(struct heap_graph *graph, const struct trace *trace,
 bool heap_file_load(struct heap_graph *graph, const char *path, struct warnings *warnings,
                     struct error *error)
 {
-    const char *dot = strrchr(path, '.');
+    SCOPED_MEMORY char *file = with_extension(path);
+    const char *dot = strrchr(file, '.');
     if (heap_file_is_gcdump(path) || (dot && strcmp(dot, ".gcdump") == 0))
-        return load_gcdump(graph, path, warnings, error);
+        return load_gcdump(graph, file, warnings, error);
     SCOPED(trace) trace = {0};
     return trace_open(&trace, path, error) && load_trace(graph, &trace, warnings, error);
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 #define COPY_PROCESS_NAME "selftrace-copy"
+/* In the command's message, where nothing else should be tried. */
+#define COPY_GIVEN_UP "the copy was given up"
 /* The copy ends once it has heard nothing for so long, since nobody watches the memory then. */
 #define COPY_LEASE_SECONDS 3
 

@@ -202,13 +202,16 @@ def test_a_heavier_profile_is_a_trace_of_its_own_that_ends(box):
     assert own_events(box, folder / "profiles", "End")[0]["How"] == "stopped"
 
 
-def test_each_heap_snapshot_is_whole_and_names_its_types(box):
+@pytest.mark.parametrize("may_copy, name", [(1, "heap.gcdump"), (0, "heap")])
+def test_each_heap_snapshot_is_whole_and_names_its_types(box, may_copy, name):
+    assert box.command.exists()  # beside the library
     ini = trigger("exception *JamException", do="heap", max=2, cooldown="1s")
-    host = Host(box, RECORDER + ini)
+    host = Host(box, RECORDER + ini, env={"DOTNET_EnableDiagnostics_Profiler": may_copy})
     host.do("keep-throwing")
     host.await_log("(?s)t has its heap snapshot.*t has its heap snapshot")
     assert len(snapshots(box)) == 2
     for folder in snapshots(box):
+        assert [path.name for path in folder.glob("heap*")] == [name]
         report = box.selftrace("gcdump", "report", folder / "heap", "--format", "json")
         assert report.json()["warnings"] == [] and "System.String" in report.stdout
 

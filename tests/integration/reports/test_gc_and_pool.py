@@ -18,7 +18,8 @@ def finish(host):
 @pytest.mark.parametrize("env", [{}, {"DOTNET_gcServer": "1", "DOTNET_GCHeapCount": "2"}],
                          ids=["workstation", "server"])
 def test_heap_walks_are_not_the_programs_collections(box, env):
-    host = Host(box, trigger("exception *JamException", do="heap"), env=env)
+    host = Host(box, trigger("exception *JamException", do="heap"),
+                env={**env, "DOTNET_EnableDiagnostics_Profiler": 0})
     host.do("collect", "throw")
     host.await_log("t has its heap snapshot")
     for _ in range(2):

@@ -74,6 +74,17 @@ internal static class Copied
         }
     }
 
+    private static void Throw()
+    {
+        try
+        {
+            throw new KeyNotFoundException();
+        }
+        catch (KeyNotFoundException)
+        {
+        }
+    }
+
     private static void Beat()
     {
         for (long last = Stopwatch.GetTimestamp(), now; ; last = now)
@@ -122,6 +133,7 @@ internal static class Copied
                 case "sellers": Kept.Add(new Seller.Address()); break;
                 case "holders": Start(Hold); break;
                 case "churners": Start(Churn); break;
+                case "throws": Throw(); break;
                 case "beats": Start(Beat); break;
                 case "megabytes": Blocks.Add(new byte[1 << 20]); Array.Fill(Blocks[^1], (byte)1); break;
             }
