@@ -2,6 +2,8 @@
 tests/soak --kills N kills N traced programs, and fails if a trace lacks over two seconds.
 tests/soak --heap-reads [DURATION] samples a service at the top rate under collections, unloading
 and faults, half the time with each kind of GC, and fails if it is harmed or a sample is wrong.
+tests/soak --copies N takes N heap snapshots from forked copies under collections, half with each
+kind of GC, and fails if the program is harmed or a count is wrong.
 
 All run a copy of the build in SELFTRACE_BUILD (by default `build`), which tests/run makes.
 The service takes further settings from SELFTRACE_ variables.
@@ -13,7 +15,7 @@ import signal
 import sys
 from pathlib import Path
 
-from soaking import heap_reads, kills, service
+from soaking import copies, heap_reads, kills, service
 from soaking.workspace import Failure, Workspace
 
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -41,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     mode.add_argument("duration", nargs="?", type=duration, default=1800, metavar="DURATION",
                       help="such as 90s, 30m (the default) or 2h")
     mode.add_argument("--kills", type=count, metavar="N")
+    mode.add_argument("--copies", type=count, metavar="N")
     parser.add_argument("--heap-reads", action="store_true")
     parser.add_argument("--no-churn", action="store_true",
                         help="start no threads beside the service's own")
@@ -58,6 +61,8 @@ def main() -> int:
         with Workspace(arguments.built) as workspace:
             if arguments.kills:
                 kills.run(workspace, arguments.kills, arguments.seed, arguments.jobs)
+            elif arguments.copies:
+                copies.run(workspace, arguments.copies)
             elif arguments.heap_reads:
                 heap_reads.run(workspace, arguments.duration)
             else:
