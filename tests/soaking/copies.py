@@ -41,7 +41,8 @@ def run_one(workspace: Workspace, count: int, server_gc: bool) -> None:
                              "descriptors": len(os.listdir(f"/proc/{process.pid}/fd")),
                              "threads": len(os.listdir(f"/proc/{process.pid}/task"))})
         time.sleep(0.5)
-        children = [pid for pid in os.listdir("/proc") if pid.isdigit() and is_child(pid, process.pid)]
+        children = [pid for pid in os.listdir("/proc")
+                    if pid.isdigit() and is_child(pid, process.pid)]
         process.stdin.write(b"signals 0\nwait 0\n")
         process.stdin.close()
         status = process.wait(TIMEOUT)

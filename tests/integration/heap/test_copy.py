@@ -181,7 +181,8 @@ def test_the_copy_is_given_up_before_the_memory_limit(box):
     with child_group("memory") as group:
         options = joining(group)
         is_unified = (group / "memory.max").exists()
-        (group / ("memory.max" if is_unified else "memory.limit_in_bytes")).write_text(f"{600 * MB}")
+        limit = group / ("memory.max" if is_unified else "memory.limit_in_bytes")
+        limit.write_text(str(600 * MB))
         host = Copied(box, holdings={"megabytes": 200}, **options)
         host.tell("swell", 280)
         # Nobody reads the dump, so the copy stays.
