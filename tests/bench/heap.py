@@ -25,7 +25,8 @@ def collect(tool: list[str], pid: int, output: Path) -> tuple[float, float]:
 def compare(table: Table, objects: int, turns: int) -> None:
     figures: dict[str, list[tuple[float, float]]] = {name: [] for name in TOOLS}
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(
-            [*SCENARIOS, "Hoard"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as host:
+            [*SCENARIOS, "Hoard"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+            bufsize=1) as host:
         assert host.stdin and host.stdout
         host.stdin.write(f"invoices {objects // 2}\n")
         assert host.stdout.readline() == host.stdout.readline() == "ready\n"
