@@ -7,13 +7,14 @@
 /* A wait for a lock may hold one for a handle, so a thread has one of each. */
 struct open_wait {
     struct span_of_time span;
-    uint64_t activity;
+    uint64_t activities[2]; /* the keys of its EventSource activity, and of its Activity */
     bool is_open;
     unsigned samples; /* of CPU time, that its thread has had since */
 };
 
 /* A waiter may wake and spin, but seldom for this many samples. */
 #define SAMPLES_OF_A_WAITER 2
+#define TRACE_HALF_DIGITS 16
 
 uint64_t span_key_of_activity(const uint8_t id[16])
 {
@@ -26,9 +27,30 @@ uint64_t span_key_of_activity(const uint8_t id[16])
     return (mixed ^ mixed >> 32) | 3;
 }
 
+static uint64_t trace_of(const struct sample_context *context)
+{
+    if (!context || !context->trace_id)
+        return 0;
+    return strtoull(context->trace_id + TRACE_HALF_DIGITS, NULL, 16);
+}
+
+static uint64_t key_of_context(const struct sample_context *context)
+{
+    if (!context || !context->span_id)
+        return 0;
+    return span_key_of_request(strtoull(context->span_id, NULL, 16));
+}
+
 void span_log_add(struct span_log *log, struct span_of_time span)
 {
     VEC_PUSH(&log->all, span);
+}
+
+static void add_twin(struct span_log *log, struct span_of_time span, uint64_t activity_key)
+{
+    span.key = activity_key;
+    if (activity_key != 0)
+        span_log_add(log, span);
 }
 
 static void end_wait(struct span_log *log, struct open_wait *wait, int64_t time_ns)
@@ -37,11 +59,9 @@ static void end_wait(struct span_log *log, struct open_wait *wait, int64_t time_
         return;
     wait->is_open = false;
     wait->span.end_ns = time_ns;
-    struct span_of_time twin = wait->span;
-    twin.key = wait->activity;
     span_log_add(log, wait->span);
-    if (twin.key != 0)
-        span_log_add(log, twin);
+    for (size_t i = 0; i < COUNT_OF(wait->activities); i++)
+        add_twin(log, wait->span, wait->activities[i]);
 }
 
 static void add_handover(struct span_log *log, const struct open_wait *wait, int64_t time_ns)
@@ -75,9 +95,10 @@ static void take_wait(struct span_log *log, const struct model_event *event, enu
         .span = {.key = SPAN_KEY_OF_THREAD(thread_id),
                  .start_ns = event->time_ns,
                  .thread_id = thread_id,
+                 .trace = trace_of(event->context),
                  .stack = event->stack,
                  .cause = cause},
-        .activity = span_key_of_activity(event->raw->activity_id),
+        .activities = {span_key_of_activity(event->raw->activity_id), key_of_context(event->context)},
         .is_open = true,
     };
     if (cause == CAUSE_LOCK) {
@@ -144,12 +165,10 @@ void span_log_take_sample(struct process_analysis *process, const struct model_s
     } else {
         return;
     }
+    /* A thread that waits for a CPU has only the request that it was last seen with. */
+    span.trace = span.cause == CAUSE_READY ? 0 : trace_of(&sample->context);
     span_log_add(log, span);
-    if (!sample->context.span_id)
-        return;
-    span.key = span_key_of_request(strtoull(sample->context.span_id, NULL, 16));
-    if (span.key != SPAN_OF_PROCESS)
-        span_log_add(log, span);
+    add_twin(log, span, key_of_context(&sample->context));
 }
 
 static int in_order(const void *left, const void *right)

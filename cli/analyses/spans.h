@@ -34,6 +34,7 @@ struct span_of_time {
     uint64_t thread_id;
     uint64_t lock;   /* its id, or 0 */
     uint64_t holder; /* of a lock, or 0 */
+    uint64_t trace;  /* the low half of its trace id, or 0 where it is not told */
     uint32_t stack;  /* or STACK_NONE */
     enum cause cause;
 };

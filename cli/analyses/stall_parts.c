@@ -28,6 +28,11 @@ static struct window overlap(struct window window, const struct span_of_time *sp
     return (struct window){MAX(window.from_ns, span->start_ns), MIN(window.to_ns, span->end_ns)};
 }
 
+static int64_t middle_of(struct window window)
+{
+    return window.from_ns + (int64_t)(window_length(window) / 2);
+}
+
 static void add_piece(struct explanation *self, struct window window, enum cause cause,
                       uint32_t stack)
 {
@@ -60,11 +65,46 @@ static void add_span(struct explanation *self, struct window within,
         self->longest_lock = span;
 }
 
+/* What else its thread was seen to do, half way through a span. */
+static const struct span_of_time *find_amid(const struct span_log *log,
+                                            const struct span_of_time *span, enum cause cause)
+{
+    int64_t middle = middle_of((struct window){span->start_ns, span->end_ns});
+    const struct span_of_time *other = NULL;
+    do
+        other = span_log_next(log, SPAN_KEY_OF_THREAD(span->thread_id),
+                              (struct window){middle, middle + (middle < INT64_MAX)}, other);
+    while (other && other->cause != cause);
+    return other;
+}
+
 /* A thread may have left a request for other work before any event shows it. */
 static bool may_serve_a_request(const struct explanation *self, const struct span_of_time *span)
 {
     return span->cause == CAUSE_JIT ||
            stack_mentions(self->model, span->stack, "!Microsoft.AspNetCore.");
+}
+
+/* Between two events of a request, its thread may serve others. Their samples say so. */
+static void add_own_spans(struct explanation *self, uint64_t thread_id, struct window window,
+                          bool is_sure)
+{
+    const struct span_log *log = &self->process->spans;
+    const struct net_operation *request = self->stall->request;
+    uint64_t own = request ? request->trace_id[1] : 0;
+    bool is_away = false;
+    for (const struct span_of_time *span = NULL;
+         (span = span_log_next(log, SPAN_KEY_OF_THREAD(thread_id), window, span));) {
+        const struct span_of_time *witness =
+            span->cause == CAUSE_LOCK ? find_amid(log, span, CAUSE_BLOCKED) : NULL;
+        uint64_t trace = witness && witness->trace ? witness->trace : span->trace;
+        bool is_told = own != 0 && trace != 0;
+        if (is_told ? trace == own : !is_away && (is_sure || may_serve_a_request(self, span)))
+            add_span(self, window, span);
+        /* What began earlier is of the thread's work before this request. */
+        if (is_told && span->start_ns >= window.from_ns)
+            is_away = trace != own;
+    }
 }
 
 static void add_thread(struct explanation *self)
@@ -79,11 +119,7 @@ static void add_thread(struct explanation *self)
     stall->left_its_thread =
         request && (span || (request->stopped && request->stop_thread != stall->thread_id));
     bool stayed = !request || (request->stopped && !stall->left_its_thread);
-    for (span = NULL; (span = span_log_next(log, SPAN_KEY_OF_THREAD(stall->thread_id),
-                                            self->on_thread, span));) {
-        if (stayed || may_serve_a_request(self, span))
-            add_span(self, self->on_thread, span);
-    }
+    add_own_spans(self, stall->thread_id, self->on_thread, stayed);
 }
 
 /* Whether one of the request's own events was on this thread at this time. */
@@ -108,8 +144,7 @@ static void add_leg(struct explanation *self, struct net_calls calls, uint64_t t
     if (!span || !is_own_turn(self->stall->request, calls, thread_id, span->start_ns))
         return;
     leg.to_ns = span->start_ns;
-    for (span = NULL; (span = span_log_next(log, SPAN_KEY_OF_THREAD(thread_id), leg, span));)
-        add_span(self, leg, span);
+    add_own_spans(self, thread_id, leg, true);
 }
 
 static void add_calls(struct explanation *self)
@@ -154,6 +189,11 @@ static void gather(struct explanation *self)
         if (stall->request->span_id || span->thread_id != stall->thread_id ||
             span->start_ns >= self->on_thread.to_ns)
             add_span(self, stall->window, span);
+        /* The event of a wait for a lock does not tell whose it is. */
+        const struct span_of_time *wait =
+            span->cause == CAUSE_BLOCKED ? find_amid(log, span, CAUSE_LOCK) : NULL;
+        if (wait)
+            add_span(self, stall->window, wait);
     }
 }
 
@@ -272,17 +312,41 @@ static uint64_t find_throttling(struct explanation *self, uint64_t rest)
     return parts[CAUSE_THROTTLED].ns;
 }
 
+/* The next wait for the same lock that ends during this one. Start with NULL. */
+static const struct span_of_time *next_handover(const struct span_log *log,
+                                                const struct span_of_time *wait,
+                                                const struct span_of_time *previous)
+{
+    uint64_t key = SPAN_KEY_OF_LOCK(wait->lock);
+    struct window window = {wait->start_ns, wait->end_ns};
+    return key == SPAN_OF_PROCESS ? NULL : span_log_next(log, key, window, previous);
+}
+
+/*
+ * A lock is let go some time before the next waiter has it, so only the first half is safe. A CPU
+ * sample's stack is that at its end, and a thread that waits for a CPU has an older one.
+ */
+static bool shows_holder(const struct span_of_time *span, struct window held)
+{
+    int64_t seen_ns = span->cause == CAUSE_RUNNING ? span->end_ns : span->start_ns;
+    return span->cause != CAUSE_LOCK && span->cause != CAUSE_READY && seen_ns <= middle_of(held);
+}
+
 static void find_holder(struct explanation *self, const struct span_of_time *wait)
 {
-    struct window window = {wait->start_ns,
-                            MIN(wait->end_ns, wait->start_ns + (int64_t)HOLDER_WINDOW_NS)};
     const struct span_log *log = &self->process->spans;
+    const struct span_of_time *passed_on = next_handover(log, wait, NULL);
+    /* The holder's own wait may be told to end a moment after it has the lock. */
+    if (passed_on && passed_on->thread_id == wait->holder)
+        passed_on = next_handover(log, wait, passed_on);
+    struct window held = {wait->start_ns, passed_on ? passed_on->start_ns : wait->end_ns};
+    struct window window = {held.from_ns, MIN(held.to_ns, held.from_ns + (int64_t)HOLDER_WINDOW_NS)};
     self->stall->holder = wait->holder;
     /* The first that it was seen in: by a later one it may have passed the lock on. */
     for (const struct span_of_time *span = NULL;
          !self->stall->holder_method &&
          (span = span_log_next(log, SPAN_KEY_OF_THREAD(wait->holder), window, span));) {
-        if (span->cause != CAUSE_LOCK)
+        if (shows_holder(span, held))
             self->stall->holder_method = stack_blamed_name(self->model, span->stack);
     }
 }
@@ -294,20 +358,17 @@ static void find_holder(struct explanation *self, const struct span_of_time *wai
 static void find_next_holder(struct explanation *self, const struct span_of_time *wait)
 {
     const struct span_log *log = &self->process->spans;
-    struct window held = {wait->start_ns, wait->end_ns};
-    uint64_t key = SPAN_KEY_OF_LOCK(wait->lock);
-    const struct span_of_time *got =
-        key == SPAN_OF_PROCESS ? NULL : span_log_next(log, key, held, NULL);
+    const struct span_of_time *got = next_handover(log, wait, NULL);
     if (!got)
         return;
-    const struct span_of_time *passed_on = span_log_next(log, key, held, got);
-    held = (struct window){got->start_ns, passed_on ? passed_on->start_ns : wait->end_ns};
+    const struct span_of_time *passed_on = next_handover(log, wait, got);
+    struct window held = {got->start_ns, passed_on ? passed_on->start_ns : wait->end_ns};
     self->stall->holder = got->thread_id;
     /* Not the first that it was seen in, which may still be its wait. */
     SCOPED(breakdown) stacks = {0};
     for (const struct span_of_time *span = NULL;
          (span = span_log_next(log, SPAN_KEY_OF_THREAD(got->thread_id), held, span));) {
-        if (span->cause != CAUSE_LOCK)
+        if (shows_holder(span, held))
             breakdown_add(&stacks, span->stack, "", "", window_length(overlap(held, span)));
     }
     self->stall->holder_method = heaviest_method(self, &stacks);

@@ -43,11 +43,22 @@ def test_each_moment_of_a_request_goes_to_one_cause(box):
 def test_a_lock_that_was_changing_hands_is_held_by_the_next_to_get_it(box):
     incident = Incident().request(1000, 1500, "/pay", 1).lock(1000, 1500)
     incident.lock(900, 1001, lock=5, thread=4).lock(800, 1002, thread=2).lock(850, 1200, thread=3)
-    incident.state(800, 1020, BLOCKED, "Pay", thread=2).run(1020, 1200, "Audit", thread=2)
+    incident.state(800, 1020, BLOCKED, "Pay", thread=2).run(1020, 1100, "Audit", thread=2)
     incident.run(1200, 1500, "Price", thread=2).request(2000, 2100, "/alone", 2).lock(2000, 2100)
     assert [(each["lock_holder"], each["lock_holder_method"])
             for each in stalls(box, incident)["requests"]] == [
         (2, "Shop!Shop.Cart.Audit"), (None, None)]
+
+
+def test_a_holder_is_not_shown_where_it_was_before_or_after_it_held_the_lock(box):
+    incident = Incident().lock(1000, 1020, holder=2).run(1015, 1025, "Price", thread=2)
+    incident.lock(2000, 2020, holder=2).run(2009, 2019, "Price", thread=2)
+    incident.lock(3000, 3020, holder=2).state(2990, 3002, READY, "Price", thread=2)
+    incident.lock(4000, 4100, holder=2).lock(3990, 4010, thread=3)
+    incident.run(4010, 4020, "Price", thread=2)
+    pauses = stalls(box, incident, "-n", "20")["pauses"]
+    assert [(each["lock_holder"], each["lock_holder_method"])
+            for each in pauses if each["thread"] == 1] == 4 * [(2, None)]
 
 
 def test_a_request_that_awaits_is_not_charged_with_its_threads_other_work(box):
