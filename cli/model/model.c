@@ -121,6 +121,19 @@ static void look_ahead(const struct trace *trace, const struct model_options *op
     }
 }
 
+static void find_middleware(struct model *model)
+{
+    for (size_t stack = 0; stack < model->stacks.weights.count; stack++) {
+        size_t depth;
+        const uint32_t *frames = model_stack(model, stack, &depth);
+        for (bool is_under = false; depth-- > 0;) {
+            struct function *function = &model->function_facts.items[frames[depth]];
+            function->is_middleware |= is_under;
+            is_under |= function->dispatches;
+        }
+    }
+}
+
 bool model_load(struct model *model, const struct trace *trace, const struct model_options *options,
                 struct error *error)
 {
@@ -146,6 +159,7 @@ bool model_load(struct model *model, const struct trace *trace, const struct mod
         if (function->in_runtime && function->in_gc_ns > function->outside_gc_ns)
             function->kind = CODE_GC;
     }
+    find_middleware(model);
     owners_check(model);
     catalog_sort(&model->catalog);
     if (!cover(model, trace, &options->selection, error) ||
@@ -259,7 +273,7 @@ uint32_t model_stack_blame(const struct model *model, size_t stack)
     bool in_pipeline = false;
     while (depth-- > 0) {
         const struct function *function = &model->function_facts.items[frames[depth]];
-        if (function->kind == CODE_USER)
+        if (function->kind == CODE_USER && !(function->is_middleware && in_pipeline))
             return frames[depth];
         int rank = (function->kind != CODE_MARKER) + (function->parking != PARKING_MEANS) +
                    (function->kind == CODE_PACKAGE && !in_pipeline);

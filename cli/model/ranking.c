@@ -31,9 +31,13 @@ static const char *group_name(const struct model *model, enum grouping grouping,
 
 ptrdiff_t ranking_own_frame(const struct model *model, const uint32_t *frames, size_t depth)
 {
-    while (depth > 0 && model_function_kind(model, frames[depth - 1]) != CODE_USER)
-        depth--;
-    return (ptrdiff_t)depth - 1;
+    for (bool in_pipeline = false; depth-- > 0;) {
+        const struct function *function = &model->function_facts.items[frames[depth]];
+        if (function->kind == CODE_USER && !(function->is_middleware && in_pipeline))
+            return (ptrdiff_t)depth;
+        in_pipeline = in_pipeline || model_function_is_pipeline(model, frames[depth]);
+    }
+    return -1;
 }
 
 /* `last_stack` has a zero for each group, and the ranking's rows are zeroed too. */
@@ -45,10 +49,10 @@ static void add_stacks(struct ranking *ranking, size_t *last_stack, const struct
         uint64_t weight = model->stacks.weights.items[stack].of[ranking->view];
         size_t depth;
         const uint32_t *frames = model_stack(model, stack, &depth);
-        if (ranking->is_mine)
-            depth = (size_t)(ranking_own_frame(model, frames, depth) + 1);
-        add_saturating(depth > 0 ? &groups[group_of(model, grouping, frames[depth - 1])].exclusive
-                                 : &ranking->outside,
+        ptrdiff_t top =
+            ranking->is_mine ? ranking_own_frame(model, frames, depth) : (ptrdiff_t)depth - 1;
+        add_saturating(top >= 0 ? &groups[group_of(model, grouping, frames[top])].exclusive
+                                : &ranking->outside,
                        weight);
         for (size_t i = 0; weight > 0 && i < depth; i++) {
             if (ranking->is_mine && model_function_kind(model, frames[i]) != CODE_USER)

@@ -32,7 +32,7 @@ void ranking_init(struct ranking *ranking, const struct model *model, enum view 
 /* The same, as if stacks had only the frames of the user's own code. */
 void ranking_init_mine(struct ranking *ranking, const struct model *model, enum view view,
                        bool by_inclusive, size_t limit, enum grouping grouping);
-/* The index of the innermost such frame, or -1. */
+/* The index of the innermost such frame, or -1. Middleware under ASP.NET Core does not count. */
 ptrdiff_t ranking_own_frame(const struct model *model, const uint32_t *frames, size_t depth);
 double ranking_percent(const struct ranking *ranking, uint64_t weight);
 void ranking_release(struct ranking *ranking);

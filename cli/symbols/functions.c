@@ -147,6 +147,19 @@ static const char *const loops_for_work[] = {
     NULL,
 };
 
+static const char *const dispatcher_parts[] = {"Middleware.Invoke", "MiddlewareImpl.Invoke",
+                                               "ResourceInvoker.", "ActionInvoker.", "RequestDelegateFactory.Execute", NULL};
+
+static bool is_dispatcher(const char *name)
+{
+    if (!has_prefix(name, "Microsoft.AspNetCore."))
+        return false;
+    const char *const *part = dispatcher_parts;
+    while (*part && !strstr(name, *part))
+        part++;
+    return *part != NULL;
+}
+
 static bool is_among(const char *text, const char *const *starts)
 {
     while (*starts && !has_prefix(text, *starts))
@@ -177,6 +190,7 @@ static void classify_managed(struct function *function, enum selftrace_owner own
         function->part = PART_DISPATCH;
     else if (framework && is_among(name, thread_start_names))
         function->part = PART_THREAD_START;
+    function->dispatches = framework && is_dispatcher(name);
     function->plumbing = stub || (framework && is_among(name, plumbing));
     if (stub || (framework && is_among(name, waits)))
         function->parking = PARKING_MEANS;

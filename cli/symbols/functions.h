@@ -68,6 +68,8 @@ struct function {
     bool nameless;
     bool is_folded;
     bool spins;
+    bool dispatches; /* ASP.NET Core hands a request on in it */
+    bool is_middleware; /* some stack has it under one that does; set once all are read */
     bool plumbing;   /* it only carries out an allocation, a throw or a wait for a lock */
     bool in_runtime; /* it is in one of the runtime's native libraries */
     enum parking parking;

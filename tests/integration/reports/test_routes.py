@@ -279,3 +279,19 @@ def test_a_packages_middleware_is_not_blamed_for_what_it_awaits(box):
     assert {tuple(row["stack"]): row["time_us"] // SAMPLE_US for row in process["stacks"]} == {
         (writes,): 3, (writes, logs): 1, (GET,): 1}
     assert "ASP.NET Core 60.0%, Serilog.AspNetCore 20.0%" in box.selftrace("report", trace).stdout
+
+
+def test_the_programs_own_middleware_is_not_blamed_for_the_request_that_it_hands_on(box):
+    guard, writes = "Shop!Shop.Guard.InvokeAsync", "System.Text.Json!Writer.Write"
+    mvc = "Microsoft.AspNetCore.Mvc.Core!Microsoft.AspNetCore.Mvc.ResourceInvoker.InvokeAsync"
+    answers = "Microsoft.AspNetCore.Http!Microsoft.AspNetCore.Http.Response.WriteAsync"
+    trace = written(box, Service().resumed(ORDER, guard, mvc, writes, times=200)
+                    .resumed(ORDER, guard, answers, writes, times=9)
+                    .resumed(ORDER, guard, writes, times=3)
+                    .resumed(ORDER, guard, mvc, GET, answers, times=2))
+    summary = box.report("summary", trace=trace)
+    assert [(row["name"], row["charged_us"] // SAMPLE_US) for row in summary["own_methods"]] == [
+        (guard, 3), (GET, 2)]
+    assert [finding["method"] for finding in summary["findings"]] == [writes]
+    first = box.report("topN", "--mine", "--inclusive", trace=trace)["functions"][0]
+    assert (first["name"], first["inclusive_percent"]) == (guard, 100)
