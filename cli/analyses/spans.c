@@ -98,7 +98,8 @@ static void take_wait(struct span_log *log, const struct model_event *event, enu
                  .trace = trace_of(event->context),
                  .stack = event->stack,
                  .cause = cause},
-        .activities = {span_key_of_activity(event->raw->activity_id), key_of_context(event->context)},
+        .activities = {span_key_of_activity(event->raw->activity_id),
+                       key_of_context(event->context)},
         .is_open = true,
     };
     if (cause == CAUSE_LOCK) {

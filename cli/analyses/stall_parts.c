@@ -340,7 +340,8 @@ static void find_holder(struct explanation *self, const struct span_of_time *wai
     if (passed_on && passed_on->thread_id == wait->holder)
         passed_on = next_handover(log, wait, passed_on);
     struct window held = {wait->start_ns, passed_on ? passed_on->start_ns : wait->end_ns};
-    struct window window = {held.from_ns, MIN(held.to_ns, held.from_ns + (int64_t)HOLDER_WINDOW_NS)};
+    struct window window = {held.from_ns,
+                            MIN(held.to_ns, held.from_ns + (int64_t)HOLDER_WINDOW_NS)};
     self->stall->holder = wait->holder;
     /* The first that it was seen in: by a later one it may have passed the lock on. */
     for (const struct span_of_time *span = NULL;

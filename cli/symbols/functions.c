@@ -147,8 +147,9 @@ static const char *const loops_for_work[] = {
     NULL,
 };
 
-static const char *const dispatcher_parts[] = {"Middleware.Invoke", "MiddlewareImpl.Invoke",
-                                               "ResourceInvoker.", "ActionInvoker.", "RequestDelegateFactory.Execute", NULL};
+static const char *const dispatcher_parts[] = {
+    "Middleware.Invoke", "MiddlewareImpl.Invoke",          "ResourceInvoker.",
+    "ActionInvoker.",    "RequestDelegateFactory.Execute", NULL};
 
 static bool is_dispatcher(const char *name)
 {

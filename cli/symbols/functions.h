@@ -68,10 +68,10 @@ struct function {
     bool nameless;
     bool is_folded;
     bool spins;
-    bool dispatches; /* ASP.NET Core hands a request on in it */
+    bool dispatches;    /* ASP.NET Core hands a request on in it */
     bool is_middleware; /* some stack has it under one that does; set once all are read */
-    bool plumbing;   /* it only carries out an allocation, a throw or a wait for a lock */
-    bool in_runtime; /* it is in one of the runtime's native libraries */
+    bool plumbing;      /* it only carries out an allocation, a throw or a wait for a lock */
+    bool in_runtime;    /* it is in one of the runtime's native libraries */
     enum parking parking;
     /* CPU time at the top of a stack, which tells the collector in a stripped runtime. */
     uint64_t in_gc_ns;
