@@ -1,5 +1,14 @@
 #include "cli/analyses/route_times.h"
 
+/* The longest is often a program's first, which awaited something first and so has no caller. */
+static bool tells_more(const struct net_operation *call, const struct net_operation *other)
+{
+    bool has_caller = call->stack != STACK_NONE;
+    if (has_caller != (other->stack != STACK_NONE))
+        return has_caller;
+    return net_duration(call) > net_duration(other);
+}
+
 void call_groups_add(struct call_groups *groups, const struct net_log *log,
                      const struct net_operation *request, enum call_grouping grouping)
 {
@@ -21,7 +30,7 @@ void call_groups_add(struct call_groups *groups, const struct net_log *log,
         group->reached_ns = MAX(group->reached_ns, end_ns);
         group->count += request->weight;
         group->waited_ns += (double)waited_ns * request->weight;
-        if (net_duration(call) > net_duration(group->longest))
+        if (tells_more(call, group->longest))
             group->longest = call;
     }
 }

@@ -5,7 +5,7 @@
 
 /* Sums are by the requests' weights. */
 struct call_group {
-    const struct net_operation *longest;
+    const struct net_operation *longest; /* of those whose caller is known, if any is */
     double count;
     double waited_ns; /* in which at least one of them was open during its request */
     uint32_t request; /* the last that was added, and how far into it they reach */

@@ -144,6 +144,14 @@ def test_the_summary_leads_with_the_users_methods_and_splits_the_time(box, shop)
     assert places == sorted(places)
 
 
+def test_a_library_that_the_runtime_passes_a_call_to_is_not_the_runtimes_time(box):
+    samples = Samples().add("Shop.A.Sort System.String.Compare clr zip libc!memset", 3000)
+    summary = box.report("summary", trace=samples.add("Shop.A.Sort clr libc!memset").save(box))
+    assert [(part["name"], part["percent"]) for part in summary["own_methods"][0]["beneath"]] == [
+        ("String.Compare", 75), ("runtime", 25)]
+    assert summary["split_percent"]["native"] == 75
+
+
 def test_the_summary_has_the_routes_between_the_methods_and_the_split(box):
     service = Service().cpu(["Shop!A.Get"], 3, route=ORDER).cpu(["Shop!A.Find"], 6, route=SEARCH)
     trace = box.write("t.nettrace", service.cpu(["Shop!A.Sweep"]).whole())
