@@ -13,6 +13,8 @@ target_compile_definitions(st_agent PRIVATE SELFTRACE_PRIVATE_PREFIX="${SELFTRAC
 target_compile_definitions(st_agent PRIVATE URCU_INLINE_SMALL_FUNCTIONS)
 # A jump table or a PLT entry would be one more page for a sample to wait for.
 target_compile_options(st_agent PRIVATE -fno-jump-tables -fno-plt)
+# Its hook for dlsym must end in a jump.
+set_source_files_properties(native/hooks.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 target_link_libraries(st_agent PUBLIC
   st_config st_lib lz4 PkgConfig::URCU Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -53,6 +53,8 @@ const struct profile builtin_profiles[] = {
      RUNTIME_PROVIDER ":0x1:5", .sampler = PROFILE_NO_SAMPLER},
     {LIVE_HEAP_PROFILE, "Collections, and who allocated the objects that they keep. Needs .NET 10.",
      RUNTIME_PROVIDER ":0x1:4", .has_live_heap = true, .may_be_shadowed = true},
+    {NATIVE_MEMORY_PROFILE, "Who calls malloc, new and mmap, and which of that is still alive.",
+     "", .has_native_memory = true, .may_be_shadowed = true},
     {"exceptions", "Each exception thrown and caught, with its stack.",
      RUNTIME_PROVIDER ":0x8000:4", .sampler = PROFILE_NO_SAMPLER},
     {"contention", "Each wait for a lock, with its stack and length.",

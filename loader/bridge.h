@@ -28,6 +28,14 @@ struct guarded_reads {
     void (*close)(const struct read_guard *guard);
 };
 
+struct sampled_thread;
+
+/* What each thread keeps for the profile native-memory. It starts as zeros. */
+struct byte_countdown {
+    uint64_t left;
+    uint64_t random;
+};
+
 struct loader_services {
     const char *program;          /* the entry assembly's name, else the executable's */
     const char *default_settings; /* the INI file beside the library */
@@ -50,6 +58,12 @@ struct loader_services {
     /* While true, the runtime's streaming threads do not sleep between their writes. */
     void (*hurry_runtime)(bool hurry);
     const struct guarded_reads *reads;
+    /* These two are the caller's. The first may be NULL. */
+    struct sampled_thread *(*own_thread)(void);
+    struct byte_countdown *(*own_countdown)(void);
+    /* Under glibc, it is then called when new libraries are relocated, before their constructors.
+     */
+    void (*watch_loads)(void (*loaded)(void));
 };
 
 enum ending {
@@ -59,8 +73,6 @@ enum ending {
     ENDING_EXEC,
     ENDING_STOPPED
 };
-
-struct sampled_thread;
 
 /* Room for an answer to a caller of selftrace.h. Its size may be 0. */
 struct callers_text {

@@ -23,6 +23,7 @@
 #include "loader/state.h"
 #include "loader/streaming.h"
 #include "loader/threads.h"
+#include "loader/unload.h"
 
 /* As in linux/membarrier.h, which older headers lack. */
 #define MEMBARRIER_REGISTER_PRIVATE_EXPEDITED (1 << 4)
@@ -115,6 +116,17 @@ static void trace_with(const struct agent_api *agent)
     }
 }
 
+static struct sampled_thread *own_thread(void)
+{
+    return loader_thread;
+}
+
+static struct byte_countdown *own_countdown(void)
+{
+    static THREAD_LOCAL struct byte_countdown countdown;
+    return &countdown;
+}
+
 static void describe_host(void)
 {
     static char default_settings[PATH_MAX];
@@ -134,6 +146,9 @@ static void describe_host(void)
         .guard_signal = actions_guard,
         .hurry_runtime = streaming_hurry,
         .reads = &faults_guarded_reads,
+        .own_thread = own_thread,
+        .own_countdown = own_countdown,
+        .watch_loads = unload_watch_loads,
     };
 }
 

@@ -20,6 +20,23 @@ int unload_library(void *library)
     return result;
 }
 
+static void (*_Atomic load_watcher)(void);
+
+void unload_watch_loads(void (*loaded)(void))
+{
+    load_watcher = loaded;
+}
+
+/* With glibc, the start-up code of every library calls this where anyone defines it. */
+HOOK void __gmon_start__(void);
+HOOK void __gmon_start__(void)
+{
+    int saved_errno = errno;
+    if (load_watcher)
+        load_watcher();
+    errno = saved_errno;
+}
+
 HOOK int dlclose(void *library)
 {
     return unload_library(library);

@@ -1,6 +1,7 @@
 #include "agent/code/libc_names.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #include "lib/base/macros.h"
 
@@ -32,4 +33,13 @@ const char *libc_names_find(uintptr_t address)
         if (addresses[i] == address)
             return names[i];
     return NULL;
+}
+
+bool libc_is_file(const char *name)
+{
+    static const char *const starts[] = {"libc.", "libc-2.", "ld-musl-"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
 }

@@ -12,6 +12,8 @@ bool imports_init(struct imports *imports, const struct dl_phdr_info *object)
         uintptr_t start = imports->base + segment->p_vaddr;
         if (segment->p_type == PT_LOAD) {
             imports->size = segment->p_vaddr + segment->p_memsz;
+            if ((segment->p_flags & PF_W) && imports->data_start == 0)
+                imports->data_start = start;
         } else if (segment->p_type == PT_DYNAMIC) {
             imports->dynamic = (const Elf64_Dyn *)start;
         } else if (segment->p_type == PT_GNU_RELRO) {
@@ -38,25 +40,51 @@ static const void *dynamic_table(const struct imports *imports, int64_t tag)
     return (const void *)(is_address ? value : imports->base + value);
 }
 
-static _Atomic uintptr_t *find_in(const struct imports *imports, int64_t table, int64_t size,
-                                  const char *name)
+void imports_visit(const struct imports *imports,
+                   void (*visit)(const struct imports *, const struct import *, void *context),
+                   void *context)
 {
-    const Elf64_Rela *rows = dynamic_table(imports, table);
     const Elf64_Sym *symbols = dynamic_table(imports, DT_SYMTAB);
     const char *names = dynamic_table(imports, DT_STRTAB);
-    size_t count = rows && symbols && names ? dynamic_value(imports, size) / sizeof *rows : 0;
-    /* The relocations without a symbol come first, and may be many. */
-    for (size_t i = table == DT_RELA ? dynamic_value(imports, DT_RELACOUNT) : 0; i < count; i++)
-        if (strcmp(names + symbols[ELF64_R_SYM(rows[i].r_info)].st_name, name) == 0)
-            return (_Atomic uintptr_t *)(imports->base + rows[i].r_offset);
-    return NULL;
+    /* A library that was built with -fno-plt has its calls among its data. */
+    for (int is_call = 1; is_call >= 0 && symbols && names; is_call--) {
+        const Elf64_Rela *rows = dynamic_table(imports, is_call ? DT_JMPREL : DT_RELA);
+        size_t count = dynamic_value(imports, is_call ? DT_PLTRELSZ : DT_RELASZ) / sizeof *rows;
+        /* The relocations without a symbol come first, and may be many. */
+        for (size_t i = is_call ? 0 : dynamic_value(imports, DT_RELACOUNT); rows && i < count;
+             i++) {
+            const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(rows[i].r_info)];
+            uintptr_t slot = imports->base + rows[i].r_offset;
+            uintptr_t own = symbol->st_shndx == SHN_UNDEF ? 0 : imports->base + symbol->st_value;
+            if (symbol != symbols && slot >= imports->data_start && slot % sizeof slot == 0)
+                visit(imports,
+                      &(struct import){names + symbol->st_name, (_Atomic uintptr_t *)slot, own,
+                                       is_call},
+                      context);
+        }
+    }
+}
+
+static void keep_first(const struct imports *imports, const struct import *import, void *context)
+{
+    (void)imports;
+    struct import *found = context;
+    if (!found->slot && strcmp(import->name, found->name) == 0)
+        *found = *import;
+}
+
+bool imports_look_up(const struct imports *imports, const char *name, struct import *found)
+{
+    *found = (struct import){.name = name};
+    imports_visit(imports, keep_first, found);
+    return found->slot != NULL;
 }
 
 _Atomic uintptr_t *imports_find(const struct imports *imports, const char *name)
 {
-    _Atomic uintptr_t *slot = find_in(imports, DT_JMPREL, DT_PLTRELSZ, name);
-    /* A library that was built with -fno-plt has it among its data. */
-    return slot ? slot : find_in(imports, DT_RELA, DT_RELASZ, name);
+    struct import found;
+    imports_look_up(imports, name, &found);
+    return found.slot;
 }
 
 bool imports_set(const struct imports *imports, _Atomic uintptr_t *slot, uintptr_t function)

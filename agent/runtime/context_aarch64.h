@@ -18,3 +18,8 @@ __attribute__((always_inline)) static inline void context_capture(ucontext_t *co
                      : "r"(&context->uc_mcontext.regs[29])
                      : "x16", "x17", "memory");
 }
+
+static inline char *context_thread_pointer(void)
+{
+    return __builtin_thread_pointer();
+}

@@ -19,3 +19,11 @@ __attribute__((always_inline)) static inline void context_capture(ucontext_t *co
                      :
                      : "rax");
 }
+
+/* Older compilers lack the builtin. */
+static inline char *context_thread_pointer(void)
+{
+    char *pointer;
+    __asm__("movq %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}

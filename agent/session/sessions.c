@@ -1,6 +1,8 @@
 #include "agent/session/sessions.h"
 
 #include "agent/core/reclaim.h"
+#include "agent/native/native_memory.h"
+#include "agent/native/sampling.h"
 #include "agent/runtime/names_feed.h"
 #include "agent/runtime/port.h"
 #include "agent/runtime/raised_events.h"
@@ -63,6 +65,10 @@ struct session *sessions_find(uint32_t id)
 uint32_t sessions_add(struct settings *settings, const struct session_options *options,
                       struct error *error)
 {
+    if (!native_memory_admit(settings, error)) {
+        settings_release(settings);
+        return 0;
+    }
     struct session **end = &sessions;
     size_t count = 0;
     for (; *end; end = &(*end)->next)
@@ -233,7 +239,7 @@ static uint64_t advance(struct session *session, uint64_t horizon, uint64_t now)
 
 static bool host_is_reading(void)
 {
-    return sampler_handlers_reading() || raised_threads_reading();
+    return sampler_handlers_reading() || raised_threads_reading() || sampling_threads_reading();
 }
 
 uint64_t sessions_run_round(void)

@@ -7,6 +7,7 @@
 #include "agent/core/notes.h"
 #include "agent/kernel/perf.h"
 #include "agent/kernel/user_events.h"
+#include "agent/native/native_memory.h"
 #include "agent/runtime/diagnostics_switch.h"
 #include "agent/runtime/held_start.h"
 #include "agent/runtime/names_feed.h"
@@ -43,6 +44,8 @@ static void tell_thread_name(uint32_t thread_id, const char *name)
 
 static bool wants_sample(const struct settings *settings, const struct sample *sample)
 {
+    if (sample->kind == SAMPLE_NATIVE_ALLOCATION)
+        return settings->native_memory;
     if (sample->kind != SAMPLE_PERF)
         return sample->kind == SAMPLE_CPU ? settings->cpu_sampling : settings->thread_time;
     VEC_FOREACH (event, &settings->perf_events)
@@ -53,6 +56,11 @@ static bool wants_sample(const struct settings *settings, const struct sample *s
 
 static void deliver_sample(const struct sample *sample)
 {
+    struct sample settled;
+    if (sample->kind == SAMPLE_NATIVE_ALLOCATION) {
+        settled = native_memory_settle(sample);
+        sample = &settled;
+    }
     thread_names_see(sample->thread_id, round_time, tell_thread_name);
     if (sample->kind == SAMPLE_CPU) {
         user_events_sample(sample);
@@ -78,6 +86,7 @@ static void prepare_walks(uint64_t now, bool last)
             options.memory_limit = MAX(options.memory_limit, budget_walks(&session->settings));
         }
     }
+    options.max_depth = MAX(options.max_depth, native_memory_depth());
     round_time = now;
     drain_configure(&options);
 }
@@ -200,13 +209,17 @@ struct drain_result sources_drain(uint64_t now, bool last)
 {
     prepare_walks(now, last);
     unwind_refresh(now);
+    uint64_t native_lost = native_memory_drain(now);
     struct drain_result result = drain_samples();
+    native_memory_sweep();
     if (last)
         thread_names_settle(now, true, tell_thread_name);
     uint64_t perf_lost = perf_take_lost();
     SESSIONS_FOREACH (session) {
         if (result.dropped && session_is_open(session) && session->settings.cpu_sampling)
             session_count_loss(session, "sample_buffer_full", "samples", result.dropped);
+        if (native_lost && session_is_open(session) && session->settings.native_memory)
+            session_count_loss(session, "native_buffer_full", "samples", native_lost);
         if (perf_lost && session_is_open(session) && session->settings.perf_events.count > 0)
             session_count_loss(session, "perf_buffer_full", "samples", perf_lost);
     }

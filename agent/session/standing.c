@@ -7,6 +7,7 @@
 #include "agent/core/limits.h"
 #include "agent/core/log.h"
 #include "agent/core/settings_watch.h"
+#include "agent/native/native_memory.h"
 #include "agent/session/ending.h"
 #include "agent/session/features.h"
 #include "agent/session/sessions.h"
@@ -156,6 +157,7 @@ bool standing_start(struct error *error)
     else if (!loader->late)
         follow_file(named);
     limits_fit(&first);
+    native_memory_start(loader, &first);
     return replace_session(&first, error);
 }
 

@@ -191,7 +191,10 @@ static void encode(struct encoder *encoder, const struct pprof_profile *source)
     struct buf *profile = &encoder->profile, *message = &encoder->message;
     add_string(encoder, "");
     add_type(encoder, PROFILE_SAMPLE_TYPE, source->type, units[view_infos[source->view].unit]);
-    if (source->has_period_type)
+    bool is_native = source->view == VIEW_NATIVE_ALLOC || source->view == VIEW_NATIVE_LIVE;
+    if (source->has_period_type && is_native)
+        add_type(encoder, PROFILE_PERIOD_TYPE, "space", units[UNIT_BYTES]);
+    else if (source->has_period_type)
         add_type(encoder, PROFILE_PERIOD_TYPE, "cpu", units[UNIT_NANOSECONDS]);
     put_number(profile, PROFILE_TIME_NANOS, model->start_unix_ms * NS_PER_MS + source->from_ns);
     put_number(profile, PROFILE_DURATION_NANOS, source->to_ns - source->from_ns);

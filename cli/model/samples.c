@@ -239,8 +239,8 @@ bool samples_want(const struct process_loader *loader, enum event_role role)
     const struct process *process = loader->process;
     switch (role) {
     case ROLE_THREAD_SAMPLE:
-        return process->cpu_samples == 0 && process->info.sample_rate == 0 &&
-               !process->has_thread_time;
+        return !process->from_agent && process->cpu_samples == 0 &&
+               process->info.sample_rate == 0 && !process->has_thread_time;
     case ROLE_CONTEXT_SWITCH:
         return !process->from_agent;
     case ROLE_ALLOCATION_TICK:

@@ -137,9 +137,11 @@ TEST(every_built_in_profile_loads_and_survives_the_normal_form)
         buf_printf(&text, "[trace]\nprofiles = %s", profile->name);
         static const char *const lines[] = {"profiles =", "profiles = cpu-sampling",
                                             "profiles = thread-time"};
-        assert_gives(buf_text(&text), profile->has_requests   ? "profiles = requests"
-                                      : profile->is_always_on ? "profiles = always-on"
-                                                              : lines[profile->sampler]);
+        assert_gives(buf_text(&text), profile->has_requests        ? "profiles = requests"
+                                      : profile->is_always_on      ? "profiles = always-on"
+                                      : profile->has_live_heap     ? "profiles = live-heap"
+                                      : profile->has_native_memory ? "profiles = native-memory"
+                                                                   : lines[profile->sampler]);
     }
     buf_release(&text);
 }

@@ -1,0 +1,3 @@
+#include "agent/native/patches.h"
+
+const bool patches_follow_dlopen = true;
