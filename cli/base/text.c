@@ -221,3 +221,17 @@ bool text_matches(const char *text, const char *glob, bool ignores_case)
         buf_printf(&pattern, strchr("?[\\", *glob) ? "\\%c" : "%c", *glob);
     return fnmatch(buf_text(&pattern), text, ignores_case ? FNM_CASEFOLD : 0) == 0;
 }
+
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+,:@%="
+
+void text_put_shell_word(struct buf *out, const char *word)
+{
+    if (word[strspn(word, SHELL_SAFE)] == '\0') {
+        buf_put_text(out, word);
+        return;
+    }
+    buf_put_u8(out, '\'');
+    for (; *word; word++)
+        buf_printf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+    buf_put_u8(out, '\'');
+}

@@ -14,6 +14,8 @@ void text_put_within(struct buf *out, const char *text, size_t width);
 void text_put_column(struct buf *out, const char *text, size_t width, bool cut);
 /* Copies lines, and breaks those beyond 80 characters at spaces, so a path can be copied whole. */
 void text_put_wrapped(struct buf *out, const char *text, size_t indent);
+/* Appends it in quotes, unless a shell takes it as it is. */
+void text_put_shell_word(struct buf *out, const char *word);
 /* Only `*` is special in `glob`: routes are full of brackets and question marks. */
 bool text_matches(const char *text, const char *glob, bool ignores_case);
 /* In characters, once it is made visible. */

@@ -1,6 +1,9 @@
 #include "cli/report/report.h"
 #include "cli/base/text.h"
 #include "cli/commands/operand.h"
+#include "cli/dump/core.h"
+#include "cli/dump/examine.h"
+#include "cli/dump/verdict.h"
 
 #define USUAL_ROWS 10
 
@@ -19,6 +22,7 @@ enum {
     CALLERS,
     CALLEES,
     METHOD,
+    DAC,
     SELECTION,
 };
 
@@ -69,6 +73,7 @@ static const struct option_spec options[] = {
                 .kind = OPTION_TEXT,
                 .value_name = "NAME",
                 .help = "For lines: the function with this in its name."},
+    [DAC] = DAC_OPTION,
     SELECTION_OPTIONS(SELECTION),
 };
 
@@ -189,6 +194,22 @@ static int print_report(struct report_request *request, const struct option_valu
     return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "%s", error.message);
 }
 
+static int report_dump(const char *path, const struct arguments *arguments)
+{
+    const struct option_value *flags = arguments->options;
+    for (size_t flag = 0; flag < COUNT_OF(options); flag++)
+        if (flags[flag].given && flag != FORMAT && flag != VERBOSE && flag != DAC)
+            return command_fail(EXIT_CODE_USAGE, "report: %s is for traces, and %s is a dump",
+                                options[flag].names[0], path);
+    SCOPED(buf) out = {0};
+    struct sheet sheet =
+        sheet_open(&out, flags[FORMAT].number, flags[VERBOSE].number ? 0 : text_terminal_width());
+    struct error error;
+    bool ok = verdict_print(path, flags[DAC].text, &sheet, &error);
+    sheet_close(&sheet);
+    return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "%s", error.message);
+}
+
 static int run(const struct arguments *arguments)
 {
     const struct option_value *flags = arguments->options;
@@ -204,6 +225,14 @@ static int run(const struct arguments *arguments)
         .options = read_options(flags),
         .stream = stdout,
     };
+    if (request.report && path && core_is_file(path))
+        return strcmp(request.report->name, "summary") == 0
+                   ? report_dump(path, arguments)
+                   : command_fail(
+                         EXIT_CODE_USAGE,
+                         "report: %s is for traces, and %s is a dump; leave it out, or see "
+                         "`selftrace dump analyze`",
+                         request.report->name, path);
     if (!request.report || !check_flags(arguments, request.report, &error) ||
         !selection_read(&request.loading.selection, &flags[SELECTION], &error))
         return command_fail(EXIT_CODE_USAGE, "report: %s", error.message);
@@ -223,7 +252,8 @@ const struct command command_report = {
     .name = "report",
     .summary = "Say what a trace holds: the hottest functions, the events, what was lost.",
     .usage = "[TRACE] [REPORT] [options]",
-    .description = OPERAND_HELP,
+    .description = OPERAND_HELP
+    "Of a dump, it tells what is wrong: a crash, a hang, or what fills the memory.\n",
     .describe_more = describe,
     .examples = "selftrace report\n"
                 "selftrace report run.nettrace topN --number 20 --inclusive --verbose\n"
@@ -231,7 +261,8 @@ const struct command command_report = {
                 "selftrace report traces/ topN --callers Cart.Add --from 10s --to 20s\n"
                 "selftrace report traces/ lines --method Cart.Add\n"
                 "selftrace report traces/ events --list --event Exception/Start\n"
-                "selftrace report traces/ --process 4242 --format json\n",
+                "selftrace report traces/ --process 4242 --format json\n"
+                "selftrace report crash.dmp\n",
     .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = 2},
     .run = run,
 };

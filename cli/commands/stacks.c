@@ -1,11 +1,19 @@
+#include "cli/dump/awaits.h"
+#include "cli/dump/copy.h"
+#include "cli/dump/core.h"
+#include "cli/dump/examine.h"
 #include "cli/symbols/method_name.h"
 #include "cli/symbols/symbol_name.h"
 #include "cli/target/agent_query.h"
 #include "config/values.h"
+#include "lib/base/clock.h"
 #include "lib/control/stacks_summary.h"
 
 enum {
     DURATION = QUERY_OPTION_COUNT,
+    ASYNC,
+    DAC,
+    COPY_TIMEOUT_S = 600,
     PATIENCE_MS = 20000 /* the runtime has ten seconds to name its methods */
 };
 
@@ -83,6 +91,18 @@ static void list_stacks(struct sheet *sheet, const struct stacks *stacks)
     sheet_value(sheet, "warnings", AS_LINES(&shortfall, *shortfall ? 1 : 0));
 }
 
+static void point_to_awaits(struct agent_query *query, const struct stacks *stacks)
+{
+    bool is_managed = false;
+    VEC_FOREACH (function, &stacks->functions)
+        is_managed |= function->kind == STACKS_FRAME_MANAGED;
+    if (is_managed)
+        buf_printf(query->sheet.out,
+                   "\nA method that awaits is on no thread: `selftrace stacks --async -p %u` lists "
+                   "those.\n",
+                   query->client.pid ? (uint32_t)query->client.pid : query->client.hello.pid);
+}
+
 static bool ask(struct agent_query *query, struct error *error)
 {
     struct cursor answer;
@@ -96,6 +116,7 @@ static bool ask(struct agent_query *query, struct error *error)
         buf_printf(query->sheet.out, ": %zu thread%s\n\n", stacks.threads.count,
                    stacks.threads.count == 1 ? "" : "s");
         stacks_print(&stacks, put_name, query->sheet.out);
+        point_to_awaits(query, &stacks);
     }
     return ok;
 }
@@ -107,7 +128,63 @@ static const struct option_spec options[] = {
                   "TIME",
                   .help = "Changes nothing. dotnet-stack waits this long for each thread's first "
                           "stack, and here all are read at once."},
+    [ASYNC] = {{"--async"}, .help = "List the pending awaits, of a .NET process or of a DUMP."},
+    [DAC] = DAC_OPTION,
 };
+
+static bool list_awaits_of_dump(const char *path, const char *dac, struct sheet *sheet,
+                                struct error *error)
+{
+    SCOPED(core) core = {0};
+    sheet_value(sheet, "dump", AS_TEXT(path));
+    sheet_put(sheet, "%s", path);
+    return core_open(&core, path, error) &&
+           (dump_awaits_print(&core.target, dac, sheet, error) || error_prefix(error, "%s", path));
+}
+
+static bool list_awaits_of_process(const struct arguments *arguments, struct sheet *sheet,
+                                   struct error *error)
+{
+    SCOPED(runtime) runtime = {.listener = -1, .waiting = -1};
+    if (!runtime_from_flags(&runtime, arguments, error))
+        return false;
+    const struct target *target = &runtime.target;
+    const char *dac = arguments->options[DAC].text;
+    struct dump_copy copy;
+    bool ok = dump_copy_open(&copy, &runtime, COPY_TIMEOUT_S, error);
+    sheet_value(sheet, "pid", AS_INTEGER(target->pid));
+    sheet_value(sheet, "inner_pid", AS_INTEGER(target->inner_pid));
+    sheet_value(sheet, "program", AS_STRING(target->program));
+    sheet_value(sheet, "pause_us", AS_DURATION(copy.pause_ms * NS_PER_MS));
+    sheet_put(sheet, "%s (process %d), which stopped for %u ms", target->program, target->pid,
+              copy.pause_ms);
+    ok = ok && dump_awaits_print(&copy.target, dac ? dac : copy.dac, sheet, error);
+    if (dump_copy_close(&copy, ok, error))
+        return true;
+    struct error cause = *error;
+    return error_set(error,
+                     "no awaits from a copy of the process: %.600s; `selftrace stacks --async "
+                     "DUMP` reads them from what `dump collect` saves",
+                     cause.message);
+}
+
+static int run_async(const struct arguments *arguments)
+{
+    const struct option_value *flags = arguments->options;
+    if (target_flag_count(arguments) + arguments->operands.count != 1 ||
+        flags[QUERY_OPTION_FOLDER].given)
+        return command_fail(EXIT_CODE_USAGE,
+                            "stacks --async: choose a process with one of -p and -n, or name a "
+                            "dump; a folder does not lead to its runtime");
+    SCOPED(buf) out = {0};
+    struct sheet sheet = sheet_open(&out, flags[QUERY_OPTION_FORMAT].number, 0);
+    struct error error;
+    bool ok = arguments->operands.count ? list_awaits_of_dump(arguments->operands.items[0],
+                                                              flags[DAC].text, &sheet, &error)
+                                        : list_awaits_of_process(arguments, &sheet, &error);
+    sheet_close(&sheet);
+    return ok ? EXIT_CODE_DONE : command_fail(EXIT_CODE_FAILED, "%s", error.message);
+}
 
 static int run(const struct arguments *arguments)
 {
@@ -116,19 +193,28 @@ static int run(const struct arguments *arguments)
     struct error error;
     if (duration && !duration_parse(span_of(duration), &ns, &error))
         return command_fail(EXIT_CODE_USAGE, "stacks: --duration: %s", error.message);
+    if (arguments->options[ASYNC].number)
+        return run_async(arguments);
+    if (arguments->operands.count > 0)
+        return command_fail(EXIT_CODE_USAGE,
+                            "stacks: choose a process with -p or -n; a dump goes with --async");
     return agent_query_run(arguments, true, ask);
 }
 
 const struct command command_stacks = {
     .name = "stacks",
     .summary = "Show what every thread of a process is doing now.",
-    .usage = QUERY_USAGE,
+    .usage = "[-p PID | -n NAME | --async DUMP] [options]",
     .description =
         "Shows managed and native frames, innermost first, with equal stacks in one group, and\n"
         "names deadlocks. No thread is stopped, and no blocked one is signalled. A .NET process\n"
-        "that was not preloaded gets the agent loaded.\n" QUERY_HELP,
+        "that was not preloaded gets the agent loaded.\n" QUERY_HELP
+        "\nWith --async it lists the async methods that wait, with their callers, what they wait "
+        "for\n"
+        "and their routes. It reads a copy of the process, which stops only to be forked.\n",
     .examples = "selftrace stacks -p 1\n"
+                "selftrace stacks --async -p 1\n"
                 "selftrace stacks -n Api --format json\n",
-    .syntax = {.options = options, .option_count = COUNT_OF(options)},
+    .syntax = {.options = options, .option_count = COUNT_OF(options), .max_operands = 1},
     .run = run,
 };

@@ -3,13 +3,14 @@
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/dump/library_image.h"
 #include "lib/base/file.h"
 #include "lib/clr/layout.h"
 
-#define STATUS_THREAD_ID 32 /* in an NT_PRSTATUS note */
+#define STATUS_THREAD_ID 32 /* in an NT_PRSTATUS note, which starts with a signal */
 #define STATUS_REGISTERS 112
 #define IDENTIFYING_BYTES 1024
 
@@ -111,8 +112,10 @@ static void take_notes(struct core *core, struct cursor notes)
             take_mappings(core, note);
         } else if (header.n_type == NT_PRSTATUS && note.left > STATUS_REGISTERS) {
             struct cursor start = cursor_split(&note, STATUS_REGISTERS);
-            cursor_take(&start, STATUS_THREAD_ID);
+            uint32_t signal = cursor_u32(&start);
+            cursor_take(&start, STATUS_THREAD_ID - sizeof signal);
             struct dump_os_thread thread = {.id = cursor_u32(&start)};
+            thread.signal = signal < NSIG && signal != SIGSTOP ? (int)signal : 0;
             cursor_copy(&note, thread.registers, MIN(note.left, sizeof thread.registers));
             VEC_PUSH(&core->target.threads, thread);
         }

@@ -1,6 +1,8 @@
 #include "cli/dump/dac.h"
 
 #include <dlfcn.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lib/base/utf16.h"
@@ -139,6 +141,26 @@ int32_t dac_call(void *object, enum dac_slot slot, const uint64_t arguments[5])
     return object ? call_in_time((*(call_fn **)object)[slot], object, arguments) : NO_INTERFACE;
 }
 
+static const struct dump_target *faulting_target;
+
+/*
+ * For a thread that is throwing, the DAC of .NET 10 takes the addresses of its saved registers for
+ * its own. So a page of the target that it faults on is put there, unless something else is.
+ */
+static void serve_fault(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const struct clr_target *memory = &faulting_target->memory;
+    size_t size = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *page = (uint8_t *)info->si_addr - (uintptr_t)info->si_addr % size;
+    if (info->si_code != SEGV_MAPERR || !page ||
+        mmap(page, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != page ||
+        !memory->read(memory->context, (uintptr_t)page, page, size)) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
 bool dac_open(struct dac *dac, const struct dump_target *target, const char *path,
               struct error *error)
 {
@@ -153,6 +175,9 @@ bool dac_open(struct dac *dac, const struct dump_target *target, const char *pat
     if (!start || !create)
         return error_set(error, "%s is not a runtime's libmscordaccore.so", path);
     call_in_time(start, library, (uint64_t[5]){1});
+    faulting_target = target;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = serve_fault, .sa_flags = SA_SIGINFO},
+              NULL);
     int32_t result = call_in_time(create, (void *)&process_id,
                                   (uint64_t[5]){DAC_OUT(dac), DAC_OUT(&dac->process)});
     void **interfaces[] = {&dac->sos, &dac->sos6, &dac->sos8, &dac->sos12, &dac->sos14};

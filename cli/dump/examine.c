@@ -55,3 +55,18 @@ bool dump_examine_file(const char *path, const struct dump_question *question, s
     return core_open(&core, path, error) &&
            (dump_examine(&core.target, question, error) || error_prefix(error, "%s", path));
 }
+
+void dump_sheet_print(struct sheet *sheet, const struct dump_heap *heap)
+{
+    struct warnings *warnings = &heap->process->warnings;
+    if (heap->damage || (heap->gc.heap_count && !heap->gc.can_be_walked))
+        warnings_add(warnings, "this is incomplete: the heap is damaged, or a collection was "
+                               "moving it; take another dump");
+    if (heap->process->lacks_names)
+        warnings_add(warnings, "this may be incomplete, as the dump lacks some types' names; "
+                               "`selftrace dump collect` takes dumps that have them");
+    sheet_value(sheet, "warnings", AS_LINES(warnings->lines.items, warnings->lines.count));
+    sheet_print(sheet);
+    fflush(stdout);
+    warnings_say(warnings);
+}

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "cli/dump/process.h"
+#include "cli/base/sheet.h"
+#include "cli/dump/heap.h"
 
 #define DAC_OPTION                                                                                 \
     {                                                                                              \
@@ -23,5 +24,7 @@ struct dump_question {
 
 bool dump_examine(const struct dump_target *target, const struct dump_question *question,
                   struct error *error);
+/* For an answer: ends and prints a sheet, and says what may be missing from it. */
+void dump_sheet_print(struct sheet *sheet, const struct dump_heap *heap);
 /* The error names the file. */
 bool dump_examine_file(const char *path, const struct dump_question *question, struct error *error);

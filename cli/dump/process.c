@@ -4,10 +4,6 @@
 
 #include "cli/dump/dac_file.h"
 #include "cli/dump/type_name.h"
-#include "lib/clr/code.h"
-#include "lib/clr/method.h"
-#include "lib/clr/pdb.h"
-#include "lib/clr/places.h"
 
 #define TYPE_HAS_ITEMS 0x80000000U
 #define MAX_RUNS 65536
@@ -159,37 +155,4 @@ void dump_string_put(struct dump_process *process, uint64_t string, uint32_t lim
     for (size_t i = start; i < out->size; i++)
         if (out->data[i] == 0)
             out->data[i] = '.';
-}
-
-/* The statement of the method itself, also where another was inlined into it. */
-static int32_t find_il(const struct dump_process *process, const struct clr_code *code, uint64_t at)
-{
-    SCOPED(clr_places) places = {0};
-    clr_places_read(&places, &process->clr, code->debug_info, code->kind == CLR_CODE_PRECOMPILED);
-    const struct clr_span *span = clr_places_find(&places, (uint32_t)(at - code->start));
-    int32_t il = span ? span->il : CLR_NO_IL;
-    for (uint32_t i = span ? span->inlined : 0; i != 0; i = places.inlined.items[i].caller)
-        il = places.inlined.items[i].call;
-    return il;
-}
-
-void dump_line_put(struct dump_process *process, uint64_t code, struct buf *out)
-{
-    struct clr_code found = clr_code_find(&process->clr, code);
-    SCOPED(clr_method) method = {0};
-    SCOPED(buf) pdb = {0};
-    if (!found.method || !clr_method_read(&method, &process->clr, found.method) ||
-        !clr_pdb_put(&process->clr, method.module, &pdb))
-        return;
-    int32_t il = find_il(process, &found, code);
-    struct managed_place place = {.module_path = buf_text(&method.path),
-                                  .pdb_id = buf_text(&pdb),
-                                  .token = method.token,
-                                  .offset = (uint32_t)il};
-    place.pdb_path = place.pdb_id + strlen(place.pdb_id) + 1;
-    struct source_line line = {0};
-    if (il != CLR_NO_IL)
-        line = source_lines_managed(&process->debug_files, &place);
-    if (line.line != 0)
-        buf_printf(out, " [%s @ %u]", line.file, line.line);
 }

@@ -47,6 +47,7 @@ struct dump_process {
     bool lacks_names;         /* of some type */
     struct warnings warnings;
     struct debug_files debug_files;
+    struct map places, owners; /* see places.h */
 };
 
 /* `dac` is what --dac named, or NULL. Call it in a child: see guard.h. */
@@ -68,9 +69,6 @@ uint64_t dump_field(struct dump_process *process, uint64_t object, const char *n
 /* Appends at most `limit` units. */
 void dump_string_put(struct dump_process *process, uint64_t string, uint32_t limit,
                      struct buf *out);
-/* Appends " [FILE @ LINE]" for an instruction, where a PDB tells them. */
-void dump_line_put(struct dump_process *process, uint64_t code, struct buf *out);
-
 static inline uint64_t dump_word(struct dump_process *process, uint64_t address)
 {
     uint64_t at = address - process->window.start, word;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/base/options.h"
+#include "cli/dump/places.h"
 #include "cli/dump/roots.h"
 
 /* That tool has addresses in either case, by the command. */
@@ -37,8 +38,11 @@ struct dump_command {
     X(clrstack)                                                                                    \
     X(printexception)                                                                              \
     X(syncblk)                                                                                     \
-    X(threadpool) X(dumpasync) X(dumpheap) X(dumpobj) X(dumparray) X(dumpmt) X(dumpmodule)         \
-        X(gcroot) X(objsize) X(gcheapstat) X(eeheap) X(finalizequeue) X(gchandles) X(help) X(exit)
+    X(threadpool)                                                                                  \
+    X(dumpasync)                                                                                   \
+    X(dumpheap)                                                                                    \
+    X(dumpobj) X(dumparray) X(dumpmt) X(dumpmodule) X(gcroot) X(objsize) X(gcheapstat) X(eeheap)   \
+        X(finalizequeue) X(gchandles) X(help) X(exit)
 #define DUMP_DECLARE(name) extern const struct dump_command dump_command_##name;
 DUMP_COMMANDS(DUMP_DECLARE)
 /* Ends with NULL. */

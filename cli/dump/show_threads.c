@@ -8,9 +8,6 @@
 #define MAX_NESTED 1000
 #define MAX_MESSAGE (1U << 20)
 #define MAX_SYNC_BLOCKS (1U << 26)
-/* An exception's stack is an array of bytes, with a count and a thread before its frames. */
-#define TRACE_HEADER 16
-#define TRACE_FRAME 32
 
 static const struct option_spec thread_options[] = {
     {{"--tid", "-t"}, .help = "THREAD is the system's id."}};
@@ -201,12 +198,13 @@ static void print_text(struct dump_process *process, const char *title, uint64_t
         dump_print("%-18s%s", title, line);
 }
 
-static void print_trace_frame(struct dump_process *process, uint64_t frame, bool with_line)
+static void print_trace_frame(struct dump_process *process, const struct dump_thrown *frame,
+                              bool with_line)
 {
-    uint64_t code = dump_word(process, frame), id = dump_word(process, frame + 2 * sizeof frame);
+    uint64_t code = frame->code, id = frame->method;
     SCOPED(buf) line = {0};
     SCOPED(clr_method) method = {0};
-    buf_printf(&line, "    " UPPER " " UPPER " ", dump_word(process, frame + sizeof frame), code);
+    buf_printf(&line, "    " UPPER " " UPPER " ", frame->stack, code);
     if (clr_method_read(&method, &process->clr, id))
         buf_printf(&line, "%s!", file_base_name(buf_text(&method.path)));
     dump_name_put(process, DAC_METHOD_NAME, id, &line);
@@ -218,19 +216,15 @@ static void print_trace_frame(struct dump_process *process, uint64_t frame, bool
     dump_print("%s", buf_text(&line));
 }
 
-static void print_trace(struct dump_process *process, uint64_t trace, bool with_lines)
+static void print_trace(struct dump_process *process, uint64_t exception, bool with_lines)
 {
-    /* With dynamic methods in it, it is the first item of an array that keeps those alive. */
-    if (trace && dump_word(process, trace) == process->common.object_array)
-        trace = dump_word(process, trace + CLR_ARRAY_ITEMS);
-    uint32_t count = (uint32_t)dump_word(process, trace + CLR_ARRAY_ITEMS);
-    count = trace ? MIN(count, dump_length(process, trace) / TRACE_FRAME) : 0;
+    SCOPED_MEMORY dump_thrown_list frames = {0};
+    dump_thrown_read(process, exception, &frames);
     printf("StackTrace (generated):\n%s\n",
-           count ? "    SP               IP               Function" : "<none>");
-    for (uint64_t i = 0; i < MIN(count, UINT16_MAX); i++)
-        print_trace_frame(process, trace + CLR_ARRAY_ITEMS + TRACE_HEADER + i * TRACE_FRAME,
-                          with_lines);
-    fputs(count ? "\n" : "", stdout);
+           frames.count ? "    SP               IP               Function" : "<none>");
+    VEC_FOREACH (frame, &frames)
+        print_trace_frame(process, frame, with_lines);
+    fputs(frames.count ? "\n" : "", stdout);
 }
 
 static bool print_exception(struct dump_process *process, uint64_t object, bool with_lines,
@@ -251,7 +245,7 @@ static bool print_exception(struct dump_process *process, uint64_t object, bool 
     put_type_of(process, inner, &name);
     buf_printf(&name, ", Use printexception " UPPER " to see more.", inner);
     dump_print("InnerException:   %s", inner ? buf_text(&name) : "<none>");
-    print_trace(process, dump_reference(process, object, "_stackTrace"), with_lines);
+    print_trace(process, object, with_lines);
     print_text(process, "StackTraceString:", dump_reference(process, object, "_stackTraceString"));
     printf("HResult: %" PRIx64 "\n", dump_field(process, object, "_HResult", sizeof(uint32_t)));
     return true;

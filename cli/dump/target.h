@@ -14,6 +14,7 @@ struct dump_range {
 
 struct dump_os_thread {
     uint32_t id;
+    int signal;                              /* that it died of, or 0 */
     uint64_t registers[DUMP_REGISTER_COUNT]; /* as ptrace has them */
 };
 
@@ -27,7 +28,7 @@ struct dump_target {
     /* Or NULL. Offers a thread that the runtime lists, where the target knows none by itself. */
     void (*add_thread)(void *context, uint32_t id);
     bool has_all_memory;
-    VEC(struct dump_os_thread) threads; /* the one that crashed, or else the main one, first */
+    VEC(struct dump_os_thread) threads; /* createdump has the main one first */
     uint64_t runtime;                   /* where libcoreclr is, or the program that has it inside */
     const char *runtime_path;           /* only to be shown */
 };

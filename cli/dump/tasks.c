@@ -7,7 +7,6 @@
 #define MAX_BASES 64
 #define MAX_FRAMES 65536
 /* Of the runtime's Continuation and ResumeInfo. */
-#define FRAME_NEXT 8
 #define FRAME_RESUMPTION 16
 #define RESUMPTION_CODE 8
 #define PE_HEADER_OFFSET 0x3c
@@ -149,15 +148,17 @@ bool dump_task_awaiter(struct dump_process *process, const struct dump_task *tas
     return false;
 }
 
-/* A Heap dump lacks a precompiled one, and its assembly's file has it as before relocation. */
-static uint64_t code_of(struct dump_process *process, uint64_t resumption)
+/* A Heap dump lacks a precompiled ResumeInfo, and its assembly's file has it as before relocation.
+ */
+struct dump_pair dump_frame_code(struct dump_process *process, uint64_t frame)
 {
-    uint64_t code = dump_word(process, resumption + RESUMPTION_CODE);
+    uint64_t resumption = dump_word(process, frame + FRAME_RESUMPTION);
+    uint64_t at = resumption + RESUMPTION_CODE, code = dump_word(process, at);
     uint64_t image = clr_code_find(&process->clr, resumption).image;
     if (!code || !image || clr_code_find(&process->clr, code).image == image)
-        return code;
+        return (struct dump_pair){at, code};
     uint64_t header = image + dump_number(process, image + PE_HEADER_OFFSET, sizeof(uint32_t));
-    return code - dump_word(process, header + PE_PREFERRED_BASE) + image;
+    return (struct dump_pair){at, code - dump_word(process, header + PE_PREFERRED_BASE) + image};
 }
 
 void dump_task_frames(struct dump_process *process, const struct dump_task *task,
@@ -165,10 +166,10 @@ void dump_task_frames(struct dump_process *process, const struct dump_task *task
 {
     uint64_t frame = task->frames;
     for (int i = 0; i < MAX_FRAMES && dump_type_of(process, frame); i++) {
-        uint64_t address = code_of(process, dump_word(process, frame + FRAME_RESUMPTION));
+        uint64_t address = dump_frame_code(process, frame).to;
         if (address)
             VEC_PUSH(code, address);
-        frame = dump_word(process, frame + FRAME_NEXT);
+        frame = dump_word(process, frame + DUMP_FRAME_NEXT);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "cli/dump/heap.h"
 
 #define DUMP_TASK_COMPLETED 0x1600000 /* any of these flags */
+#define DUMP_FRAME_NEXT 8             /* in a continuation */
 
 struct dump_task {
     uint64_t object;
@@ -31,6 +32,8 @@ struct dump_task *dump_task_at(const struct dump_tasks *tasks, uint64_t object);
 /* The awaiter that a box waits on, which lies at `machine` + its offset. */
 bool dump_task_awaiter(struct dump_process *process, const struct dump_task *task,
                        struct dac_field *awaiter);
+/* Where the runtime-async method of a continuation will go on, or 0; `from` where that is kept. */
+struct dump_pair dump_frame_code(struct dump_process *process, uint64_t frame);
 /* Appends where each of its runtime-async methods will go on, innermost first. */
 void dump_task_frames(struct dump_process *process, const struct dump_task *task,
                       dump_addresses *code);

@@ -3,38 +3,26 @@
 #include <math.h>
 
 #include "cli/analyses/findings.h"
+#include "cli/base/text.h"
 #include "lib/base/ascii.h"
 #include "lib/events/selftrace_events.h"
 
 #define INDENT "         "
-#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+,:@%="
-
-static void put_quoted(struct buf *out, const char *word)
-{
-    if (word[strspn(word, SHELL_SAFE)] == '\0') {
-        buf_put_text(out, word);
-        return;
-    }
-    buf_put_u8(out, '\'');
-    for (; *word; word++)
-        buf_printf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
-    buf_put_u8(out, '\'');
-}
 
 const char *finding_next_command(const struct analyses *analyses, const struct finding *finding,
                                  const char *const *selection, struct buf *command)
 {
     buf_clear(command);
     buf_put_text(command, "selftrace report ");
-    put_quoted(command, *selection);
+    text_put_shell_word(command, *selection);
     buf_printf(command, " %s", finding->report);
     if (finding->names_method) {
         buf_put_u8(command, ' ');
-        put_quoted(command, finding->method);
+        text_put_shell_word(command, finding->method);
     }
     if (finding->route) {
         buf_put_text(command, " --route ");
-        put_quoted(command, finding->route);
+        text_put_shell_word(command, finding->route);
     }
     bool picks_process = analyses->processes.count > 1;
     while (*++selection) {
@@ -42,7 +30,7 @@ const char *finding_next_command(const struct analyses *analyses, const struct f
             (finding->route && has_prefix(*selection, "--route=")))
             continue;
         buf_put_u8(command, ' ');
-        put_quoted(command, *selection);
+        text_put_shell_word(command, *selection);
     }
     if (picks_process)
         buf_printf(command, " --process %u", finding->pid);

@@ -80,10 +80,8 @@ static uint32_t take(struct body *body, uint32_t size)
     return (uint32_t)clr_read_number(body->metadata.reader, body->address + body->at - size, size);
 }
 
-/* Steps over one instruction. False where it leads to no call. */
-static bool take_call(struct body *body, struct clr_call *call)
+static struct clr_il_step take_step(struct body *body)
 {
-    *call = (struct clr_call){.offset = body->at};
     uint32_t opcode = take(body, 1);
     opcode = opcode == SECOND_PAGE ? 0x100 + take(body, 1) : opcode;
     uint32_t operand = 0;
@@ -92,15 +90,46 @@ static bool take_call(struct body *body, struct clr_call *call)
             operand = take(body, operands[i].size);
     if (opcode == SWITCH && clr_require(body->metadata.reader, operand < body->size / 4))
         body->at += 4 * operand;
-    if (opcode == CALL || opcode == CALL_VIRTUAL || opcode == NEW_OBJECT) {
-        call->name = name_of(body, operand);
-        call->has_il = (operand & ~ROW_MASK) == METHOD_TOKENS &&
-                       clr_metadata_body(&body->metadata, operand & ROW_MASK) != 0;
-    }
+    bool calls = opcode == CALL || opcode == CALL_VIRTUAL || opcode == NEW_OBJECT;
+    return (struct clr_il_step){opcode, operand, calls ? name_of(body, operand) : 0};
+}
+
+/* Steps over one instruction. False where it leads to no call. */
+static bool take_call(struct body *body, struct clr_call *call)
+{
+    *call = (struct clr_call){.offset = body->at};
+    struct clr_il_step step = take_step(body);
+    uint32_t opcode = step.opcode;
+    call->name = step.callee;
+    call->has_il = step.callee != 0 && (step.operand & ~ROW_MASK) == METHOD_TOKENS &&
+                   clr_metadata_body(&body->metadata, step.operand & ROW_MASK) != 0;
     call->is_indirect = opcode == CALL_POINTER || call->name == clr_il_name("Invoke");
     call->needs_runtime =
         opcode == NEW_OBJECT || opcode == NEW_ARRAY || opcode == BOX || opcode == THROW;
     return call->name != 0 || call->is_indirect || call->needs_runtime;
+}
+
+/* Gives the method's own name. */
+static uint32_t open_body(struct body *body, const struct clr *clr, struct clr_reader *reader,
+                          uint64_t method)
+{
+    uint32_t row;
+    uint64_t type = clr_method_type(clr, reader, method, &row);
+    clr_metadata_open(&body->metadata, clr, reader, clr_type_module(clr, reader, type));
+    uint32_t name = name_of(body, METHOD_TOKENS | row);
+    find_body(body, row);
+    return name;
+}
+
+bool clr_il_read_steps(const struct clr *clr, uint64_t method, clr_il_steps *steps)
+{
+    struct clr_reader reader = {.target = clr->target};
+    struct body body = {0};
+    open_body(&body, clr, &reader, method);
+    while (body.at < body.size && !reader.failed)
+        clr_require(&reader, VEC_PUSH(steps, take_step(&body)));
+    buf_release(&body.name);
+    return !reader.failed;
 }
 
 /* NULL without memory. */
@@ -108,11 +137,7 @@ static struct clr_il *read_il(const struct clr *clr, uint64_t method)
 {
     struct clr_reader reader = {.target = clr->target};
     struct body body = {0};
-    uint32_t row;
-    uint64_t type = clr_method_type(clr, &reader, method, &row);
-    clr_metadata_open(&body.metadata, clr, &reader, clr_type_module(clr, &reader, type));
-    uint32_t name = name_of(&body, METHOD_TOKENS | row);
-    find_body(&body, row);
+    uint32_t name = open_body(&body, clr, &reader, method);
     SCOPED_VEC(struct clr_call) calls = {0};
     for (struct clr_call call; body.at < body.size && !reader.failed;)
         if (take_call(&body, &call))

@@ -30,5 +30,16 @@ struct clr_il_cache {
 const struct clr_il *clr_il_of(struct clr_il_cache *cache, uint64_t method);
 /* Leaves it empty. */
 void clr_il_cache_release(struct clr_il_cache *cache);
+
+struct clr_il_step {
+    uint32_t opcode; /* those of two bytes count from 0x100 */
+    uint32_t operand;
+    uint32_t callee; /* as from clr_il_name, or 0 */
+};
+
+typedef VEC(struct clr_il_step) clr_il_steps;
+
+/* Appends all of a method's instructions. */
+bool clr_il_read_steps(const struct clr *clr, uint64_t method, clr_il_steps *steps);
 /* A hash that a method shares with the calls that may reach it: overrides and overloads too. */
 uint32_t clr_il_name(const char *name);
