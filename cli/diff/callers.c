@@ -23,10 +23,10 @@ struct search {
     double growth[][MOST_CANDIDATES]; /* of the stacks with the first above the second */
 };
 
-/* An address tells nothing, and a compiled expression has another number in each run. */
+/* An address tells nothing, and a compiled expression is any of many. */
 static bool is_nameless(const char *name)
 {
-    return strstr(name, "!0x") || strstr(name, "!dynamicClass.lambda_method");
+    return strstr(name, "!0x") || strstr(name, COMPILED_EXPRESSION);
 }
 
 static void choose_candidates(struct search *search)

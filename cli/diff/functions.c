@@ -16,7 +16,10 @@ static void add_side(struct comparison *comparison, const struct side *side, siz
     const struct model *model = &side->model;
     for (size_t i = 0; i < model->functions.count; i++) {
         const char *name = model_function_name(model, i);
-        comparison_add(comparison, index, name, strlen(name), NULL);
+        /* Each run numbers its compiled expressions anew. */
+        const char *lambda = strstr(name, COMPILED_EXPRESSION);
+        size_t size = lambda ? (size_t)(lambda - name) + strlen(COMPILED_EXPRESSION) : strlen(name);
+        comparison_add(comparison, index, name, size, NULL);
     }
     const uint32_t *ids = comparison_ids(comparison, index);
     struct paired_series *all = comparison->series.items;

@@ -4,6 +4,8 @@
 #include "cli/diff/comparison.h"
 #include "cli/diff/side.h"
 
+#define COMPILED_EXPRESSION "!dynamicClass.lambda_method"
+
 /* The figures of a function. */
 enum reckoning {
     RECKON_EXCLUSIVE,

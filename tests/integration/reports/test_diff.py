@@ -82,6 +82,13 @@ def test_a_fix_comes_first_and_nameless_frames_give_way_to_their_callers(box, na
         "app!search", "app!place"]
 
 
+def test_a_compiled_expression_with_another_number_is_no_change(box):
+    a, b = (box.write(f"{n}.nettrace", sampled([("main", f"dynamicClass.lambda_method{n}")] * 500))
+            for n in (7, 12))
+    for flags in (), ("--inclusive",):
+        assert "No function" in box.selftrace("diff", a, b, *flags).stdout
+
+
 def test_redact_leaves_out_paths_and_warnings(box, pair):
     cut = box.write("hunter2.nettrace", sampled([("main", "parse")] * 100)[:-1])
     for format in ("text", "json", "html"):
