@@ -15,7 +15,6 @@
 enum {
     PLUMBING_ROOM = 32, /* for the frames that are taken off the top */
     MOST_TYPES = 65536,
-    STACKS_MEMORY = 256 * 1024,
 };
 
 /* The linker's names for where the agent's own code starts and ends. */
@@ -39,8 +38,6 @@ static struct {
     bool refreshed;
     VEC(uint64_t) frames; /* of the event in hand */
     /* From frames to a serial. It is short-lived, since an address may come to hold other code. */
-    struct map stacks;
-    uint64_t last_serial;
 } pump;
 
 static const struct nettrace_type *find_type(struct tap *tap, struct cursor definition)
@@ -68,17 +65,6 @@ static bool is_plumbing(uint64_t address)
            runtime_image_has(address);
 }
 
-static uint64_t serial_of(const uint64_t *frames, uint32_t count)
-{
-    if (map_memory(&pump.stacks) > STACKS_MEMORY)
-        map_release(&pump.stacks);
-    bool added;
-    struct map_entry *entry = map_add(&pump.stacks, frames, count * sizeof *frames, &added);
-    if (entry && added)
-        entry->value = ++pump.last_serial;
-    return entry ? entry->value : 0;
-}
-
 /* Starts the stack at the code that called into the runtime, as EventPipe does. Returns how many
  * frames that has taken off. */
 static uint32_t give_stack(struct nettrace_event *event, struct walk walk, uint32_t max_depth)
@@ -95,7 +81,6 @@ static uint32_t give_stack(struct nettrace_event *event, struct walk walk, uint3
         frames[i]++; /* an event's frames are return addresses */
     event->frames = frames;
     event->frame_count = count;
-    event->stack_serial = count > 0 ? serial_of(frames, count) : 0;
     return (uint32_t)(frames - pump.frames.items);
 }
 
@@ -193,7 +178,6 @@ static void run_pump(struct tap *tap, bool closing)
     if (closing || pump.now - waiting.retried_at >= RETRY_INTERVAL_NS)
         retry_waiting();
     raised_drain(pump.now, take);
-    map_release(&pump.stacks);
     uint64_t dropped = tap_channel_take_dropped(tap->channel);
     if (dropped > 0)
         tap->options.lost(tap->options.context, "event_buffer_full", dropped);

@@ -84,19 +84,36 @@ static size_t stack_size(uint32_t frame_count)
     return sizeof(struct relay_stack) + frame_count * sizeof(uint64_t);
 }
 
+/* Stands in for the serial of an event that is not the main stream's, and equals none of those. */
+static uint64_t digest_of(const struct nettrace_event *event)
+{
+    uint64_t digest = 0;
+    for (uint32_t i = 0; i < event->frame_count; i++)
+        digest = (digest ^ event->frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return digest >> 32 | UINT64_C(1) << 63;
+}
+
+static bool has_frames(const struct relay_stack *stack, const struct nettrace_event *event)
+{
+    return stack->frame_count == event->frame_count &&
+           memcmp(stack->frames, event->frames, event->frame_count * sizeof *event->frames) == 0;
+}
+
 /* NULL without memory. */
 static struct relay_stack *hold_stack(struct relay *relay, const struct nettrace_event *event)
 {
-    struct relay_stack **slot = &relay->stacks[event->stack_serial % RELAY_STACK_SLOTS];
-    if (*slot && event->stack_serial != 0 && (*slot)->serial == event->stack_serial) {
+    uint64_t serial = event->stack_serial ? event->stack_serial : digest_of(event);
+    struct relay_stack **slot = &relay->stacks[serial % RELAY_STACK_SLOTS];
+    if (*slot && (*slot)->serial == serial &&
+        (event->stack_serial != 0 || has_frames(*slot, event))) {
         (*slot)->references++;
         return *slot;
     }
     struct relay_stack *stack = malloc(stack_size(event->frame_count));
     if (!stack)
         return NULL;
-    *stack = (struct relay_stack){
-        .serial = event->stack_serial, .references = 1, .frame_count = event->frame_count};
+    *stack =
+        (struct relay_stack){.serial = serial, .references = 1, .frame_count = event->frame_count};
     memcpy(stack->frames, event->frames, event->frame_count * sizeof *event->frames);
     relay->stacks_size += stack_size(event->frame_count);
     /* The longer the look at code that can be freed waits, the less it proves. */
