@@ -1,6 +1,7 @@
 #include "agent/code/owners.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 
 #define SUFFIX ".deps.json"
 #define MAX_DEPS_SIZE (4U << 20)
+#define MAX_COMMAND_SIZE (1U << 20)
+#define MAX_WORDS 32
 #define MAX_FILES_IN_FOLDER 32
 /* A host that loads plug-ins from ever new folders starts afresh at this many names. */
 #define MAX_REMEMBERED 16384
@@ -85,4 +88,27 @@ enum selftrace_owner owners_find(const char *path, struct cursor *name)
         read_folder(map_key(&owners.folders, folder));
     const struct map_entry *known = map_find(&owners.by_name, file, length);
     return known ? (enum selftrace_owner)known->value : SELFTRACE_OWNER_UNKNOWN;
+}
+
+bool owners_program_has(const char *assembly)
+{
+    char executable[PATH_MAX] = "", *words[MAX_WORDS];
+    int count = 0;
+    SCOPED(buf) command = {0};
+    SCOPED(buf) path = {0};
+    struct error error;
+    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0 ||
+        !file_read("/proc/self/cmdline", MAX_COMMAND_SIZE, &command, &error) ||
+        !buf_text(&command)[0])
+        return false;
+    for (size_t at = 0; at < command.size && count < MAX_WORDS; at += strlen(words[count++]) + 1)
+        words[count] = (char *)command.data + at;
+    const char *entry = strcmp(file_base_name(executable), "dotnet") == 0
+                            ? program_entry_assembly(count, words)
+                            : executable;
+    if (!entry)
+        return false;
+    buf_printf(&path, "%s%.*s%s.dll", entry[0] == '/' ? "" : "./",
+               (int)(file_base_name(entry) - entry), entry, assembly);
+    return owners_find(buf_text(&path), &(struct cursor){0}) != SELFTRACE_OWNER_UNKNOWN;
 }

@@ -9,3 +9,5 @@
  * deps.json files there, so a plug-in's own is found too.
  */
 enum selftrace_owner owners_find(const char *path, struct cursor *name);
+/* Whether a deps.json beside the program lists the assembly. The runtime need not have started. */
+bool owners_program_has(const char *assembly);

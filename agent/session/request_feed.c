@@ -1,11 +1,15 @@
 #include "agent/session/request_feed.h"
 
+#include "agent/code/owners.h"
 #include "agent/core/budget.h"
 #include "agent/runtime/runtime_image.h"
+#include "agent/sampler/contexts.h"
 #include "agent/session/sessions.h"
 #include "config/providers.h"
 #include "lib/base/clock.h"
+#include "lib/clr/awaits.h"
 #include "lib/events/request_events.h"
+#include "lib/events/runtime_events.h"
 #include "lib/events/selftrace_fields.h"
 
 #define SHORTEST_WINDOW_NS (50 * NS_PER_MS)
@@ -21,12 +25,14 @@ static const struct definition definition = SELFTRACE_DEFINITION(REQUEST_WINDOW,
 
 static struct {
     struct side_feed side;
+    struct side_feed tally; /* has no events: see clr_requests_begun */
     struct allowance allowance;
     uint64_t opened_at; /* 0 while no window is open */
     uint64_t window_ns; /* 0: it stays open until the allowance is spent */
     bool is_spent;      /* the feed's window is over */
     unsigned windows;
     uint64_t told_at;
+    uint64_t told_tally;
     uint64_t events; /* between windows, as many as there would be at the last one's rate */
     uint64_t events_at_opening;
     double events_per_ns;
@@ -39,9 +45,22 @@ static bool listens(const struct session *session)
     return session_is_open(session) && session->always_on.hears_requests;
 }
 
+/* 0 where it is not known, and so one more than the server's. */
+static uint64_t read_tally(void)
+{
+    const struct clr *clr = contexts_shared.clr;
+    uint64_t count;
+    if (!clr || !side_feed_flows(&shared.tally))
+        return 0;
+    struct clr_scene scene = {clr, clr->target, &contexts_shared.cast, false};
+    return clr_requests_begun(&scene, &count) ? count + 1 : 0;
+}
+
 static void tell_session(struct session *session, uint64_t time, enum request_window_state state)
 {
-    const uint64_t payload[] = {shared.opened_at ? time - MIN(time, shared.opened_at) : 0, state};
+    shared.told_tally = read_tally();
+    const uint64_t payload[] = {shared.opened_at ? time - MIN(time, shared.opened_at) : 0, state,
+                                shared.told_tally};
     output_own_event(session->output, &(struct own_event){.definition = &definition,
                                                           .time = time,
                                                           .thread_id = SELFTRACE_NO_THREAD,
@@ -89,6 +108,20 @@ static void count_lost(void *context, uint64_t count)
             session_count_loss(session, "runtime_buffer_full", "events", count);
 }
 
+/* The filter cannot change without a gap, so this is worth knowing before the first query. */
+static bool has_only_telling_drivers(void)
+{
+    static const char *const silent[] = {"Microsoft.EntityFrameworkCore.Sqlite",
+                                         "MySql.EntityFrameworkCore", "Oracle.EntityFrameworkCore",
+                                         "IBM.EntityFrameworkCore",
+                                         "FirebirdSql.EntityFrameworkCore.Firebird"};
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        if (owners_program_has(silent[i]))
+            return false;
+    return owners_program_has("Npgsql.EntityFrameworkCore.PostgreSQL") ||
+           owners_program_has("Pomelo.EntityFrameworkCore.MySql");
+}
+
 /* Entity Framework's events only repeat those of a driver that has its own. */
 static void start(const struct session *session, uint64_t window_ns)
 {
@@ -102,8 +135,9 @@ static void start(const struct session *session, uint64_t window_ns)
         &shared.side,
         &(struct side_options){
             REQUEST_KEYWORDS, REQUEST_LEVEL, .provider = DIAGNOSTIC_SOURCE_PROVIDER,
-            .arguments = shared.omits_ef ? REQUEST_ARGUMENTS(REQUEST_FILTER)
-                                         : REQUEST_ARGUMENTS(REQUEST_FILTER REQUEST_FILTER_OF_EF),
+            .arguments = !shared.omits_ef ? REQUEST_ARGUMENTS(REQUEST_FILTER REQUEST_FILTER_OF_EF)
+                         : has_stacks     ? REQUEST_ARGUMENTS(REQUEST_FILTER)
+                                          : REQUEST_ARGUMENTS(REQUEST_FILTER_WITHOUT_STACKS),
             .without_stacks = !has_stacks, .buffer_mb = budget_runtime_mb(&session->settings),
             .queue_limit = budget_queue(&session->settings), .event = take_event,
             .lost = count_lost});
@@ -165,6 +199,8 @@ void request_feed_join(struct session *session)
     session->always_on.heard_last_window = false;
     allowance_init(&shared.allowance, terms, always_on_share(&session->settings),
                    read_allowance(now));
+    contexts_shared.cast.wants_tally = true;
+    shared.omits_ef |= has_only_telling_drivers();
     shared.window_ns = 0;
     shared.told_at = now;
     if (shared.opened_at != 0) {
@@ -193,19 +229,22 @@ bool request_feed_pump(struct session *session, bool flows)
     if (!session->always_on.hears_requests)
         return false;
     bool is_shared = others_listen(session);
-    if (!flows && !session->always_on.heard_last_window && shared.opened_at != 0)
+    if (!flows && !session->always_on.heard_last_window &&
+        (shared.opened_at != 0 || shared.told_tally != 0))
         tell_session(session, MIN(clock_now(), session->stopped_at), REQUEST_WINDOW_ENDED);
     session->always_on.heard_last_window = !flows;
     if (!flows && !is_shared) {
         side_feed_stop(&shared.side);
+        side_feed_stop(&shared.tally);
         shared.opened_at = 0;
         shared.is_spent = true;
     }
+    (void)feed_pump(&shared.tally.feed, &error); /* the windows alone then give the count */
     if (!feed_pump(&shared.side.feed, &error) && flows) {
         output_note(session->output, "runtime_events", error.message);
         close_window(clock_now());
     }
-    return shared.side.feed.stream &&
+    return (shared.side.feed.stream || shared.tally.feed.stream) &&
            (flows || !is_shared || clock_now() - EVENT_LAG_NS < session->stopped_at);
 }
 
@@ -243,6 +282,23 @@ bool request_feed_is_between_streams(void)
     return false;
 }
 
+/* Windows slow a service that is at its limit, so their rate is not that of the time between. */
+static void start_tally(const struct session *session)
+{
+    side_feed_start(&shared.tally,
+                    &(struct side_options){.level = 1,
+                                           .provider = HOSTING_PROVIDER,
+                                           .buffer_mb = 1,
+                                           .lost = count_lost,
+                                           .queue_limit = budget_queue(&session->settings)});
+}
+
+/* It must not take the place that a window leaves: see request_feed.h. */
+static bool tally_is_starting(void)
+{
+    return shared.tally.feed.stream && shared.tally.feed.stream->state < STREAM_OPEN;
+}
+
 /* Returns when it is to stop. */
 static uint64_t tend_open_feed(uint64_t now)
 {
@@ -257,7 +313,7 @@ static uint64_t tend_open_feed(uint64_t now)
                                                                : UINT64_MAX;
     if (now < end && !shared.is_spent)
         return end;
-    if (always_on_may_change()) {
+    if (always_on_may_change() && !tally_is_starting()) {
         close_window(now);
         side_feed_stop(&shared.side);
     }
@@ -295,8 +351,11 @@ static uint64_t run_round(void *state, uint64_t now)
         return UINT64_MAX;
     now = clock_now();
     update_allowance(session, now);
-    if (now >= shared.told_at + TELL_INTERVAL_NS)
+    if (now >= shared.told_at + TELL_INTERVAL_NS || (shared.told_tally == 0 && read_tally() != 0))
         tell(now, shared.opened_at != 0);
+    if (shared.allowance.samples && side_feed_flows(&shared.side) && !shared.tally.feed.stream &&
+        !shared.tally.feed.failed && always_on_may_change())
+        start_tally(session);
     if (!is_displaced())
         return shared.side.feed.stream ? tend_open_feed(now) : tend_closed_feed(session, now);
     close_window(now);
@@ -312,6 +371,8 @@ static void leave(void *state)
     if (others_listen(session))
         return;
     feed_abandon(&shared.side.feed);
+    feed_abandon(&shared.tally.feed);
+    contexts_shared.cast.wants_tally = false;
     memset(&shared, 0, sizeof shared);
 }
 

@@ -88,9 +88,10 @@ struct net_log {
     VEC(struct net_operation) operations; /* those with a start and an end, by their starts */
     VEC(struct net_operation) unfinished; /* with no end; `stop_ns` is when they were last seen */
     VEC(struct net_call) calls;
-    bool is_estimated;   /* only windows of time were recorded */
-    uint64_t unpaired;   /* a start without an activity id */
-    uint64_t overlapped; /* operations in doubt */
+    bool is_estimated;           /* only windows of time were recorded */
+    double pace_between_windows; /* of requests, for 1 in the windows; 0 where it is unknown */
+    uint64_t unpaired;           /* a start without an activity id */
+    uint64_t overlapped;         /* operations in doubt */
 
     VEC(struct net_end) ends;
     struct map activities;

@@ -7,8 +7,19 @@
 #define EDGE_NS (500 * NS_PER_MS)
 /* One that outlasts its window is worth showing from this age. */
 #define LONG_REQUEST_NS NS_PER_S
+/* The server's rate is taken to go on for so long beyond its readings. */
+#define TALLY_REACH_NS (3 * NS_PER_S)
 #define FARTHEST_NEIGHBOUR 64
 #define LONGEST_WINDOW_NS (UINT64_C(1) << 60)
+
+static void take_tally(struct request_windows *windows, struct request_tally tally)
+{
+    size_t count = windows->tallies.count;
+    struct request_tally last =
+        count > 0 ? windows->tallies.items[count - 1] : (struct request_tally){0};
+    if (tally.count > 0 && tally.count >= last.count && tally.time_ns > last.time_ns)
+        VEC_PUSH(&windows->tallies, tally);
+}
 
 void request_windows_take(struct request_windows *windows, const struct model_event *event)
 {
@@ -24,9 +35,10 @@ void request_windows_take(struct request_windows *windows, const struct model_ev
     else if ((told.State == REQUEST_WINDOW_OPEN || told.OpenNanoseconds > 0) &&
              window.from_ns >= reached_ns)
         VEC_PUSH(&windows->all, window);
+    take_tally(windows, (struct request_tally){event->time_ns, told.Begun});
     windows->is_told = true;
     windows->goes_on = told.State == REQUEST_WINDOW_OPEN;
-    windows->ends_session = told.State == REQUEST_WINDOW_ENDED;
+    windows->ended_ns = told.State == REQUEST_WINDOW_ENDED ? event->time_ns : 0;
     windows->closed_count += told.State == REQUEST_WINDOW_CLOSED;
 }
 
@@ -82,6 +94,69 @@ static void cut_off(struct net_operation *operation, int64_t time_ns)
     }
 }
 
+/* Between two readings the rate is taken to be even. There are at least two. */
+static double tally_at(const struct request_windows *windows, int64_t time_ns)
+{
+    size_t after = VEC_COUNT_UP_TO(&windows->tallies, time_ns, time_ns);
+    after = MIN(MAX(after, (size_t)1), windows->tallies.count - 1);
+    struct request_tally a = windows->tallies.items[after - 1], b = windows->tallies.items[after];
+    return (double)a.count + (double)(b.count - a.count) * ((double)time_ns - (double)a.time_ns) /
+                                 (double)(b.time_ns - a.time_ns);
+}
+
+/* How many requests began outside the windows. Negative where the server's count does not tell. */
+static double count_between(const struct request_windows *windows, struct window selected)
+{
+    if (windows->tallies.count < 2)
+        return -1;
+    struct window known = {windows->tallies.items[0].time_ns,
+                           windows->tallies.items[windows->tallies.count - 1].time_ns};
+    double count = 0;
+    for (size_t i = 0; i <= windows->all.count; i++) {
+        struct window gap = selected;
+        if (i > 0)
+            gap.from_ns = MAX(gap.from_ns, windows->all.items[i - 1].to_ns);
+        if (i < windows->all.count)
+            gap.to_ns = MIN(gap.to_ns, windows->all.items[i].from_ns);
+        /* Before the first window of all, the session was starting. */
+        if (window_length(gap) == 0 ||
+            (i == 0 && time_between(gap.to_ns, known.from_ns) > TALLY_REACH_NS))
+            continue;
+        if (time_between(gap.from_ns, known.from_ns) > TALLY_REACH_NS ||
+            time_between(known.to_ns, gap.to_ns) > TALLY_REACH_NS)
+            return -1;
+        count += tally_at(windows, gap.to_ns) - tally_at(windows, gap.from_ns);
+    }
+    return count;
+}
+
+/*
+ * The weights assume that requests come as fast between the windows as in them, but recording
+ * slows a service that is at its limit. So they only share out the count that the server gives.
+ */
+static void fit_to_tally(const struct request_windows *windows, struct net_log *log,
+                         struct window selected)
+{
+    double unrecorded = count_between(windows, selected), assumed = 0;
+    if (unrecorded < 0)
+        return;
+    VEC_FOREACH (request, &log->operations) {
+        size_t index = VEC_COUNT_UP_TO(&windows->all, from_ns, request->start_ns);
+        if (request->kind != NET_HTTP_SERVER || !window_holds(selected, request->start_ns) ||
+            index == 0 || !window_holds(windows->all.items[index - 1], request->start_ns))
+            continue;
+        assumed += request->weight - 1;
+        unrecorded += !request->stopped && net_duration(request) < LONG_REQUEST_NS;
+    }
+    if (assumed <= 0)
+        return;
+    log->pace_between_windows = unrecorded / assumed;
+    VEC_FOREACH (request, &log->operations) {
+        if (request->kind == NET_HTTP_SERVER)
+            request->weight = (float)(1 + (request->weight - 1) * log->pace_between_windows);
+    }
+}
+
 void request_windows_weigh(struct request_windows *windows, struct net_log *log,
                            struct window selected, bool has_ef)
 {
@@ -90,8 +165,8 @@ void request_windows_weigh(struct request_windows *windows, struct net_log *log,
     size_t count = windows->all.count;
     if (count > 0 && windows->goes_on)
         windows->all.items[count - 1].to_ns = INT64_MAX;
-    else if (count > 0 && windows->ends_session)
-        selected.to_ns = MIN(selected.to_ns, windows->all.items[count - 1].to_ns);
+    else if (windows->ended_ns != 0)
+        selected.to_ns = MIN(selected.to_ns, windows->ended_ns);
     size_t at_start = VEC_COUNT_UP_TO(&windows->all, from_ns, selected.from_ns);
     bool is_covered = at_start > 0 && windows->all.items[at_start - 1].to_ns >= selected.to_ns;
     log->is_estimated = !is_covered && (count != 1 || windows->closed_count > 0);
@@ -111,4 +186,6 @@ void request_windows_weigh(struct request_windows *windows, struct net_log *log,
         if (log->is_estimated && operation->stopped && operation->request == 0)
             operation->weight = (float)weight_of(windows, index, operation, selected);
     }
+    if (log->is_estimated)
+        fit_to_tally(windows, log, selected);
 }

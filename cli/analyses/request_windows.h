@@ -3,12 +3,19 @@
 
 #include "cli/analyses/net.h"
 
+/* The server's own count of the requests that it had begun, from some moment on. */
+struct request_tally {
+    int64_t time_ns;
+    uint64_t count;
+};
+
 /* All zeros is that of a trace that was recorded throughout. */
 struct request_windows {
-    VEC(struct window) all; /* in order */
+    VEC(struct window) all;            /* in order */
+    VEC(struct request_tally) tallies; /* in order */
     bool is_told;
-    bool goes_on; /* the last one */
-    bool ends_session;
+    bool goes_on;        /* the last one */
+    int64_t ended_ns;    /* when the session stopped, or 0 */
     size_t closed_count; /* of the events that say that none is open */
 };
 

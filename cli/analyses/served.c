@@ -15,7 +15,9 @@
 #include "lib/events/selftrace_events.h"
 
 enum {
+    SWITCHING_PROTOCOLS = 101,
     NOT_FOUND = 404,
+    NS_PER_TICK = 100,
     /* How many of a trace id's requests are looked at for the one that made a call. */
     MOST_OF_A_TRACE = 64,
 };
@@ -171,16 +173,24 @@ static void take_event(struct process_analysis *process, const struct model_even
     const char *name = event_values_text(values, "EventName");
     const char *key = event_values_argument(values, "K");
     const struct meaning *meaning = meaning_of(name[0] ? name : event->kind->name);
-    process->served.is_redacted |= strcmp(key, REDACTED_TEXT) == 0;
-    /* Npgsql has an Activity for opening a connection too. */
-    if (!meaning || !key[0] || process->served.is_redacted ||
-        has_prefix(event_values_text(values, "ActivityName"), "CONNECT"))
+    process->served.is_redacted |= strcmp(event_values_argument(values, "U"), REDACTED_TEXT) == 0;
+    if (!meaning || !key[0] ||
+        has_prefix(event_values_text(values, "ActivityName"), CONNECT_ACTIVITY))
         return;
     process->recorded |= ANALYSIS_SERVED;
     bool is_of_ef = strcmp(event_values_text(values, "SourceName"), EF_SOURCE) == 0;
     if (process->wanted & ANALYSIS_STALLS && meaning->step != STEP_ROUTE && !is_of_ef)
         span_log_add_turn(process, event);
     uint32_t activity = activity_of(log, key);
+    const char *ticks = event_values_argument(values, "D");
+    if (ticks[0]) { /* it had no event of its own start */
+        struct model_event start = *event;
+        start.time_ns -= (int64_t)MIN(strtoull(ticks, NULL, 10),
+                                      (uint64_t)MAX(event->time_ns, 0) / NS_PER_TICK) *
+                         NS_PER_TICK;
+        take_start(&process->served, &start, values,
+                   (struct net_operation){.kind = meaning->kind, .activity = activity});
+    }
     if (meaning->step == STEP_START)
         take_start(&process->served, event, values,
                    (struct net_operation){
@@ -242,6 +252,10 @@ static void route_requests(struct served *served)
     VEC_FOREACH (request, &log->operations) {
         if (request->kind == NET_HTTP_SERVER && !request->is_routed && request->status == NOT_FOUND)
             set_route(log, request, "(not found)");
+        /* Many clients offer an upgrade that is never taken. */
+        if (request->stopped && request->status != SWITCHING_PROTOCOLS &&
+            !has_prefix(net_log_target(log, request), "CONNECT "))
+            request->may_last = false;
     }
 }
 
@@ -296,6 +310,19 @@ static bool drop_repeats(struct net_log *log)
     return has_ef;
 }
 
+/* Its requests share the one route that its samples have, and their ids are made up. */
+static void name_redacted(struct net_log *log)
+{
+    VEC_FOREACH (operation, &log->operations) {
+        operation->trace_id[0] = operation->trace_id[1] = 0;
+        /* A query's text is unknown, so none may pass for a repeat of another. */
+        operation->pattern = operation->target =
+            net_log_intern(log, operation->kind == NET_SQL ? "" : REDACTED_TEXT);
+        if (operation->kind != NET_SQL)
+            operation->dependency = operation->pattern;
+    }
+}
+
 static bool finish(struct process_analysis *process)
 {
     struct served *served = &process->served;
@@ -305,9 +332,11 @@ static bool finish(struct process_analysis *process)
     route_requests(served);
     net_log_name(log);
     join_calls(log);
+    if (served->is_redacted)
+        name_redacted(log);
     request_windows_weigh(&served->windows, log, process->window, has_ef);
     net_log_settle(log, process);
-    if (served->is_redacted || (process->model->route_filters && !process->selection))
+    if (process->model->route_filters && (served->is_redacted || !process->selection))
         process->recorded &= ~(unsigned)ANALYSIS_SERVED;
     return false;
 }
@@ -324,6 +353,7 @@ void served_release(struct served *served)
 {
     net_log_release(&served->log);
     VEC_RELEASE(&served->windows.all);
+    VEC_RELEASE(&served->windows.tallies);
     VEC_RELEASE(&served->routings);
     map_release(&served->last_of_ef);
 }

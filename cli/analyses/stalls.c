@@ -116,7 +116,7 @@ void stalls_of_requests(struct stalls *stalls, const struct model *model,
         struct stall stall = {.window = {request->start_ns, request->stop_ns},
                               .request = request,
                               .thread_id = request->start_thread};
-        if (request->kind == NET_HTTP_SERVER && !request->doubts)
+        if (request->kind == NET_HTTP_SERVER && !request->doubts && !request->may_last)
             offer(stalls, stall, limit);
     }
     /* The request that set off a snapshot is often still open. After a loss, it may only seem so.

@@ -9,6 +9,8 @@ enum {
     WAIT_COLUMN = 27,
 };
 
+#define NOTABLE_PACE 1.15
+
 static struct cell as_time(double ns)
 {
     return AS_DURATION(estimated_count(ns).number);
@@ -69,6 +71,12 @@ void request_times_put_count(struct sheet *sheet, const struct net_log *log,
     sheet_figure(sheet, "unfinished_count", unfinished ? "and # that had not ended" : NULL,
                  AS_COUNT(unfinished));
     sheet_value(sheet, "estimated", AS_FLAG(log->is_estimated));
+    double pace = log->pace_between_windows;
+    sheet_figure(sheet, "pace_in_windows_percent",
+                 pace > NOTABLE_PACE
+                     ? "in which they came at # of the rate, so times may be too high"
+                     : NULL,
+                 known_if(pace > 0, AS_PERCENT(pace > 0 ? 100 / pace : 0)));
 }
 
 static const char *name_of(const struct net_log *log, const struct call_group *group,

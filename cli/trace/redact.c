@@ -1,14 +1,15 @@
 #include "cli/trace/redact.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "lib/base/ascii.h"
 #include "lib/base/utf16.h"
+#include "lib/events/request_events.h"
 #include "lib/events/selftrace_events.h"
 #include "lib/nettrace/limits.h"
 
 #define RUNTIME "Microsoft-Windows-DotNETRuntime*"
-#define DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
 
 enum treatment {
     DROP,
@@ -49,7 +50,7 @@ static const struct safe_text {
     {"System.Runtime", "EventCounters", KEEP, "Name DisplayName DisplayUnits CounterType Series"},
     {"System.Net.Http", "*", KEEP, "scheme"},
     {"Microsoft.AspNetCore.Hosting", "*", KEEP, "method"},
-    {DIAGNOSTIC_SOURCE, "*", KEEP, "SourceName EventName Key"},
+    {DIAGNOSTIC_SOURCE_PROVIDER, "*", KEEP, "SourceName EventName Key"},
 };
 
 /* An object or an array that is being read. */
@@ -61,6 +62,8 @@ struct container {
 struct rewriting {
     const struct event_kind *kind;
     struct buf *out;
+    struct map *ids;
+    char key; /* of the argument whose value is next, in an event of the profile `requests` */
     struct cursor payload;
     struct cursor unwritten; /* from the first byte that is not dealt with yet */
     struct container open[NETTRACE_MAX_NESTING + 2];
@@ -133,6 +136,37 @@ static void put_value(struct buf *out, const struct nettrace_field *field,
     }
 }
 
+static size_t number_of(struct map *ids, const char *id, size_t size)
+{
+    return 1 + map_index(ids, map_add(ids, id, size, NULL));
+}
+
+/*
+ * What pairs and counts requests and calls stays, with numbers of its own for their ids. The keys
+ * are those of lib/events/request_events.h, where K is the first. Returns whether it wrote.
+ */
+static bool put_argument(struct rewriting *rewriting, const char *name, const char *text)
+{
+    char trace[33], span[17], id[sizeof "00---00" + sizeof trace + sizeof span];
+    char key = strcmp(name, "Value") == 0 && text[0] ? rewriting->key : '\0';
+    if (strcmp(name, "Key") == 0 && (rewriting->key || strcmp(text, "K") == 0))
+        rewriting->key = strlen(text) == 1 ? text[0] : '?';
+    if (strcmp(name, "ActivityName") == 0 && has_prefix(text, CONNECT_ACTIVITY))
+        text = CONNECT_ACTIVITY;
+    else if (key && strchr("KAP", key)) {
+        if (sscanf(text, "%*2[0-9a-f]-%32[0-9a-f]-%16[0-9a-f]", trace, span) == 2) {
+            size_t of_trace = number_of(rewriting->ids, trace, strlen(trace));
+            snprintf(id, sizeof id, "00-%032zx-%016zx-00", of_trace,
+                     number_of(rewriting->ids, span, strlen(span)));
+        } else
+            snprintf(id, sizeof id, "%zu", number_of(rewriting->ids, text, strlen(text)));
+        text = id;
+    } else if (!key || !strchr("MSWD", key))
+        return false;
+    utf16_write(rewriting->out, text);
+    return true;
+}
+
 /* Follows the decoder through the description, and deals with the bytes that it has just read. */
 static void visit(void *context, const struct nettrace_value *value)
 {
@@ -147,6 +181,10 @@ static void visit(void *context, const struct nettrace_value *value)
     const char *name = container->array_name ? container->array_name : field->name;
     struct cursor bytes =
         cursor_split(&rewriting->unwritten, rewriting->unwritten.left - rewriting->payload.left);
+    if (field->kind == NETTRACE_STRING &&
+        strcmp(rewriting->kind->provider, DIAGNOSTIC_SOURCE_PROVIDER) == 0 &&
+        put_argument(rewriting, name, value->text))
+        return;
     put_value(rewriting->out, field, value,
               may_hold_text(field, value) || is_request_id(rewriting->kind, name)
                   ? treatment_of(rewriting->kind, name)
@@ -177,6 +215,7 @@ void redactor_apply(struct redactor *redactor, struct nettrace_event *event)
     struct rewriting rewriting = {
         .kind = catalog_kind_in_file(&redactor->catalog, event->type),
         .out = &redactor->payload,
+        .ids = &redactor->ids,
         .payload = payload,
         .unwritten = payload,
     };
@@ -204,4 +243,5 @@ void redactor_release(struct redactor *redactor)
     catalog_release(&redactor->catalog);
     buf_release(&redactor->visitor.text);
     buf_release(&redactor->payload);
+    map_release(&redactor->ids);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/trace/catalog.h"
+#include "lib/base/map.h"
 
 #define REDACTED_TEXT "[redacted]"
 
@@ -10,6 +11,7 @@ struct redactor {
     struct catalog catalog;
     struct nettrace_visitor visitor;
     struct buf payload;
+    struct map ids; /* of requests and calls, which become their indexes */
 };
 
 /* Call it with each file's header. */

@@ -44,6 +44,12 @@ bool clr_chain_next(struct clr_chain *chain, struct clr_scene *scene, struct clr
 enum clr_finding clr_request_route(struct clr_scene *scene, uint64_t request, uint16_t *units,
                                    size_t *count);
 
+/*
+ * The server's own count. It rises only while a session has the EventSource of ASP.NET Core's
+ * hosting, at any level. False until a reader has met it: see wants_tally.
+ */
+bool clr_requests_begun(struct clr_scene *scene, uint64_t *count);
+
 /* A frame of a thread that stands still. It spans from `low` up to `high`. */
 struct clr_frame {
     uint64_t address; /* inside its instruction */

@@ -29,6 +29,39 @@ static uint64_t only_item(struct clr_chain *chain, struct clr_scene *scene, stru
     return is_cut ? 0 : only;
 }
 
+/* Takes any address. A module that only this needs leaves no doubt about the sample. */
+static void take_tally(struct clr_scene *scene, uint64_t application)
+{
+    bool was_unsure = scene->is_unsure;
+    uint64_t object = application;
+    for (unsigned role = CLR_ROLE_APPLICATION; role <= CLR_ROLE_TALLY; role++) {
+        struct clr_shape shape = clr_shape_of(scene, object);
+        if (shape.role != role)
+            break;
+        if (role == CLR_ROLE_TALLY)
+            scene->cast->tally = object;
+        else
+            object = clr_slot(scene, object, shape, CLR_NEXT);
+    }
+    scene->is_unsure = was_unsure;
+}
+
+/* A collection may move it at any time, and the next reader then finds it again. */
+bool clr_requests_begun(struct clr_scene *scene, uint64_t *count)
+{
+    uint64_t object = scene->cast->tally;
+    struct clr_shape shape = clr_shape_of(scene, object);
+    *count = clr_slot(scene, object, shape, CLR_NEXT);
+    return shape.role == CLR_ROLE_TALLY && clr_shape_of(scene, object).role == CLR_ROLE_TALLY;
+}
+
+uint64_t clr_server_request(struct clr_scene *scene, uint64_t machine, struct clr_shape fields)
+{
+    if (scene->cast->wants_tally)
+        take_tally(scene, clr_slot(scene, machine, fields, CLR_FOURTH));
+    return clr_slot(scene, machine, fields, CLR_THIRD);
+}
+
 static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct clr_shape shape,
                      struct clr_awaiter *awaiter)
 {
@@ -50,7 +83,7 @@ static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct cl
     if (fields.role == CLR_ROLE_ITERATOR)
         chain->next = clr_slot(scene, machine + CLR_SOURCE_AWAITER, fields, CLR_THIRD);
     if (fields.role == CLR_ROLE_SERVER)
-        *chain = (struct clr_chain){.request = clr_slot(scene, machine, fields, CLR_THIRD),
+        *chain = (struct clr_chain){.request = clr_server_request(scene, machine, fields),
                                     .end = CLR_END_SERVER};
     if (fields.role == CLR_ROLE_SERVICE)
         *chain = (struct clr_chain){.end = CLR_END_SERVICE};
@@ -63,12 +96,17 @@ static uint64_t find_request(struct clr_scene *scene, uint64_t continuation)
     uint64_t type = clr_peek(scene, continuation, sizeof type);
     uint64_t size = clr_peek(scene, type + scene->clr->layout.at[CLR_TYPE_BASE_SIZE], 4);
     size = MIN(size, MAX_CONTINUATION);
-    for (uint64_t at = CONTINUATION_DATA; at + CLR_OBJECT_HEADER < size; at += sizeof at) {
+    uint64_t request = 0;
+    bool wants_tally = scene->cast->wants_tally;
+    for (uint64_t at = CONTINUATION_DATA;
+         at + CLR_OBJECT_HEADER < size && (request == 0 || wants_tally); at += sizeof at) {
         uint64_t word = clr_peek(scene, continuation + at, sizeof word);
-        if (clr_shape_of(scene, word).role == CLR_ROLE_REQUEST)
-            return word;
+        if (request == 0 && clr_shape_of(scene, word).role == CLR_ROLE_REQUEST)
+            request = word;
+        else if (wants_tally)
+            take_tally(scene, word);
     }
-    return 0;
+    return request;
 }
 
 static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,

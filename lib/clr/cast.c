@@ -7,6 +7,7 @@
 #define CORE "System.Private.CoreLib"
 #define KESTREL "Microsoft.AspNetCore.Server.Kestrel.Core"
 #define HOSTING "Microsoft.Extensions.Hosting"
+#define WEB_HOSTING "Microsoft.AspNetCore.Hosting"
 #define ROUTING "Microsoft.AspNetCore.Routing"
 #define DIAGNOSTICS "System.Diagnostics.DiagnosticSource"
 #define TASKS "System.Threading.Tasks."
@@ -46,7 +47,7 @@ static const struct wanted {
     {CORE, FLOW, CLR_ROLE_FLOW, {"m_localValues"}},
     {CORE, "MultiElementAsyncLocalValueMap", CLR_ROLE_TABLE, {"_keyValues"}},
     {CORE, "System.Collections.Generic.Dictionary`2", CLR_ROLE_TABLE, {"_entries"}},
-    {KESTREL, SERVER_MACHINE, CLR_ROLE_SERVER, {NULL, NULL, "<>4__this"}},
+    {KESTREL, SERVER_MACHINE, CLR_ROLE_SERVER, {NULL, NULL, "<>4__this", "application"}},
     {KESTREL, PROTOCOL, CLR_ROLE_REQUEST, {"_endpoint", BACKING("Method")}},
     {HOSTING, "<TryExecuteBackgroundServiceAsync>d__*", CLR_ROLE_SERVICE, {NULL}},
     {ROUTING, ROUTING ".RouteEndpoint", CLR_ROLE_ENDPOINT, {BACKING("RoutePattern")}},
@@ -55,6 +56,12 @@ static const struct wanted {
      "System.Diagnostics.Activity",
      CLR_ROLE_ACTIVITY,
      {"_traceId", "_spanId", BACKING("OperationName"), BACKING("Parent")}},
+    {WEB_HOSTING, WEB_HOSTING ".HostingApplication", CLR_ROLE_APPLICATION, {"_diagnostics"}},
+    {WEB_HOSTING,
+     WEB_HOSTING ".HostingApplicationDiagnostics",
+     CLR_ROLE_DIAGNOSTICS,
+     {"_eventSource"}},
+    {WEB_HOSTING, WEB_HOSTING ".HostingEventSource", CLR_ROLE_TALLY, {"_totalRequests"}},
 };
 
 /* A type's name is in full here, and `part` is how the other table has it. */
@@ -145,7 +152,8 @@ static bool add_part(struct clr_cast *cast, const struct clr_metadata *metadata,
         part.fields[i] = find_row(metadata, clr_metadata_fields(metadata, row),
                                   clr_metadata_put_field, wanted->fields[i]);
         if (part.fields[i] == 0)
-            return error_set(error, "%s has no field %s", wanted->type, wanted->fields[i]);
+            return wanted->role >= CLR_ROLE_APPLICATION ||
+                   error_set(error, "%s has no field %s", wanted->type, wanted->fields[i]);
     }
     find_landmarks(&part, metadata, wanted->type);
     if (cast->part_count == CLR_MAX_PARTS)

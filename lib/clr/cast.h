@@ -30,6 +30,9 @@ enum clr_role {
     CLR_ROLE_FLOW,  /* an ExecutionContext */
     CLR_ROLE_TABLE, /* of many AsyncLocals */
     CLR_ROLE_ACTIVITY,
+    CLR_ROLE_APPLICATION, /* these lead to the count of requests, and all else works without them */
+    CLR_ROLE_DIAGNOSTICS,
+    CLR_ROLE_TALLY,
 };
 
 /* The methods whose frames tell whose work their callees do. */
@@ -81,6 +84,9 @@ struct clr_cast {
     struct clr_part parts[CLR_MAX_PARTS];
     _Atomic uint32_t part_count;
     atomic_bool has_server;
+    /* While this is set, readers leave the object for clr_requests_begun where they meet it. */
+    atomic_bool wants_tally;
+    _Atomic uint64_t tally;
     _Atomic uint64_t wanted[CLR_WANTED_MODULES];
     _Atomic uint64_t seen[CLR_SEEN_MODULES];
     /* Readers write these. One that two wrote at once fails its check. Nothing here can unload. */
@@ -129,12 +135,16 @@ const struct clr_part *clr_part_of(struct clr_scene *scene, uint64_t type);
 /* These take any address. What is no such thing has no role. */
 struct clr_shape clr_shape_of_type(struct clr_scene *scene, uint64_t type);
 struct clr_shape clr_shape_of(struct clr_scene *scene, uint64_t object);
-/* Its slots are the state, the builder, and an iterator's promise or a server's request. */
+/* Its slots are the state, the builder, and an iterator's promise or a server's request and
+ * application. */
 struct clr_shape clr_shape_of_machine(struct clr_scene *scene, uint64_t type);
 #define CLR_TRAIT_CLASS 1 /* the state machine is an object of its own */
 #define CLR_TRAIT_POOLED 2
 /* A ManualResetValueTaskSourceCore starts with its callback, and then has that one's argument. */
 #define CLR_SOURCE_AWAITER 8
+
+/* Of the state machine of Kestrel's loop. */
+uint64_t clr_server_request(struct clr_scene *scene, uint64_t machine, struct clr_shape fields);
 
 /* The type that declares a method, and the method's row. */
 uint64_t clr_method_owner(const struct clr *clr, struct clr_reader *reader, uint64_t id,

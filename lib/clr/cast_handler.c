@@ -241,8 +241,8 @@ struct clr_shape clr_shape_of_machine(struct clr_scene *scene, uint64_t type)
         shape.role = CLR_ROLE_SERVICE;
     if (part && part->role == CLR_ROLE_SERVER) {
         shape.role = CLR_ROLE_SERVER;
-        shape.at[CLR_THIRD] =
-            offset_of(&study, find_field(&study, type, part->fields[CLR_THIRD]), is_class);
+        for (size_t i = CLR_THIRD; i <= CLR_FOURTH; i++)
+            shape.at[i] = offset_of(&study, find_field(&study, type, part->fields[i]), is_class);
     }
     return conclude(&study, CLR_MEMO_MACHINE, type, shape);
 }

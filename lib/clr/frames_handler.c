@@ -168,7 +168,7 @@ uint64_t clr_frame_request(struct clr_scene *scene, const struct clr_frame *fram
     if (self == 0 || code.role == CLR_ROLE_REQUEST)
         return self;
     struct clr_shape fields = clr_shape_of_machine(scene, code.type);
-    return fields.role == CLR_ROLE_SERVER ? clr_slot(scene, self, fields, CLR_THIRD) : 0;
+    return fields.role == CLR_ROLE_SERVER ? clr_server_request(scene, self, fields) : 0;
 }
 
 /*

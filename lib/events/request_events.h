@@ -16,6 +16,8 @@
 #define SENT_EVENT "System.Net.Http.HttpRequestOut"
 #define EF_SOURCE "Microsoft.EntityFrameworkCore"
 #define EF_COMMAND_EVENT EF_SOURCE ".Database.Command.Command"
+/* How the name of Npgsql's Activity for opening a connection starts. */
+#define CONNECT_ACTIVITY "CONNECT"
 #define SQL_CLIENT_SOURCE "SqlClientDiagnosticListener"
 
 /*
@@ -32,11 +34,13 @@
     SQL_CLIENT_SOURCE "/" library ".WriteCommandAfter:-K=OperationId\n" \
     SQL_CLIENT_SOURCE "/" library ".WriteCommandError:-K=OperationId\n"
 /* Without `Record` the Activities would be marked as sampled, which other services then obey. */
-#define DRIVER_FILTER(source) \
-    "[AS]" source "/-Record:-K=Id;P=ParentId;G=TagObjects.*Enumerate;S=Status\n"
+#define DRIVER_FILTER(source, events, more) \
+    "[AS]" source "/" events "-Record:-K=Id;P=ParentId;G=TagObjects.*Enumerate;S=Status" more "\n"
+#define DRIVERS_FILTER(events, more) \
+    DRIVER_FILTER("Npgsql", events, more) DRIVER_FILTER("MySqlConnector+Execute", events, more)
 
 /* The first line has no event: it makes the server give each request an Activity. */
-#define REQUEST_FILTER \
+#define FILTER_OF_LISTENERS \
     "Microsoft.AspNetCore/" SERVED_EVENT ":-\n" \
     "Microsoft.AspNetCore/" SERVED_EVENT ".Start:-K=*Activity.Id;M=Request.Method;" \
         "U=Request.Path.Value;W=Features.IsUpgradableRequest\n" \
@@ -48,8 +52,12 @@
         "C=Request.RequestUri.Scheme;H=Request.RequestUri.Authority;" \
         "U=Request.RequestUri.AbsolutePath\n" \
     "HttpHandlerDiagnosticListener/" SENT_EVENT ".Stop:-K=*Activity.Id;S=Response.StatusCode\n" \
-    SQL_CLIENT_FILTER("Microsoft.Data.SqlClient") SQL_CLIENT_FILTER("System.Data.SqlClient") \
-    DRIVER_FILTER("Npgsql") DRIVER_FILTER("MySqlConnector+Execute")
+    SQL_CLIENT_FILTER("Microsoft.Data.SqlClient") SQL_CLIENT_FILTER("System.Data.SqlClient")
+
+#define REQUEST_FILTER FILTER_OF_LISTENERS DRIVERS_FILTER("", "")
+/* A query's start adds only its stack to what its end can tell. D is its length, in 100 ns. */
+#define REQUEST_FILTER_WITHOUT_STACKS \
+    FILTER_OF_LISTENERS DRIVERS_FILTER("Stop", ";D=Duration.Ticks")
 
 /* For the drivers that tell nothing themselves, such as SQLite's. */
 #define REQUEST_FILTER_OF_EF \
@@ -65,7 +73,7 @@
 enum request_window_state {
     REQUEST_WINDOW_CLOSED,
     REQUEST_WINDOW_OPEN,
-    REQUEST_WINDOW_ENDED, /* it was open until its session stopped */
+    REQUEST_WINDOW_ENDED, /* its session has stopped */
 };
 
 /* A context that has found no listener tells of no command for this long. */

@@ -6,7 +6,6 @@ import struct
 import pytest
 
 from findings import assert_next_shows_the_blamed
-from harness import ANY
 from made_requests import Service
 from nettrace_builder import MS, STRING, U64, definition, second_form, text, u64
 
@@ -66,9 +65,9 @@ class Server(Service):
         self.forward(stop, "Npgsql", "shop", "ActivityStop", K=key, P=parent, S="Unset",
                      G=f"[db.system, postgresql],[db.statement, {sql}],[net.peer.name, db]")
 
-    def window(self, start, stop, goes_on=False):
-        self.stream.agent(21, "RequestWindow", u64((stop - start) * MS, goes_on), stop * MS,
-                          OpenNanoseconds=U64, State=U64)
+    def window(self, start, stop, goes_on=False, begun=0):
+        self.stream.agent(21, "RequestWindow", u64((stop - start) * MS, goes_on, begun), stop * MS,
+                          OpenNanoseconds=U64, State=U64, Begun=U64)
 
     def report(self, box, *arguments):
         trace = box.write("made.nettrace", self.whole())
@@ -125,6 +124,15 @@ def test_calls_at_once_are_waited_for_once_and_a_query_told_twice_counts_once(bo
                                                      {"status": 503, "count": 1}]
 
 
+def test_a_query_that_tells_only_of_its_end_has_its_time(box):
+    server = Server()
+    request = server.request(0, 100)
+    server.forward(70, "Npgsql", "shop", "ActivityStop", K=server.activity(request), P=request,
+                   S="Unset", G="[db.statement, SELECT 1]", D=250_000)
+    [call] = server.report(box, "requests", "--route", "*")["calls"]
+    assert (call["target"], call["calls"], call["time_us"]) == ("SELECT ?", 1, 25000)
+
+
 def test_requests_of_one_trace_keep_their_own_calls(box):
     server = Server()
     outer = server.request(0, 100, "/outer", "")
@@ -144,14 +152,28 @@ def test_requests_of_one_trace_keep_their_own_calls(box):
     assert "no request" in failed.stderr
 
 
-def test_a_redacted_trace_has_no_requests_and_does_not_count_them_as_zero(box):
+def test_a_redacted_trace_keeps_counts_and_times_and_no_text_or_id(box):
     server = Server()
+    server.spans = itertools.count(0xabcdef)
+    request = server.request(0, 100, "/orders/hunter2", "[id, hunter2]", 503)
+    server.call(10, 40, request, "/hunter2")
+    for at in range(50, 90, 2):
+        server.ef_query(at, at + 1, request, "SELECT hunter2")
+        server.npgsql_query(at + 0.5, at + 1, request, "SELECT hunter2")
     server.request(1, 2)
     server.cpu(["Shop!Shop.Cart.Load"], route="GET /orders/{id}")
-    server.window(0, 100, goes_on=True)
-    assert server.report(box, "requests")["request_count"] == 1
-    box.selftrace("convert", "made.nettrace", "--redact", "--format=nettrace", "-o", "r.nettrace")
-    assert "Requests" not in box.selftrace("report", "r.nettrace", "requests", status=ANY).stdout
+    box.write("plain.nettrace", server.whole())
+    box.selftrace("convert", "plain.nettrace", "--redact", "--format=nettrace", "-o", "r.nettrace")
+    for word in "hunter2", "orders", "bank", "abcdef":
+        assert word.encode("utf-16-le") not in (box.path / "r.nettrace").read_bytes()
+    report = box.report("requests", trace="r.nettrace")["processes"][0]
+    [row] = report["routes"]
+    assert [row[key] for key in ("route", "cpu_us", "count", "server_errors", "p99_us",
+                                 "queries_per_request")] == ["[redacted]", 10000, 2, 1, 100000, 10]
+    assert [(row["dependency"], row["time_us"]) for row in report["dependencies"]] == [
+        ("[redacted]", 15000), ("database", 5000)]
+    stalls = box.report("stalls", trace="r.nettrace")["processes"][0]["requests"]
+    assert stalls[0]["trace_id"] is None
 
 
 def test_urls_that_differ_by_a_name_share_a_row(box):
@@ -180,6 +202,24 @@ def test_windows_of_time_give_fair_estimates_of_quick_and_slow_requests(box):
     assert routes["GET /slow"]["count"] == pytest.approx(6400, rel=0.02)
     assert routes["GET /slow"]["queries_per_request"] == 1
     assert not server.report(box, "requests", "--from", "12.1", "--to", "12.9")["estimated"]
+
+
+def test_the_servers_own_count_makes_up_for_windows_that_slow_it(box):
+    server, begun = Server(), 1
+    for start in range(0, 20000, 2000):  # 100 a second in a window, and 200 outside
+        server.window(start, start, True, begun)
+        for n in range(20):
+            server.request(start + 10 * n + 1, start + 10 * n + 2, "/a" if n % 4 else "/b", "")
+        server.window(start, start + 200, False, begun + 20)
+        begun += 20 + 360
+    server.window(20000, 20000, 2, begun)  # the session's end, which a trace outlasts
+    server.forward(21000, "Other", "Late")
+    report = server.report(box, "requests")
+    assert report["request_count"] == pytest.approx(3800, rel=0.01)
+    assert report["pace_in_windows_percent"] == pytest.approx(50, abs=2)
+    assert server.routes(box)["GET /b"]["count"] == pytest.approx(950, rel=0.05)
+    assert server.report(box, "requests", "--from", "3", "--to", "9")["request_count"] \
+        == pytest.approx(1140, rel=0.01)
 
 
 def test_entity_frameworks_silent_first_second_lowers_no_average(box):

@@ -130,4 +130,16 @@ def test_a_flood_is_recorded_in_windows_and_its_count_is_an_estimate(store):
             served += int(re.search(r"(\d+) requests in", summary)[1])
     flood = report(store, trace, "requests")
     assert flood["estimated"] and flood["recorded_count"] < served / 2
-    assert flood["request_count"] > flood["recorded_count"]
+    assert flood["request_count"] == pytest.approx(served, rel=0.05)
+
+
+def test_each_query_of_a_flood_counts_once_and_entity_framework_is_not_asked(store):
+    with attached(store, "queries") as trace:
+        served = 0
+        while served < 600:
+            summary = store.box.run(["wrk", "-t1", "-c4", "-d1s", store.url + LOOP]).stdout
+            served += int(re.search(r"(\d+) requests in", summary)[1])
+    [row] = [row for row in routes(store, trace).values() if row["count"]]
+    assert row["queries_per_request"] == pytest.approx(40)
+    listed = store.box.selftrace("report", trace, "events", "--list").stdout
+    assert "Npgsql" in listed and "CommandExecuting" not in listed

@@ -3,9 +3,11 @@
 // stdin or at its end. With 0 rounds it goes on until a further line comes.
 //   http2     uses HTTP/2 for all routes, and not only for gRPC
 //   light     makes requests cheap, for many trace ids
+//   sockets   first uses a WebSocket and closes it, and leaves another open
 //   hazards   see Hazards.cs
 using System.Diagnostics;
 using System.Net;
+using System.Net.WebSockets;
 using Microsoft.AspNetCore.Server.Kestrel.Core;
 using Truth;
 
@@ -36,6 +38,16 @@ Chains.Map(app);
 app.MapControllers();
 app.MapGrpcService<Oracle>();
 app.MapGet("/plugin", Hazards.PluginRoute);
+if (args.Contains("sockets"))
+{
+    app.UseWebSockets();
+    app.Map("/socket", async context =>
+    {
+        using WebSocket socket = await context.WebSockets.AcceptWebSocketAsync();
+        await socket.ReceiveAsync(new byte[1], CancellationToken.None);
+        await socket.CloseAsync(WebSocketCloseStatus.NormalClosure, null, CancellationToken.None);
+    });
+}
 await app.StartAsync();
 
 string[] urls = [.. app.Urls];
@@ -67,6 +79,14 @@ Hot.Steps = 0;
 await Task.WhenAll(calls.Select(call => call(0)));
 Console.WriteLine("ready");
 await Task.Run(Console.ReadLine);
+ClientWebSocket closed = new(), open = new();
+if (args.Contains("sockets"))
+{
+    Uri address = new(urls[0].Replace("http", "ws", StringComparison.Ordinal) + "/socket");
+    await open.ConnectAsync(address, client, CancellationToken.None);
+    await closed.ConnectAsync(address, client, CancellationToken.None);
+    await closed.CloseAsync(WebSocketCloseStatus.NormalClosure, null, CancellationToken.None);
+}
 Hot.Steps = steps;
 Hazards.Repeat(Hazards.Compact);
 if (hasHazards)
@@ -77,6 +97,7 @@ Task stop = rounds == 0 ? Task.Factory.StartNew(Console.ReadLine, TaskCreationOp
                         : Task.Delay(Timeout.Infinite);
 await Task.WhenAll(Enumerable.Range(0, 4).Select(Load));
 Console.WriteLine($"done: {begun} calls, {GC.CollectionCount(2)} full collections");
+GC.KeepAlive(open);
 if (hasHazards)
 {
     Hazards.Crash();
