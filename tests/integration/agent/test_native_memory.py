@@ -12,8 +12,8 @@ from triggering import trigger
 
 ON = "[trace]\nprocesses = *\nprofiles = native-memory\n[storage]\nflush_interval = 100ms\n"
 MB = 10**6
-WAYS = """malloc calloc realloc aligned posix new nothrow dlsym library half_a_mapping
-          remapped""".split()
+C_WAYS = "malloc calloc realloc aligned posix dlsym library half_a_mapping remapped".split()
+CPP_WAYS = ["new", "nothrow"]
 
 
 def live(box, *flags, trace=None):
@@ -37,15 +37,23 @@ def test_every_way_to_allocate_is_followed_to_its_free(box, allocator):
     other = "" if allocator == "libc" else ctypes.util.find_library(allocator)
     assert other is not None, "run scripts/setup"
     order = [other, box.library] if allocator == "mimalloc" else [box.library, other]
-    run = box.traced(box.native("native_memory", "ways", box.program("libnative_keeper.so")), ON,
-                     {"LD_PRELOAD": " ".join(map(str, order))})
+    assert_follows(box, CPP_WAYS + C_WAYS, ["libnative_keeper.so", "libcpp_keeper.so"],
+                   {"LD_PRELOAD": " ".join(map(str, order))})
+
+
+def test_the_ways_of_c_are_followed_under_either_libc(box):
+    assert_follows(box, C_WAYS, ["libnative_keeper.so"])
+
+
+def assert_follows(box, ways, libraries, env=None):
+    run = box.traced(box.native("native_memory", "ways", *map(box.program, libraries)), ON, env)
     assert run.stderr == ""
     kept, allocated = live(box), box.folded(None, "--view", "native-alloc")
-    by_way = {way: kept.through(f"!keeps_{way}").total for way in WAYS}
-    assert by_way == dict.fromkeys(WAYS, about(50))
-    assert kept.total == about(50 * len(WAYS))
+    by_way = {way: kept.through(f"!keeps_{way}").total for way in ways}
+    assert by_way == dict.fromkeys(ways, about(50))
+    assert kept.total == about(50 * len(ways))
     assert kept.through("!drops_").total < MB
-    for way in WAYS[:-2]:
+    for way in ways[:-2]:
         assert allocated.through(f"!drops_{way}").total == about(50), way
 
 
