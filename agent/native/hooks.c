@@ -8,6 +8,8 @@
 
 #include "agent/native/sampling.h"
 
+#undef mmap64 /* musl makes it a macro */
+
 /* Every argument of these functions is a word, so one hook serves all that begin alike. */
 typedef uintptr_t word;
 typedef void *any_function(word, word, word, word, word, word);

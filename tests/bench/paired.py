@@ -57,14 +57,15 @@ def one_set(service: Service, peers: list[Peer], turns: int,
     return {peer: 100 * total / totals[UNTRACED] for peer, total in totals.items()}
 
 
-def compare(table: Table, service: Service, peers: list[Peer], effort: Effort) -> None:
+def compare(table: Table, service: Service, peers: list[Peer], effort: Effort,
+            at_least: float = 99) -> None:
     order = random.Random(1)
     sets = [one_set(service, [UNTRACED, *peers], 10 * effort.turns, order)
             for _ in range(4 * effort.processes)]
     for peer in peers:
         shares = [figures[peer] for figures in sets]
         table.target(f"{service.title}'s throughput, of untraced: {peer.name}",
-                     statistics.mean(shares), "%", at_least=99,
+                     statistics.mean(shares), "%", at_least=at_least,
                      basis=f"±{statistics.stdev(shares) / len(shares) ** 0.5:.1f}, "
                            f"{len(shares)} sets of processes")
 

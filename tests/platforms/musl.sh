@@ -4,7 +4,7 @@
 musl_libraries=/usr/lib/x86_64-linux-musl
 glibc_libraries=/usr/lib/x86_64-linux-gnu
 quick_hosts='plain|cancelled_threads|children|exec_self|main_thread_exit|reset_signals'
-quick_programs="test_unwind_return_search|inside_libc|host_(static_state|$quick_hosts)"
+quick_programs="test_unwind_return_search|inside_libc|native_memory|native_keeper|host_(static_state|$quick_hosts)"
 # These are C++, or call what only glibc has, such as getcontext, backtrace or __libc_malloc.
 left_out='loader_locks|cpp_.*|coroutines|wandering_handler|older_calls|own_sigurg|native_shapes'
 # And these count on dlclose to unload, and on a cache of threads' stacks.
@@ -54,17 +54,18 @@ run_quick() {
     check "musl: the walker's unit tests" as_on_musl bash -c "$(unit_tests "$quick_programs")"
     check "musl: stacks and some hosts" as_on_musl bash -c "$(integration_tests \
         tests/integration/{stacks/test_libc_stacks,safety/test_other_libc,safety/test_hosts}.py \
-        -k "libc_stacks or other_libc or (native_host and (${quick_hosts//|/ or }))")"
+        tests/integration/agent/test_native_memory.py \
+        -k "either_libc or libc_stacks or other_libc or (native_host and (${quick_hosts//|/ or }))")"
 }
 
 run_all() {
     can_mount || return 0
     (($# > 0)) || check "musl: unit tests" as_on_musl bash -c "$(unit_tests .)"
     # Those that inherit signals start glibc's `env`, into which nothing of musl's can be preloaded.
-    (($# > 0)) || set -- -k 'not (inherits and signals)' \
+    (($# > 0)) || set -- -k 'not (inherits and signals) and not every_way and not its_route' \
         tests/integration/stacks/test_{libc,managed,event}_stacks.py \
         tests/integration/safety/test_{other_libc,hosts,endings}.py \
-        tests/integration/agent/test_thread_time.py
+        tests/integration/agent/test_{thread_time,native_memory}.py
     ! has_sdk || check "musl: the .NET programs" publish_scenarios linux-musl-x64
     check "musl: integration tests" as_on_musl bash -c "$(integration_tests "$@")"
 }

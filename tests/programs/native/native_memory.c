@@ -191,6 +191,8 @@ int main(int argc, char **argv)
     } else if (strcmp(scenario, "unseen") == 0) {
         drops_unseen();
         keeps_malloc();
+        /* It comes after the program, and not after the agent. */
+        return dlsym(RTLD_NEXT, "selftrace_mark") == NULL;
     } else if (strcmp(scenario, "many") == 0) {
         keeps_many();
     } else if (strcmp(scenario, "pairs") == 0) {
