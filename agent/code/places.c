@@ -8,6 +8,7 @@
 #include "agent/code/managed_methods.h"
 #include "agent/code/own_runtime.h"
 #include "lib/base/ascii.h"
+#include "lib/clr/await_states.h"
 #include "lib/clr/call_site.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
@@ -181,13 +182,28 @@ static bool describe_il(const struct managed_code *code, uint32_t distance,
     return true;
 }
 
+/* Each chunk asks again, so a known place keeps the state as `il`, and its number as `inlined`. */
+static int32_t await_number(struct managed_code *code, int32_t state)
+{
+    for (uint32_t i = 0; i < code->place_count; i++)
+        if (code->places[i].il == state)
+            return (int32_t)code->places[i].inlined;
+    const struct clr *clr = own_runtime(0);
+    own_look_begin();
+    int32_t number = clr ? clr_await_number(clr, code->method_id, state) : state;
+    own_look_end();
+    distance_of(code, (struct clr_span){.il = state, .inlined = (uint32_t)number});
+    return number;
+}
+
 bool places_describe(struct code_frame frame, struct code_place *place)
 {
-    const struct managed_code *code = managed_methods_by_id(frame.function);
+    struct managed_code *code = managed_methods_by_id(frame.function);
     if (!code)
         *place = (struct code_place){.kind = PLACE_NATIVE, .offset = PLACE_NO_OFFSET};
     else if (is_await_address(code->start))
-        *place = (struct code_place){.kind = PLACE_AWAIT, .offset = (int32_t)frame.distance - 1};
+        *place = (struct code_place){.kind = PLACE_AWAIT,
+                                     .offset = await_number(code, (int32_t)frame.distance - 1)};
     else
         return describe_il(code, (uint32_t)frame.distance, place);
     return true;

@@ -6,6 +6,7 @@
 #include "cli/symbols/method_name.h"
 #include "lib/base/file.h"
 #include "lib/base/program_name.h"
+#include "lib/clr/await_states.h"
 #include "lib/clr/cast.h"
 #include "lib/clr/code.h"
 #include "lib/clr/deps.h"
@@ -131,7 +132,7 @@ static const struct dump_place *find(struct dump_process *process, enum key_kind
                          false);
     } else {
         uint64_t id = kind == BY_AWAIT ? clr_machine_method(&process->clr, address) : address;
-        place = describe(process, id, state, true);
+        place = describe(process, id, clr_await_number(&process->clr, id, state), true);
     }
     return map_add(&process->places, key, sizeof key, NULL)->pointer = place;
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "cli/dump/statics.h"
+#include "lib/clr/await_states.h"
 #include "lib/clr/cast.h"
-#include "lib/clr/il.h"
 
 #define MAX_FIELDS 4
 #define FIELD_TOKENS 0x04
@@ -12,12 +12,7 @@
 enum opcode {
     LOAD_ARGUMENT_0 = 0x02, /* the state machine */
     LOAD_LOCAL_1 = 0x07,    /* where an optimised one keeps the method's `this` */
-    STORE_LOCAL_0 = 0x0a,
-    LOAD_0 = 0x16,
-    LOAD_SMALL = 0x1f,
-    DUPLICATE = 0x25,
     LOAD_FIELD = 0x7b,
-    STORE_FIELD = 0x7d,
     LOAD_STATIC = 0x7e,
 };
 
@@ -44,17 +39,6 @@ uint64_t semaphores_of_waiter(const struct semaphores *semaphores, uint64_t task
     return entry ? entry->value : 0;
 }
 
-/* The state that the steps from `at` on store before an await, or -1. */
-static int32_t state_stored(const clr_il_steps *steps, size_t at)
-{
-    const struct clr_il_step *step = &steps->items[at];
-    if (at + 3 >= steps->count || step->opcode < LOAD_0 || step->opcode > LOAD_SMALL ||
-        step[1].opcode != DUPLICATE || step[2].opcode != STORE_LOCAL_0 ||
-        step[3].opcode != STORE_FIELD)
-        return -1;
-    return step->opcode == LOAD_SMALL ? (int8_t)step->operand : (int32_t)step->opcode - LOAD_0;
-}
-
 static bool is_load(const struct clr_il_step *step)
 {
     return step->opcode == LOAD_FIELD || step->opcode == LOAD_STATIC;
@@ -66,7 +50,7 @@ static bool is_taken_before(const clr_il_steps *steps, size_t end, uint32_t fiel
     bool is_loaded = false, is_asked = false, is_held = false;
     for (size_t at = 0; at < end; at++) {
         const struct clr_il_step *step = &steps->items[at];
-        if (state_stored(steps, at) >= 0 && is_asked)
+        if (clr_state_stored(steps, at) >= 0 && is_asked)
             is_held = true, is_asked = false;
         if (is_loaded && step->callee == clr_il_name("WaitAsync"))
             is_asked = true, is_loaded = false;
@@ -129,7 +113,7 @@ static way_list *read_holds(struct dump_process *process, uint64_t machine, int3
         return NULL;
     way_list *ways = calloc(1, sizeof *ways);
     size_t await = 0;
-    while (await < steps.count && state_stored(&steps, await) != state)
+    while (await < steps.count && clr_state_stored(&steps, await) != state)
         await++;
     for (size_t at = await; at + 1 < steps.count; at++) {
         struct way way = {0};

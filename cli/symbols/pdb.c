@@ -228,8 +228,7 @@ static struct cursor find_custom(const struct pdb *pdb, uint32_t owner_row, uint
     return (struct cursor){.failed = true};
 }
 
-/* The compilers number the states in the order in which they list the awaits. */
-struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t state)
+struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t number)
 {
     struct cursor steps = find_custom(pdb, method_row(token), METHOD_TAG, async_steps);
     cursor_u32(&steps); /* where its catch handler is */
@@ -237,7 +236,7 @@ struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t s
         uint32_t yield_offset = cursor_u32(&steps);
         cursor_u32(&steps); /* where it resumes, and in which method */
         clr_metadata_number(&steps);
-        if (i == state && !steps.failed)
+        if (i == number && !steps.failed)
             return find_point(pdb, method_row(token), yield_offset);
     }
     return (struct pdb_line){0};

@@ -26,8 +26,8 @@ struct pdb_line {
 bool pdb_open(struct pdb *pdb, struct cursor bytes);
 /* Hidden code has the line of the statement before it, or else the method's first. */
 struct pdb_line pdb_line_at(const struct pdb *pdb, uint32_t token, uint32_t il_offset);
-/* The await at which the state machine with this MoveNext rests in that state. */
-struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t state);
+/* One of the awaits of this MoveNext, counted from 0 as by clr_await_number. */
+struct pdb_line pdb_await_line(const struct pdb *pdb, uint32_t token, uint32_t number);
 /* Appends the document's path, and returns its checksum. */
 struct cursor pdb_put_document(const struct pdb *pdb, uint32_t document, struct buf *path);
 /* The document's text as it is stored, for source_unpack; a failed one where it is not embedded. */

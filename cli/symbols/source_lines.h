@@ -45,7 +45,7 @@ struct managed_place {
      */
     const char *pdb_id;
     uint32_t token;  /* a method's; for an await, that of the state machine's MoveNext */
-    uint32_t offset; /* in the method's IL; for an await, the state machine's state */
+    uint32_t offset; /* in the method's IL; for an await, as from clr_await_number */
     bool is_await;
 };
 

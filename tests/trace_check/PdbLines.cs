@@ -1,6 +1,6 @@
 // What System.Reflection.Metadata reads in an assembly's PDB, as lines of
 //   ID TOKEN OFFSET IS_AWAIT LINE CHECKSUM PATH
-// for both ends of each sequence point. An await's state is taken from the IL that stores it.
+// for both ends of each sequence point. An await's number is the rank of the state that its IL stores.
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
@@ -35,12 +35,11 @@ static class PdbLines
             }
             foreach (int offset in all.SelectMany(p => new[] { p.Offset, Math.Max(p.Offset - 1, 0) }))
                 Put(offset, false, offset);
-            foreach (int offset in YieldOffsets(pdb, method))
-            {
-                int address = image.GetMetadataReader().GetMethodDefinition(method).RelativeVirtualAddress;
-                if (StateStoredAtEnd(image.GetMethodBody(address).GetILBytes()![..offset]) is int state)
-                    Put(state, true, offset);
-            }
+            int address = image.GetMetadataReader().GetMethodDefinition(method).RelativeVirtualAddress;
+            var awaits = YieldOffsets(pdb, method).Select(offset =>
+                (offset, state: StateStoredAtEnd(image.GetMethodBody(address).GetILBytes()![..offset]))).ToArray();
+            foreach (var (offset, state) in awaits.Where(each => each.state != null))
+                Put(awaits.Count(other => other.state < state), true, offset);
         }
     }
 

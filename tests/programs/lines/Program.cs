@@ -1,4 +1,5 @@
 // Does each kind of work on a line whose comment names it. `Lines SECONDS` spins for that long.
+#pragma warning disable CS0162 // the compiler drops one await
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
 
@@ -6,6 +7,7 @@ namespace Lines;
 
 static class Program
 {
+    const bool Disabled = false;
     static object? kept;
 
     static async Task Main(string[] args)
@@ -16,6 +18,8 @@ static class Program
             Work(time); // in the lambda
         };
         await Task.Yield();
+        if (Disabled)
+            await Task.Yield();
         await Resume(lambda); // the second await
         Allocate();
         Fail();
