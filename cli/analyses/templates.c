@@ -70,7 +70,9 @@ static size_t find_value(const char *path, const uint8_t *taken, struct span val
     size_t size = strlen(path), partial = 0;
     for (size_t at = size - MIN(size, value.size); at > 0 && value.size > 0; at--) {
         char before = path[at - 1], after = path[at + value.size];
-        if (is_word_character(before) || is_word_character(after) ||
+        /* As in `/order{id}`. One digit may as well be a default that is not in the path. */
+        bool follows_word = value.size > 1 && is_digit(value.at[0]) && !is_digit(before);
+        if ((is_word_character(before) && !follows_word) || is_word_character(after) ||
             memcmp(path + at, value.at, value.size) != 0 || memchr(taken + at, 1, value.size))
             continue;
         if (before == '/' && (after == '/' || after == '\0'))

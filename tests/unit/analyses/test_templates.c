@@ -26,6 +26,7 @@ TEST(a_routed_path_gets_its_parameters_back)
     ASSERT_MAKES("/f/{name}.{ext}", template_of_routed_path, "/f/a b.txt",
                  "[name, a b],[ext, txt]");
     ASSERT_MAKES("/files/{rest}", template_of_routed_path, "/files/a/b", "[rest, a/b]");
+    ASSERT_MAKES("/v1/order{id}", template_of_routed_path, "/v1/order4711", "[id, 4711],[page, 1]");
     ASSERT_MAKES("/", template_of_routed_path, "/", "");
 }
 
