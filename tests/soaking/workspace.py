@@ -65,7 +65,8 @@ class Workspace:
     def copy(self, name: str) -> Path:
         if not (BUILD / name).exists():
             raise Failure(f"{BUILD / name} is not built; run tests/run, or set SELFTRACE_BUILD")
-        return Path(shutil.copy(BUILD / name, self.path))
+        (self.path / name).parent.mkdir(exist_ok=True)
+        return Path(shutil.copy(BUILD / name, self.path / name))
 
     def assembly(self, folder: str) -> Path:
         """What the .NET project in a folder of the checkout builds."""

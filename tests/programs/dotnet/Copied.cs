@@ -154,6 +154,7 @@ internal static class Copied
         }
     }
 
+    [System.Runtime.Versioning.UnsupportedOSPlatform("windows")]
     private static int Run(string[] args)
     {
         using var counter = PosixSignalRegistration.Create(
