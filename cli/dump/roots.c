@@ -1,6 +1,7 @@
 #include "cli/dump/roots.h"
 
 #define REFERENCE_IS_INTERIOR 1
+#define THREAD_IS_UNSTARTED 0x400 /* it may have an id already, but has no stack to walk */
 #define MAX_HANDLE_TABLES 1024
 #define MAX_ROOTS (1U << 27)
 #define BATCH 256
@@ -170,7 +171,7 @@ void dump_roots_read(struct dump_heap *heap)
             add_root(heap, (struct dump_root){.kind = DUMP_ROOT_FINALIZER}, from + at);
     }
     VEC_FOREACH (thread, &heap->process->threads) {
-        if (thread->index < 0)
+        if (thread->index < 0 || (thread->data.state & THREAD_IS_UNSTARTED))
             continue;
         if (heap->process->clr.layout.version > 8)
             add_thread_statics(heap, thread);

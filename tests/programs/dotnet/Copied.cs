@@ -63,6 +63,7 @@ internal static class Copied
             {
                 chain = new Knot(chain, i);
             }
+            Start(Throw);
             GC.Collect(round % 3, GCCollectionMode.Forced, blocking: round % 2 == 0, compacting: true);
             for (int i = ChainLength; i > 0; i--, chain = chain.Next)
             {
@@ -107,7 +108,7 @@ internal static class Copied
         {
             NativeBlocks.Add(Marshal.AllocHGlobal(1 << 20));
             Marshal.Copy(Blocks[0], 0, NativeBlocks[^1], 1 << 20);
-            Thread.Sleep(i % 2);
+            Thread.Sleep(10);
         }
     }
 
