@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "lib/base/rich_debug_info.h"
 #include "loader/real.h"
 #include "loader/resume.h"
 #include "loader/state.h"
@@ -16,8 +17,7 @@
 
 #define RICH_NAME "RichDebugInfo"
 
-/* A 1 that nobody else writes so: the runtime's own copy must be known in an exec too. */
-static char rich_entry[] = "DOTNET_" RICH_NAME "=0000001";
+static char rich_entry[] = "DOTNET_" RICH_NAME "=" RICH_DEBUG_INFO_TEXT;
 
 /* The arrays before and after port_announce, and the entry that it added. */
 static char **plain_environment;

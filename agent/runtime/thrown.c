@@ -8,23 +8,32 @@
 /* An event that has not come by then never will. */
 #define EVENT_LAG_NS NS_PER_S
 
+/* In the table of internal calls, a function comes just before its name. */
+static uintptr_t find_call(const char *name)
+{
+    const uintptr_t *entry =
+        runtime_image_find_reference(name, strlen(name) + 1, IMAGE_TABLES, NULL);
+    return entry && runtime_image_holds(entry[-1]) ? entry[-1] : 0;
+}
+
 /* The runtime is found by the time of the first call. NULL where it keeps no count that we know. */
 static const _Atomic uint32_t *counter(void)
 {
     static bool looked;
     static uintptr_t address;
     if (!looked) {
-        /* In the table of internal calls, a function comes just before its name. It is read and
-         * never called, since a later runtime's table may be laid out otherwise. */
-        static const char name[] = "GetExceptionCount";
-        const uintptr_t *entry =
-            runtime_image_find_reference(name, sizeof name, IMAGE_TABLES, NULL);
-        uintptr_t getter = entry ? entry[-1] : 0;
-        if (runtime_image_holds(getter) && runtime_image_holds(getter + THROWN_GETTER_SIZE))
+        /* It is read and never called, since a later runtime's table may be laid out otherwise. */
+        uintptr_t getter = find_call("GetExceptionCount");
+        if (runtime_image_holds(getter + THROWN_GETTER_SIZE))
             address = thrown_decode_getter((const uint8_t *)getter);
         looked = true;
     }
     return runtime_image_holds(address) ? (const _Atomic uint32_t *)address : NULL;
+}
+
+uintptr_t thrown_find_sibling(const char *name)
+{
+    return counter() ? find_call(name) : 0;
 }
 
 void thrown_init(struct thrown *thrown)

@@ -38,6 +38,9 @@ void thrown_skip(struct thrown *thrown, struct output *output, uint64_t count, u
                  pid_t dying_thread);
 void thrown_write(struct thrown *thrown, struct output *output);
 
+/* Another internal call of the runtime, or 0. The count has proved the layout of their table. */
+uintptr_t thrown_find_sibling(const char *name);
+
 /* What the function at `code` loads and returns, if that is all it does; otherwise 0. */
 uintptr_t thrown_decode_getter(const uint8_t *code);
 #define THROWN_GETTER_SIZE 32

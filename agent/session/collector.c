@@ -9,6 +9,7 @@
 #include "agent/kernel/user_events.h"
 #include "agent/runtime/diagnostics_switch.h"
 #include "agent/runtime/held_start.h"
+#include "agent/runtime/inlining.h"
 #include "agent/runtime/port.h"
 #include "agent/sampler/registry.h"
 #include "agent/session/collector_thread.h"
@@ -132,6 +133,7 @@ static uint64_t run_round(bool own_descriptors)
     if (sources_want_timers() || sessions_next(NULL))
         sources_allow_timers(collector.loader->guard_signal());
     uint64_t due = sessions_run_round();
+    inlining_bound();
     features.control.send_answers();
     return MIN(MIN(next, due), clock_now() + LONGEST_ROUND_NS);
 }

@@ -46,7 +46,7 @@ def test_managed_code_sees_two_variables_more(box):
     untraced, traced = (set(box.run(box.dotnet("ManagedHost", "environment"), env).stdout.split())
                         for env in variables(box))
     assert traced == untraced | {"DOTNET_DiagnosticPorts=/dev/null/selftrace-port",
-                                 "DOTNET_RichDebugInfo=0000001"}
+                                 "DOTNET_RichDebugInfo=5e1f7ace"}
 
 
 def test_an_exec_of_a_missing_program_does_not_end_the_trace(box):
