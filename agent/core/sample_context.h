@@ -35,8 +35,9 @@ struct sample_context {
     /* Only until it is settled: see agent/sampler/contexts.h. Awaiters then have their types. */
     uint64_t landmark; /* the frame that the chain is from, or 0 */
     uint64_t landmarks_met;
-    uint16_t kept;  /* the innermost frames that belong to the logical stack; 0: no chain */
-    uint16_t flags; /* enum selftrace_context_flags */
+    uint64_t request_span; /* where there is no route, but a request's Activity */
+    uint16_t kept;         /* the innermost frames that belong to the logical stack; 0: no chain */
+    uint16_t flags;        /* enum selftrace_context_flags */
     uint16_t awaiter_count;
     uint16_t route_units;
     struct awaiter awaiters[]; /* innermost first */

@@ -1,8 +1,10 @@
 #include "agent/sampler/contexts.h"
 
+#include "agent/code/await_address.h"
 #include "agent/code/code_map.h"
 #include "agent/code/own_runtime.h"
 #include "agent/core/notes.h"
+#include "agent/sampler/span_routes.h"
 #include "lib/base/clock.h"
 #include "lib/base/map.h"
 #include "lib/clr/activity.h"
@@ -180,6 +182,21 @@ static bool check_walk(const struct clr *clr, const struct sample *sample,
     return is_right && context->landmark == 0 && met == context->landmarks_met;
 }
 
+/* Whether the chain ends in the program's async Main, which no request awaits. */
+static bool ends_in_main(const struct sample *sample, const struct sample_context *context)
+{
+    if (context->kept == 0 || context->request_span != 0)
+        return false;
+    uint64_t address = context->awaiter_count > 0
+                           ? await_address(context->awaiters[context->awaiter_count - 1])
+                           : sample->frames[context->kept - 1];
+    struct code_name name;
+    return code_map_describe(code_map_identify(address, sample->time, CODE_EPOCH_UNKNOWN), &name) &&
+           !name.module && name.name &&
+           (strstr(name.method.type_name, "+<Main>d__") ||
+            strstr(name.method.type_name, "+<<Main>$>d__"));
+}
+
 struct sample_context *context_settle(const struct sample *sample)
 {
     const struct clr *clr = open_runtime();
@@ -190,11 +207,14 @@ struct sample_context *context_settle(const struct sample *sample)
     sample_context_copy(context, sample->context);
     if (check_walk(clr, sample, context)) {
         name_awaiters(clr, context);
+        if (context->flags != 0 && context->route_units == 0 && ends_in_main(sample, context))
+            context->flags = 0;
     } else {
         context->awaiter_count = context->route_units = 0;
         context->flags = SELFTRACE_CONTEXT_UNREAD;
     }
-    context->landmark = context->landmarks_met = 0;
+    span_routes_share(context, sample->time);
+    context->landmark = context->landmarks_met = context->request_span = 0;
     return sample_context_size(context) > 0 ? context : NULL;
 }
 

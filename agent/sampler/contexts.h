@@ -17,7 +17,8 @@
 /* The collector only adds to it. A landmark's code is never freed. */
 struct contexts_shared {
     const struct clr *_Atomic clr; /* NULL while there is none to read */
-    atomic_bool has_bare_requests; /* by handlers: the latest one had no Activity */
+    /* By handlers. Once it is above 0, requests are known to have an Activity. */
+    _Atomic int activity_trust;
     _Atomic uint32_t count;
     struct landmark {
         uint64_t start;

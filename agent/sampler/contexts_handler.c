@@ -13,14 +13,30 @@ enum {
     STUDY_CALLS = 100,       /* where each read is a system call */
     STACK_NEEDED = 7 * 1024, /* 5 KB at a first sight of code */
     SMALLEST_PAGE = 4096,
-    WINDOW = 256,
-    WINDOWS = 4,
+    WINDOW = 1024,
+    WINDOW_BEFORE = 256,
+    WINDOWS = 8,
+    TRUSTED_AFTER = 16, /* requests that have an Activity, after one that had none */
 };
 
 /* In less, no collection moves objects and lets others of their types take their places. */
 #define QUICK_NS (300 * NS_PER_US)
 
 struct contexts_shared contexts_shared;
+
+/*
+ * Where each read is a system call, its size hardly counts. So it brings the rest of the object,
+ * and its neighbours, which were often made for the same request. That is too much for a signal
+ * stack.
+ */
+static struct windows {
+    atomic_bool is_taken;
+    struct {
+        uint64_t start;
+        size_t size;
+    } spans[WINDOWS];
+    uint8_t bytes[WINDOWS][WINDOW];
+} shared_windows[32];
 
 struct reading {
     struct clr_scene scene;
@@ -31,29 +47,42 @@ struct reading {
     uint32_t read_count;
     uint64_t thread;
     enum clr_chain_end end;
-    /* Where each read is a system call, it brings the rest of the object too. */
+    bool has_task;
+    bool has_met_module;     /* that the collector has yet to learn */
+    struct windows *windows; /* or NULL */
     uint32_t window_count;
-    struct window {
-        uint64_t start;
-        size_t size;
-        uint8_t bytes[WINDOW];
-    } windows[WINDOWS];
 };
+
+static void open_heap(struct reading *reading)
+{
+    const struct context_source *source = reading->source;
+    safe_reader_open(&reading->reader, source->tid,
+                     source->is_interrupted ? source->registers : NULL);
+    for (size_t i = 0; i < COUNT_OF(shared_windows); i++) {
+        if (reading->reader.is_guarded || reading->windows)
+            return;
+        if (!atomic_exchange(&shared_windows[i].is_taken, true))
+            reading->windows = &shared_windows[i];
+    }
+}
 
 static bool read_heap(struct reading *reading, uint64_t address, void *to, size_t size)
 {
-    const struct context_source *source = reading->source;
     if (reading->read_count++ == 0)
-        safe_reader_open(&reading->reader, source->tid,
-                         source->is_interrupted ? source->registers : NULL);
-    size_t whole = MIN(SMALLEST_PAGE - address % SMALLEST_PAGE, (size_t)WINDOW);
-    if (reading->reader.is_guarded || size > whole)
+        open_heap(reading);
+    uint64_t before = MIN(address % SMALLEST_PAGE, (uint64_t)WINDOW_BEFORE);
+    uint64_t start = address - before;
+    size_t whole = MIN(SMALLEST_PAGE - start % SMALLEST_PAGE, (size_t)WINDOW);
+    struct windows *windows = reading->windows;
+    if (!windows || before + size > whole)
         return safe_reader_read(&reading->reader, address, to, size);
-    struct window *window = &reading->windows[reading->window_count++ % WINDOWS];
-    window->start = address;
-    window->size = safe_reader_read(&reading->reader, address, window->bytes, whole) ? whole : 0;
-    memcpy(to, window->bytes, MIN(size, window->size));
-    return window->size > 0;
+    size_t i = reading->window_count++ % WINDOWS;
+    bool is_read = safe_reader_read(&reading->reader, start, windows->bytes[i], whole);
+    windows->spans[i].start = start;
+    windows->spans[i].size = is_read ? whole : 0;
+    if (is_read)
+        memcpy(to, windows->bytes[i] + before, size);
+    return is_read;
 }
 
 static bool read_own(void *context, uint64_t address, void *to, size_t size)
@@ -65,10 +94,10 @@ static bool read_own(void *context, uint64_t address, void *to, size_t size)
         return true;
     }
     for (uint32_t i = 0; i < MIN(reading->window_count, (uint32_t)WINDOWS); i++) {
-        const struct window *window = &reading->windows[i];
-        uint64_t offset = address - window->start;
-        if (offset < window->size && size <= window->size - offset) {
-            memcpy(to, window->bytes + offset, size);
+        uint64_t offset = address - reading->windows->spans[i].start;
+        size_t held = reading->windows->spans[i].size;
+        if (offset < held && size <= held - offset) {
+            memcpy(to, reading->windows->bytes[i] + offset, size);
             return true;
         }
     }
@@ -96,6 +125,7 @@ static void take_chain(struct reading *reading, struct clr_chain chain)
                 awaiter.machine | awaiter.address, awaiter.state, awaiter.address != 0};
     }
     reading->end = chain.end;
+    reading->has_task = true;
     if (chain.end == CLR_END_SERVER)
         take_route(reading, chain.request);
 }
@@ -174,28 +204,39 @@ static void flag_lack(struct reading *reading, const struct clr_activity *activi
     struct sample_context *context = reading->context;
     enum clr_chain_end end = reading->end;
     bool may_be_request =
-        reading->scene.is_unsure || clr_activity_is_request(&reading->scene, activity) ||
-        (end == CLR_END_OPEN
-             ? context->landmark != 0 && contexts_shared.has_bare_requests
-             : end != CLR_END_SERVICE && end != CLR_END_SERVER && contexts_shared.cast.has_server);
+        clr_activity_is_request(&reading->scene, activity, &context->request_span) ||
+        (reading->has_task && end != CLR_END_SERVICE && end != CLR_END_SERVER &&
+         contexts_shared.activity_trust <= 0 &&
+         (contexts_shared.cast.has_server || reading->has_met_module));
     if (may_be_request)
         context->flags |= SELFTRACE_CONTEXT_UNREAD;
     if (context->landmark != 0 && end != CLR_END_SERVER && (may_be_request || end == CLR_END_CUT))
         context->flags |= SELFTRACE_CONTEXT_CUT;
 }
 
+/* Kestrel's own loop goes on for a moment after the Activity has stopped. */
+static void weigh_trust(bool has_activity, bool is_within_request)
+{
+    if (has_activity && contexts_shared.activity_trust <= 0)
+        contexts_shared.activity_trust++;
+    else if (!has_activity && is_within_request)
+        contexts_shared.activity_trust = 1 - TRUSTED_AFTER;
+}
+
 static void take_activity(struct reading *reading)
 {
     struct sample_context *context = reading->context;
     struct clr_activity activity;
+    reading->has_met_module |= reading->scene.is_unsure;
+    reading->scene.is_unsure = false;
     enum clr_finding finding = clr_thread_activity(&reading->scene, reading->thread, &activity);
     context->trace_id_high = activity.trace_id[0];
     context->trace_id_low = activity.trace_id[1];
     context->span_id = activity.span_id;
     if (finding == CLR_UNREAD)
         context->flags |= SELFTRACE_CONTEXT_UNREAD;
-    else if (context->route_units > 0 && context->awaiter_count > 0)
-        contexts_shared.has_bare_requests = finding == CLR_ABSENT;
+    else if (context->route_units > 0)
+        weigh_trust(finding == CLR_FOUND, context->awaiter_count > 0);
     if (context->route_units == 0)
         flag_lack(reading, &activity);
 }
@@ -206,6 +247,7 @@ static bool take_all(struct reading *reading)
     const struct context_source *source = reading->source;
     struct clr_scene *scene = &reading->scene;
     reading->end = CLR_END_OPEN;
+    reading->has_task = false;
     reading->window_count = 0;
     uint64_t began = clock_now();
     reading->thread = clr_thread_find(scene, (uint32_t)source->tid, false);
@@ -243,6 +285,8 @@ __attribute__((noinline)) static bool read_context(struct sample_context *contex
     reading.context = context;
     reading.stack = (struct stack_piece){.low = (uintptr_t)&reading, .size = sizeof(uint64_t)};
     reading.read_count = 0;
+    reading.has_met_module = false;
+    reading.windows = NULL;
     reading.source = source;
     /* A first sight takes long, and leaves what makes the second quick. */
     bool is_sure = take_all(&reading);
@@ -252,9 +296,11 @@ __attribute__((noinline)) static bool read_context(struct sample_context *contex
     }
     if (reading.read_count > 0)
         safe_reader_close(&reading.reader);
+    if (reading.windows)
+        reading.windows->is_taken = false;
     if (!is_sure)
         *context = (struct sample_context){.flags = SELFTRACE_CONTEXT_UNREAD};
-    return reading.scene.is_unsure;
+    return reading.has_met_module || reading.scene.is_unsure;
 }
 
 /* Whether the thread was on its own stack, and the stack that this runs on has room. */

@@ -2,6 +2,7 @@
 
 #include "agent/sampler/contexts.h"
 #include "agent/sampler/missed_ticks.h"
+#include "agent/sampler/span_routes.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
 #include "lib/events/selftrace_events.h"
@@ -19,6 +20,8 @@ static struct drain_options options;
 static struct drain_result result;
 static VEC(struct waiting_walk) waiting;
 static size_t waiting_memory;
+/* While the rings are emptied: a sample without its route waits for those of other threads. */
+static bool awaits_routes;
 static uint64_t newest_hurried;
 /* The sample in hand, with room for the deepest stack and a marker. */
 static VEC(uint64_t) frames;
@@ -64,7 +67,7 @@ static bool keep_waiting(const struct sample *sample, const struct walk *walk,
         return false;
     }
     memcpy(copy, frames.items, size);
-    waiting_memory += sizeof kept + whole_size + saved_stack_size(saved);
+    waiting_memory += sizeof kept + whole_size + (saved ? saved_stack_size(saved) : 0);
     return true;
 }
 
@@ -88,7 +91,9 @@ void drain_add(const struct sample *sample, const struct walk *so_far, struct sa
         if (walk.end == WALK_DEFERRED && !last_try && keep_waiting(sample, &walk, saved))
             return;
     }
-    deliver(*sample, &walk, saved);
+    if (!awaits_routes || !span_routes_may_help(sample->context) ||
+        !keep_waiting(sample, &walk, NULL))
+        deliver(*sample, &walk, saved);
     saved_stack_free(saved);
 }
 
@@ -135,9 +140,11 @@ void drain_configure(const struct drain_options *new_options)
 
 struct drain_result drain_samples(void)
 {
-    retry_waiting();
+    awaits_routes = true;
     for (uint32_t i = 0, count = sampler_shared.slot_count; i < count; i++)
         empty_ring(thread_slot(i));
+    awaits_routes = false;
+    retry_waiting();
     contexts_refresh();
 
     struct drain_result taken = result;

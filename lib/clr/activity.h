@@ -20,5 +20,7 @@ bool clr_is_collecting(struct clr_scene *scene);
 bool clr_thread_holds_heap(struct clr_scene *scene, uint64_t thread);
 enum clr_finding clr_thread_activity(struct clr_scene *scene, uint64_t thread,
                                      struct clr_activity *activity);
-/* Whether it is the one that ASP.NET Core starts for a request, or lies within that. */
-bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity);
+/* Whether it is the one that ASP.NET Core starts for a request, or lies within that. `span_id` is
+ * then that one's, if it can be read. */
+bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity,
+                             uint64_t *span_id);

@@ -164,17 +164,21 @@ static bool is_requests_name(struct clr_scene *scene, uint64_t string)
     return !reader.failed;
 }
 
-bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity)
+bool clr_activity_is_request(struct clr_scene *scene, const struct clr_activity *activity,
+                             uint64_t *span_id)
 {
     uint64_t object = activity->object;
     for (unsigned i = 0; i < MAX_PARENTS; i++) {
         struct clr_shape shape = clr_shape_of(scene, object);
         if (shape.role != CLR_ROLE_ACTIVITY)
             return false;
-        uint64_t name = clr_slot(scene, object, shape, CLR_THIRD);
-        object = clr_slot(scene, object, shape, CLR_FOURTH);
-        if (is_requests_name(scene, name))
+        if (is_requests_name(scene, clr_slot(scene, object, shape, CLR_THIRD))) {
+            uint64_t id = 0;
+            if (read_id(scene, clr_slot(scene, object, shape, CLR_SECOND), &id, 1))
+                *span_id = id;
             return true;
+        }
+        object = clr_slot(scene, object, shape, CLR_FOURTH);
     }
     return true;
 }

@@ -53,7 +53,7 @@ static void pieces_read_context(const struct clr *clr, uint64_t address)
             continue;
         clr_request_route(&scene, address, route, &(size_t){COUNT_OF(route)});
         clr_thread_activity(&scene, clr_thread_find(&scene, 1, true) | address, &activity);
-        clr_activity_is_request(&scene, &activity);
+        clr_activity_is_request(&scene, &activity, &found);
         clr_machine_method(clr, clr_shape_of_code(&scene, address).type);
         clr_frame_box(&scene, &frame, &found);
         clr_frame_request(&scene, &frame);

@@ -4,7 +4,7 @@ import pytest
 
 import attaching
 from harness import DOTNET_MAJOR
-from truth import MARKED_TRACE, MAY_BE_UNKNOWN, PROJECT, TRUTH, Verdicts
+from truth import MARKED_TRACE, MAY_BE_UNKNOWN, NO_ROUTE, PROJECT, TRUTH, UNKNOWN_ROUTE, Verdicts
 
 ROUNDS = 60
 # In so short a run the first sight of each type counts, and on a busy machine so does work that
@@ -13,9 +13,9 @@ LEAST_SHARE = 0.9
 RATE = {"SELFTRACE_SAMPLER_RATE": 1000}
 
 
-def service(box, *options, runtime=DOTNET_MAJOR):
+def service(box, *options, runtime=DOTNET_MAJOR, rounds=ROUNDS):
     return [box.stage.dotnet_root(runtime) / "dotnet",
-            box.stage.project(PROJECT, f"truth{runtime}", runtime), ROUNDS, *options]
+            box.stage.project(PROJECT, f"truth{runtime}", runtime), rounds, *options]
 
 
 def assert_true_to_the_program(box, trace=None):
@@ -57,6 +57,29 @@ def test_an_attached_service(box):
     assert host.wait().stderr == ""
     collect.wait()
     assert_true_to_the_program(box, box.path / "run.nettrace")
+
+
+def loose_work(box, *options):
+    box.traced(service(box, "loose", *options, rounds=4), env=RATE)
+    stacks = box.folded(None, "--split", "route")
+    main = stacks.through("Loose.InMain")
+    assert main.share(NO_ROUTE) > 0.7 and main.through(NO_ROUTE).through("[unknown callers]") == {}
+    assert {stack[0] for stack in stacks.through("Loose.InEarly")} <= {
+        f"route!{UNKNOWN_ROUTE}", "route!GET /early"}
+    return stacks
+
+
+def test_a_parallel_loop_has_its_requests_route_and_main_has_none(box):
+    stacks = loose_work(box)
+    for side, other in [("Left", "right"), ("Right", "left")]:
+        helping = stacks.through(f"In{side}Loop").where(
+            lambda stack: not any("ProcessRequests" in frame for frame in stack))
+        assert helping.share(f"GET /{side.lower()}") > 0.5
+        assert helping.through(f"GET /{other}") == {}
+
+
+def test_without_an_activity_work_that_is_not_yet_awaited_is_unknown(box):
+    assert loose_work(box, "bare").through("Loose.InEarly").share(UNKNOWN_ROUTE) == 1
 
 
 def test_dotnet_trace_gives_no_time_to_contexts(box):

@@ -39,6 +39,8 @@ static class Hot
     [MethodImpl(NoInlining)] static long Marked() => Spin() + 1;
     [MethodImpl(NoInlining)] static long Unmarked() => Spin() + 2;
 
+    public static int Work(int times) => Enumerable.Range(0, times).Sum(_ => (int)(Spin() & 1));
+
     public static int Steps = 1_500_000;
 
     [MethodImpl(NoInlining | AggressiveOptimization)]

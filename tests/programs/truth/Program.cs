@@ -4,6 +4,8 @@
 //   http2     uses HTTP/2 for all routes, and not only for gRPC
 //   light     makes requests cheap, for many trace ids
 //   sockets   first uses a WebSocket and closes it, and leaves another open
+//   loose     calls only the routes of Loose.cs
+//   bare      gives requests no Activity
 //   hazards   see Hazards.cs
 using System.Diagnostics;
 using System.Net;
@@ -19,12 +21,12 @@ if (args.Contains("light"))
 }
 ActivitySource.AddActivityListener(new ActivityListener
 {
-    ShouldListenTo = source => source.Name == "Microsoft.AspNetCore",
+    ShouldListenTo = source => source.Name == "Microsoft.AspNetCore" && !args.Contains("bare"),
     Sample = (ref ActivityCreationOptions<ActivityContext> _) => ActivitySamplingResult.AllData,
 });
 
 WebApplicationBuilder builder = WebApplication.CreateSlimBuilder();
-builder.Logging.SetMinimumLevel(LogLevel.Warning);
+builder.Logging.SetMinimumLevel(args.Contains("bare") ? LogLevel.None : LogLevel.Warning);
 builder.WebHost.ConfigureKestrel(kestrel =>
 {
     kestrel.Listen(IPAddress.Loopback, 0, port => port.Protocols = HttpProtocols.Http1);
@@ -35,6 +37,7 @@ builder.Services.AddGrpc();
 builder.Services.AddHostedService<Ticker>();
 WebApplication app = builder.Build();
 Chains.Map(app);
+Loose.Map(app);
 app.MapControllers();
 app.MapGrpcService<Oracle>();
 app.MapGet("/plugin", Hazards.PluginRoute);
@@ -73,6 +76,14 @@ Func<int, Task>[] calls =
     n => Task.FromResult(Ticker.Turns.Release()),
     n => hasHazards ? Call(n, "GET", "/plugin") : Task.CompletedTask,
 ];
+
+if (args.Contains("loose"))
+{
+    calls = [n => Call(n, "GET", "/left"), n => Call(n, "GET", "/right"), n => Call(n, "GET", "/early")];
+    ThreadPool.SetMinThreads(16, 16); // so that a parallel loop finds helpers
+    await Task.Delay(1);
+    Loose.InMain();
+}
 
 int steps = Hot.Steps, begun = 0;
 Hot.Steps = 0;
