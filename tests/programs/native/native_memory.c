@@ -34,11 +34,11 @@ static size_t dropped_count;
 #define WAY(name, take, give_with)                                                                 \
     NAMED void keeps_##name(void)                                                                  \
     {                                                                                              \
-        EACH(kept) (*block = (take));                                                              \
+        EACH(kept)(*block = (take));                                                               \
     }                                                                                              \
     NAMED void drops_##name(void)                                                                  \
     {                                                                                              \
-        EACH(dropped[dropped_count].blocks) (*block = (take));                                     \
+        EACH(dropped[dropped_count].blocks)(*block = (take));                                      \
         dropped[dropped_count++].give = (give_with);                                               \
     }
 
@@ -160,7 +160,7 @@ static void keep_200_megabytes(void)
 NAMED void drops_unseen(void)
 {
     find(RTLD_NEXT, "malloc", "free");
-    EACH(kept) (*block = malloc(SIZE));
+    EACH(kept)(*block = malloc(SIZE));
     EACH(kept) found_give(*block);
 }
 
