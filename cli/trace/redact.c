@@ -39,7 +39,7 @@ static const struct safe_text {
     {SELFTRACE_PROVIDER, "*", KEEP, "AgentVersion RunId Program Cause Unit Topic How Call Event"},
     {SELFTRACE_PROVIDER, "Provider", KEEP, "Name"},
     {SELFTRACE_PROVIDER, "Assembly", KEEP, "Name"},
-    {SELFTRACE_PROVIDER, "LockType", KEEP, "TypeName"},
+    {SELFTRACE_PROVIDER, "*", KEEP, "TypeName"},
     {SELFTRACE_PROVIDER, "Pdb", KEEP, "Id Checksum"},
     {SELFTRACE_PROVIDER, "Pdb", KEEP_FILE_NAME, "Path Bundle"},
     {SELFTRACE_PROVIDER, "SourceFile", KEEP, "Checksum"},
@@ -205,7 +205,8 @@ void redactor_start_file(struct redactor *redactor, const struct nettrace_header
 static bool ends_in_numbers(const struct nettrace_type *type)
 {
     return strcmp(type->provider, SELFTRACE_PROVIDER) == 0 &&
-           (type->event_id == SELFTRACE_EVENT_CONTEXT || type->event_id == SELFTRACE_EVENT_PLACE);
+           (type->event_id == SELFTRACE_EVENT_CONTEXT || type->event_id == SELFTRACE_EVENT_PLACE ||
+            type->event_id == SELFTRACE_EVENT_LIVE_SITE);
 }
 
 /* Other undescribed bytes are left out, and so is a payload that does not fit its description. */

@@ -78,6 +78,7 @@ def test_a_leak_is_charged_to_its_managed_caller_and_the_runtimes_memory_is_apar
     assert users.through("NativeLeak.KeepsByLibrary").ending_in("!library_keeps").total == about(50)
     assert users.through("NativeLeak.Drops").total == 0
     assert kept.total - users.total > MB / 2 and users.total == about(200)
+    assert live(box, "--redact") == kept
     assert live(box, "--lines").through("NativeLeak.KeepsByLibc NativeLeak.cs:").total == about(50)
 
 
