@@ -1,7 +1,8 @@
 """Runs a host untraced and traced, and compares the two."""
 
 
-SETTINGS = "[trace]\nprocesses = *\n[sampler]\nrate = 1000\n"
+# With native-memory, which does all that the default does to a host, and more.
+SETTINGS = "[trace]\nprocesses = *\nprofiles = always-on, native-memory\n[sampler]\nrate = 1000\n"
 TIMEOUT = 60
 # Half of the CPU time that one call of the marked function uses.
 SAMPLED_MICROSECONDS = 75_000
