@@ -45,6 +45,10 @@ static bool load_runs(struct model *model, const struct trace *trace,
     struct model_options wanted = *options;
     if (trace->process_picked)
         wanted.selection.process = NULL;
+    SCOPED(successors) successors = {0};
+    if (has_origin)
+        successors_find(&successors, trace, &origin, wanted.selection.to_ns);
+    wanted.successors = successors;
     bool readable = false;
     for (size_t i = 0; i < trace->runs.count; i++) {
         const struct trace_run *run = &trace->runs.items[i];

@@ -9,6 +9,7 @@
 #include "cli/model/process.h"
 #include "cli/model/selection.h"
 #include "cli/model/stacks.h"
+#include "cli/model/successors.h"
 #include "cli/symbols/functions.h"
 #include "cli/trace/catalog.h"
 
@@ -136,6 +137,7 @@ struct model_options {
     struct buf *line_events; /* or NULL: gets the lines of all places, as from line_events_write */
     const struct model_observer *observer; /* or NULL */
     struct selection selection;
+    struct successors successors; /* model_load finds them */
 };
 
 /* Fails only if nothing at all can be read or is selected. Release the model either way. */

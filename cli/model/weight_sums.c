@@ -231,6 +231,10 @@ void weight_sums_add(struct process_loader *loader, const struct weighing *weigh
     const struct run_pass *pass = loader->pass;
     const struct selection *selection = &pass->options->selection;
     bool is_level = view_infos[weighing->view].is_level;
+    if (is_level && !weighing->is_history &&
+        successors_replace(&pass->options->successors, &loader->process->info,
+                           loader->process->start_ns, run_pass_time(pass, loader->newest)))
+        return;
     bool windowed = !is_level && (selection->from_ns > 0 || selection->to_ns > 0);
     int64_t time = windowed || pass->second ? run_pass_time(pass, weighing->timestamp) : 0;
     if (is_level && !weighing->is_history && selection->from_ns > 0)

@@ -141,6 +141,18 @@ def test_the_last_chunk_alone_knows_what_is_alive_after_sigkill(box):
     assert live(box, trace=alone).ending_in("!keeps_malloc").total == about(50)
 
 
+def test_a_restart_or_a_reload_does_not_count_memory_twice(box):
+    box.traced(box.native("native_memory"), ON, input="keep\nkeep\nkeep\n")
+    host = Keeper(box, ON)
+    host.do("keep")
+    host.settles_at(50)
+    box.write("run1.ini", ON + "chunk_duration = 1h\n")
+    wait_until(lambda: len(box.chunks()) == 2, "the reload")
+    host.do("keep")
+    host.process.wait()
+    assert len(box.chunks()) == 3 and live(box).total == about(100)
+
+
 def test_push_sends_what_is_in_use(box):
     box.traced(box.native("native_memory"), ON, input="keep\nkeep\nfree\n")
     with Pyroscope() as server:
