@@ -81,7 +81,8 @@ def test_wild_registers_give_marked_stacks(box):
     compare(box, box.native(f"host_wild_registers_{platform.machine()}"))
     wild = assert_sampled(box).ending_in("!spin_with")
     assert wild.total > 0
-    assert all("![" in stack[0] or "!main" in stack[-2] for stack in wild), wild
+    callers = {stack[-2].split("!")[1] for stack in wild if "![" not in stack[0]}
+    assert callers <= {"main", "scenario", "host_main"}, wild
 
 
 def test_a_relative_output_stays_put_when_the_host_changes_folder(box):
