@@ -14,7 +14,8 @@
 const char *const trigger_keys[] = {"when",     "for", "do",        "after",
                                     "cooldown", "max", "dump_type", NULL};
 /* Each stands for the bit of its index. */
-static const char *const action_names[] = {"snapshot", "stacks", "profile", "dump", "heap", NULL};
+static const char *const action_names[] = {"snapshot", "stacks", "profile", "dump",
+                                           "heap",     "async",  NULL};
 
 bool trigger_init(struct trigger *trigger, struct span name)
 {
@@ -104,7 +105,7 @@ bool trigger_settle(struct trigger *trigger, enum trigger_key *blamed, struct er
     if (trigger->for_ns != 0 && !condition_can_hold(&trigger->when))
         return error_set(error, "this condition fires at once, and cannot hold for a time");
     *blamed = TRIGGER_DO;
-    if (is_crash && (trigger->actions & (DO_PROFILE | DO_HEAP)))
+    if (is_crash && (trigger->actions & (DO_PROFILE | DO_HEAP | DO_ASYNC)))
         return error_set(error, "after a crash there can only be snapshot, stacks and dump");
     *blamed = TRIGGER_AFTER;
     if (is_crash && trigger->after_ns != 0)

@@ -8,11 +8,12 @@
 
 enum trigger_action {
     DO_SNAPSHOT = 1,
-    /* These run one after the other, in this order. */
+    /* These run one after the other, in the order of agent/trigger/response.c. */
     DO_STACKS = 2,
     DO_PROFILE = 4,
     DO_DUMP = 8,
     DO_HEAP = 16,
+    DO_ASYNC = 32,
 };
 
 enum trigger_key {

@@ -23,6 +23,11 @@ void crash_show(const void *context)
     }
 }
 
+pid_t crash_thread(void)
+{
+    return crashed;
+}
+
 static bool find_bounds(struct sampled_thread *thread, void *bounds)
 {
     if (thread->tid == crashed)

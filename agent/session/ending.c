@@ -50,6 +50,14 @@ bool ending_is_wanted(void)
     return host_phase == PHASE_FINISH_WANTED;
 }
 
+int ending_crash_signal(void)
+{
+    return ending_is_wanted() && ending_wanted == ENDING_SIGNAL &&
+                   features.signal_is_crash(ending_code)
+               ? ending_code
+               : 0;
+}
+
 void ending_extend(uint64_t deadline)
 {
     extended_until = deadline + limits_of[ending_wanted].total_ns;

@@ -22,6 +22,8 @@ void ending_call_off(void);
 
 /* For the collector. */
 bool ending_is_wanted(void);
+/* The signal with which the host is crashing, or 0. */
+int ending_crash_signal(void);
 void ending_close_traces(void);
 /* Has the host wait for work that the user asked for and that may take until `deadline`. */
 void ending_extend(uint64_t deadline);

@@ -69,7 +69,8 @@ static bool is_our_file(const char *name)
 {
     struct chunk_name chunk;
     return chunk_name_parse(&chunk, name) || strcmp(name, SNAPSHOT_STACKS) == 0 ||
-           strcmp(name, SNAPSHOT_DUMP) == 0;
+           strcmp(name, SNAPSHOT_AWAITS) == 0 || strcmp(name, SNAPSHOT_DUMP) == 0 ||
+           strcmp(name, SNAPSHOT_GCDUMP) == 0;
 }
 
 /* Adds up, or deletes, what the agent put in one folder. Whatever else is there stays. */

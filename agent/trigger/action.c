@@ -4,6 +4,9 @@
 #include "agent/session/sessions.h"
 #include "agent/session/thread_stacks.h"
 #include "lib/base/clock.h"
+#include "lib/nettrace/snapshot_name.h"
+
+#define AWAITS_BYTES (256U << 10) /* several times what a large service has */
 
 void action_release(struct action *action)
 {
@@ -66,4 +69,27 @@ enum action_state action_take_stacks(struct action *action)
     if (action->error.message[0])
         return ACTION_FAILED;
     return action->job ? action_await_job(action) : ACTION_GOES_ON;
+}
+
+enum action_state action_list_awaits(struct action *action)
+{
+    if (action->step == 0 && !sessions_host()->has_runtime) {
+        error_set(&action->error, "that needs a .NET process with diagnostics turned on");
+        return ACTION_FAILED;
+    }
+    if (action->step == 0)
+        return action_send(
+            action, (struct disk_job_order){.kind = DISK_JOB_MAKE_ROOM, .size = AWAITS_BYTES});
+    if (!action->errand) {
+        enum action_state state = action_await_job(action);
+        if (state != ACTION_DONE)
+            return state;
+        SCOPED(buf) path = {0};
+        action_print_path(action, SNAPSHOT_AWAITS, &path);
+        action->errand = errand_start((const char *[]){"stacks", "--async", NULL}, buf_text(&path),
+                                      action->settings->container_cgroup, &action->error);
+    }
+    if (action->errand && !errand_has_ended(action->errand, &action->error))
+        return ACTION_GOES_ON;
+    return action->error.message[0] ? ACTION_FAILED : ACTION_DONE;
 }

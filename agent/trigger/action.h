@@ -38,7 +38,7 @@ enum action_state {
 /* Moves the action on as far as it can go now. `error` says why one has failed. */
 typedef enum action_state action_fn(struct action *action);
 
-action_fn action_take_stacks, action_profile, action_dump, action_walk_heap;
+action_fn action_take_stacks, action_list_awaits, action_profile, action_dump, action_walk_heap;
 /* Also for one that goes on. */
 void action_release(struct action *action);
 

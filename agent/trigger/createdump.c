@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/census/crash.h"
 #include "agent/core/bell.h"
+#include "agent/session/ending.h"
 #include "agent/trigger/launch.h"
 #include "config/environment.h"
 #include "lib/base/clock.h"
@@ -17,6 +19,7 @@
 #define LIBRARY_VARIABLE "LD_LIBRARY_PATH"
 #define STOP_TURN_NS (10 * NS_PER_MS)
 #define STOP_TURNS 50
+#define FIRST_CRASH_WORD 5
 
 static bool find_program(struct buf *program, struct error *error)
 {
@@ -58,16 +61,22 @@ bool createdump_start(struct createdump *child, const char *path, enum dump_type
                                                        [DUMP_MINI] = "--normal",
                                                        [DUMP_TRIAGE] = "--triage"};
     SCOPED(buf) program = {0}, pattern = {0}, variable = {0};
-    char pid[16];
+    char pid[16], signal[16], thread[16];
+    snprintf(signal, sizeof signal, "%d", ending_crash_signal());
+    snprintf(thread, sizeof thread, "%d", crash_thread());
     snprintf(pid, sizeof pid, "%d", getpid());
     dump_path_write(&pattern, path);
     /* It needs the same libstdc++ as the runtime. */
     const char *libraries = environment_get(LIBRARY_VARIABLE);
     buf_printf(&variable, LIBRARY_VARIABLE "=%s", libraries ? libraries : "");
     bool started = find_program(&program, error);
-    struct launch launch = {
-        .arguments = {buf_text(&program), flags[type], "--name", buf_text(&pattern), pid},
-        .variables = {libraries ? buf_text(&variable) : NULL}};
+    struct launch launch = {.arguments = {buf_text(&program), flags[type], "--name",
+                                          buf_text(&pattern), pid, "--signal", signal,
+                                          "--crashthread", thread},
+                            .variables = {libraries ? buf_text(&variable) : NULL}};
+    /* The dump of a crash says so, as the runtime's own does. */
+    if (ending_crash_signal() == 0 || crash_thread() == 0)
+        launch.arguments[FIRST_CRASH_WORD] = NULL;
     started = started && spawn(child, &launch, error);
     return started;
 }

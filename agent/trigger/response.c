@@ -23,6 +23,7 @@ static const struct {
     action_fn *run;
 } kinds[] = {
     {DO_STACKS, "stacks", "trigger_stacks", action_take_stacks},
+    {DO_ASYNC, "list of awaits", "trigger_async", action_list_awaits},
     {DO_PROFILE, "profile", "trigger_profile", action_profile},
     {DO_DUMP, "dump", "trigger_dump", action_dump},
     {DO_HEAP, "heap snapshot", "trigger_heap", action_walk_heap},
@@ -40,7 +41,7 @@ struct response {
     struct action action; /* its trigger is NULL until that one begins */
 };
 
-/* Each dump and heap walk counts on having the spare memory to itself. */
+/* Each dump, heap walk and copy counts on having the spare memory to itself. */
 static const struct response *heavy_one;
 
 static void put_text(struct buf *payload, struct buf *text)
@@ -169,7 +170,7 @@ static void end_action(struct response *response, const char *failure)
 static bool begin_action(struct response *response, uint64_t now)
 {
     enum trigger_action kind = kinds[response->next].bit;
-    if (kind & (DO_DUMP | DO_HEAP)) {
+    if (kind & (DO_DUMP | DO_HEAP | DO_ASYNC)) {
         if (heavy_one)
             return false;
         heavy_one = response;
@@ -238,7 +239,7 @@ void response_finish(struct response *response)
 {
     response->process_ends = true;
     while (find_next(response)) {
-        if (kinds[response->next].bit & (DO_PROFILE | DO_HEAP)) {
+        if (kinds[response->next].bit & (DO_PROFILE | DO_HEAP | DO_ASYNC)) {
             end_action(response, "the process ended first");
             continue;
         }

@@ -8,7 +8,6 @@
 #define MESSAGE_WIDTH 200
 #define MAX_CAUSES 64
 #define MAX_SYNC_BLOCKS (1U << 26)
-#define OVERFLOWING_FRAMES 1000
 #define FINALIZER_BACKLOG 10000
 #define DEADLOCK_FINDINGS 3
 
@@ -80,14 +79,11 @@ void verdict_judge_crash(struct verdict *verdict)
         strsignal(signal), index, places.count == 0 ? ", which ran no managed code" : "");
     if (dump_type_of(process, exception))
         describe_exception(verdict, exception, &finding);
-    bool overflowed = places.count > OVERFLOWING_FRAMES && !exception;
-    if (overflowed)
-        finding.text = sheet_format(verdict->sheet,
-                                    "The process died with %zu frames on thread %d: "
-                                    "its stack has most likely overflowed.",
-                                    places.count, index);
+    /* The exception of a stack overflow or of FailFast was never thrown, and has no frames. */
+    SCOPED_MEMORY dump_places thrown = {0};
+    exception_places(process, exception, &thrown);
     show_stack(&finding, verdict->sheet, index,
-               exception      ? "pe -nested -lines"
+               thrown.count   ? "pe -nested -lines"
                : places.count ? "clrstack -c 50"
                               : "clrstack -all");
     verdict_put(verdict, &finding);

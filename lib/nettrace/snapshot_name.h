@@ -4,9 +4,11 @@
 #include "lib/nettrace/chunk_name.h"
 
 #define SNAPSHOT_FOLDER "snapshots"
-/* What it may hold beside chunks: two files, and three folders of chunks. */
+/* What it may hold beside chunks: files, and three folders of chunks. */
 #define SNAPSHOT_STACKS "stacks.txt"
+#define SNAPSHOT_AWAITS "async.txt"
 #define SNAPSHOT_DUMP "core.dmp"
+#define SNAPSHOT_GCDUMP SNAPSHOT_HEAP ".gcdump"
 #define SNAPSHOT_EARLIER "earlier"
 #define SNAPSHOT_HEAP "heap"
 #define SNAPSHOT_PROFILES "profiles"

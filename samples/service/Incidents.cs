@@ -13,6 +13,7 @@ internal sealed class Incidents
 
     private readonly object ledger = new();
     private readonly List<SessionEntry[]> sessions = [];
+    private readonly SemaphoreSlim account = new(1);
 
     // A CPU spike; under a CPU limit, throttling.
     public static long RepriceCatalog(int rounds)
@@ -74,5 +75,26 @@ internal sealed class Incidents
     {
         await Task.Delay(100);
         return "two days\n";
+    }
+
+    // An async hang: a SemaphoreSlim cannot be entered twice, not even by the same request.
+    public async Task<string> RefundAsync()
+    {
+        await account.WaitAsync();
+        try
+        {
+            return $"refunded; the balance is {await ReadBalanceAsync()}\n";
+        }
+        finally
+        {
+            account.Release();
+        }
+    }
+
+    private async Task<int> ReadBalanceAsync()
+    {
+        await account.WaitAsync();
+        account.Release();
+        return 100;
     }
 }

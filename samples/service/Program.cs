@@ -20,4 +20,5 @@ app.MapGet("/leak", (int megabytes = 10) => incidents.RememberSessions(megabytes
 app.MapGet("/native-leak", (int megabytes = 10) => Incidents.RenderThumbnails(megabytes));
 app.MapGet("/convoy", incidents.PostPayment);
 app.MapGet("/sync-over-async", Incidents.QuoteShipping);
+app.MapGet("/async-hang", incidents.RefundAsync);
 app.Run();

@@ -1,6 +1,7 @@
 """`report` of a dump and `stacks --async`, on a service with planted faults."""
 
 import shlex
+import signal
 
 import pytest
 
@@ -129,3 +130,27 @@ def test_without_the_assembly_the_holder_is_inferred(story):
     stuck = awaits["groups"][0]
     assert stuck["frames"][0]["name"] == BANK + "Balance" and stuck["holder_inferred"]
     assert "IL cannot be read" in awaits["warnings"][0]
+
+
+@pytest.mark.parametrize("path, name, comment", [("/crash", "InvalidOperation", "the cause"),
+                                                 ("/overflow", "StackOverflow", "recurses")])
+def test_the_dump_that_a_trigger_takes_tells_of_the_crash(box, path, name, comment):
+    need_ptrace()
+    service = Ailing(box, box.preload("[trigger.died]\nwhen = crash\ndo = dump\n"))
+    service.send(path)
+    service.process.wait(ANY)
+    [dump] = box.output.glob("snapshots/*/core.dmp")
+    [finding] = box.selftrace("report", dump, "--format", "json").json()["findings"]
+    assert name in finding["text"] and finding["line"] == line_of(comment)
+    assert "Ailing.Faults." in box.selftrace(*shlex.split(finding["next"])[1:]).stdout
+
+
+def test_a_crash_without_an_exception_is_told_by_its_signal(box):
+    need_ptrace()
+    service = Ailing(box, {"DOTNET_DbgEnableMiniDump": 1, "DOTNET_DbgMiniDumpType": 1,
+                           "DOTNET_DbgMiniDumpName": box.path / "mini.dmp"})
+    service.send("/abort")
+    service.process.wait(ANY)
+    [finding] = box.selftrace("report", "mini.dmp", "--format", "json").json()["findings"]
+    assert finding["id"] == "crash" and f"signal {signal.SIGABRT:d} " in finding["text"]
+    assert finding["method"].lower() == "ailing!ailing.faults.abort"

@@ -40,6 +40,7 @@ NOT_RUN = {
     r"page-faults": "a kernel may refuse perf events; see test_perf_events.py",
     r"^dotnet-symbol ": "it downloads from Microsoft's symbol server",
     r" dump analyze ": "it needs a dump; see test_dump_analyze.py",
+    r"--async -n Service": "it needs samples/service; see test_planted_incidents.py",
     r"^(lz4|dotnet-trace) ": "it is another tool's; see test_end_to_end.py",
 }
 

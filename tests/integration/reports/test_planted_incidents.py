@@ -3,6 +3,7 @@ and the report names the cause. Thresholds are low, so that a busy machine reach
 
 import itertools
 import re
+import socket
 from pathlib import Path
 
 import pytest
@@ -182,8 +183,23 @@ def test_throttling_in_a_stand_in(box):
     assert trigger_of(box, snapshot)["value"] == 75
 
 
+def test_an_async_hang_is_saved_by_the_trigger_of_its_page(box):
+    assert box.command.exists()  # beside the library
+    page = (REPO / "docs/incidents/async-hang.md").read_text()
+    ini = re.search(r"```ini\n(.*?)```", page, re.S)[1].replace("> 5s", "> 100ms")
+    service = Service(box, "[trace]\nlog = info\n" + ini)
+    with socket.create_connection(("127.0.0.1", int(service.url.split(":")[-1]))) as client:
+        client.sendall(b"GET /async-hang HTTP/1.1\r\nHost: test\r\n\r\n")
+        wait_until(lambda: "list of awaits" in service.process.result().stderr, "the trigger")
+    [saved] = box.output.glob("snapshots/*/async.txt")
+    deadlock = re.search(r"^Deadlock: .* own caller holds\n.*\n.*\n", page, re.M)[0]
+    assert re.sub(r":\d+", "", deadlock) in re.sub(r":\d+", "", saved.read_text())
+    assert saved.stat().st_mode & 0o777 == 0o600
+    assert service.get("/") and "took no" not in service.kill().stderr
+
+
 @pytest.mark.parametrize("page", ["cpu-spike", "leak", "lock-convoy", "sync-over-async",
-                                  "throttling"])
+                                  "throttling", "async-hang"])
 def test_the_settings_on_each_page_are_valid(box, page):
     [ini] = re.findall(r"```ini\n(.*?)```", (REPO / f"docs/incidents/{page}.md").read_text(), re.S)
     run = box.selftrace("config", box.write("page.ini", ini))

@@ -21,6 +21,7 @@ app.MapGet("/finalizer", Faults.BlockFinalizer);
 app.MapGet("/leak", new Faults().Leak);
 app.MapGet("/crash", () => new Thread(Faults.Crash).Start());
 app.MapGet("/overflow", () => new Thread(() => Faults.Recurse(0), 256 << 10).Start());
+app.MapGet("/abort", Faults.Abort);
 app.Run();
 
 namespace Ailing
@@ -239,6 +240,11 @@ namespace Ailing
             try { Parse(); }
             catch (FormatException cause) { throw new InvalidOperationException("Password=hunter2; failed", cause); }
         }
+
+        [System.Runtime.InteropServices.DllImport("libc")]
+        static extern void abort();
+
+        public static void Abort() => abort(); // aborts
 
         [MethodImpl(MethodImplOptions.NoInlining)]
         public static int Recurse(int depth) => Recurse(depth + 1) + 1; // recurses
