@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -20,6 +21,9 @@
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
+#endif
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
 #endif
 #define PIECE 4096
 #define OWN_STACK_REACH (1U << 20) /* which has this thread's errno too */
@@ -100,6 +104,13 @@ static void send_maps(int socket)
     send_number(socket, 0);
 }
 
+/* A guard inside a mapping, as under a stack, holds nothing. A want of memory gives ENOMEM. */
+static bool is_void(uintptr_t address)
+{
+    uintptr_t page = address - address % getauxval(AT_PAGESZ);
+    return syscall(SYS_madvise, page, 1L, MADV_POPULATE_READ) != 0 && errno == EFAULT;
+}
+
 static void send_memory(int socket, const struct copy_request *request)
 {
     static const char zeros[PIECE];
@@ -107,7 +118,9 @@ static void send_memory(int socket, const struct copy_request *request)
     uint64_t at = request->address + send_readable(socket, request->address, request->size);
     while (at < end) {
         uint64_t size = MIN(PIECE - at % PIECE, end - at);
-        lacking += send_readable(socket, (uintptr_t)zeros, size - send_readable(socket, at, size));
+        uint64_t unread = size - send_readable(socket, at, size);
+        send_readable(socket, (uintptr_t)zeros, unread);
+        lacking += unread > 0 && !is_void(at) ? unread : 0;
         at += size;
     }
     send_number(socket, lacking);

@@ -16,7 +16,7 @@ enum copy_request_kind {
     COPY_STAY,   /* no answer */
     COPY_RESUME, /* no answer: the process, which waits a moment for this, may go on */
     COPY_MAPS,   /* pieces of its maps, each after a uint64_t size; the last is empty */
-    COPY_READ,   /* the bytes, and a uint64_t: how many are zeros in place of unreadable ones */
+    COPY_READ,   /* the bytes, and a uint64_t: how many are zeros in place of lost ones */
     COPY_TAKE,   /* the same, and the copy gives the pages up */
 };
 
