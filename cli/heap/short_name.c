@@ -10,11 +10,12 @@ static const char *put_type(const char *at, unsigned depth, struct buf *out)
     SCOPED(buf) name = {0}, arguments = {0}, ranks = {0};
     for (char before = '+'; *at && (depth == 0 || !strchr(",>", *at)); before = at[-1]) {
         if (*at == '<' && (before == '+' || before == '.' || depth == MAX_DEPTH)) {
-            /* The compiler's own, as in "<Main>d__1". */
-            size_t size = strcspn(at, ">");
-            size += strspn(at + size, ">");
-            buf_put(&name, at, size);
-            at += size;
+            /* The compiler's own, as in "<Main>d__1" and "<<Main>b__0>d". */
+            size_t open = 0;
+            do {
+                open = open + (*at == '<') - (*at == '>');
+                buf_put_u8(&name, (uint8_t)*at++);
+            } while (*at && open > 0);
         } else if (*at == '<') {
             do {
                 buf_put_u8(&arguments, arguments.size ? ',' : '<');

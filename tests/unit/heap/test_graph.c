@@ -2,6 +2,7 @@
 #include "cli/heap/census.h"
 #include "cli/heap/dominators.h"
 #include "cli/heap/gcdump.h"
+#include "cli/heap/short_name.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -137,12 +138,28 @@ TEST(a_graph_comes_back_from_a_gcdump)
     }
 }
 
+static void a_short_name_is_the_one_that_the_runtime_walks_with(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"Space.Outer<A>+Inner<B>[]", "Inner<A,B>[]"},
+        {"Builder<A>+Box<Program+<>c+<<<Main>$>b__0_1>d>", "Box<A,Program+<>c+<<<Main>$>b__0_1>d>"},
+        {"Builder<A>+Box<Of<B>+<<Run>g__Local|1_0>d<C>>", "Box<A,Of+<<Run>g__Local|1_0>d<B,C>>"},
+        {"Outer+<<Cut>", "<<Cut>"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        SCOPED_MEMORY char *name = heap_short_name(names[i][0]);
+        assert_string_equal(name, names[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_node_dominates_what_is_lost_without_it),
         cmocka_unit_test(a_type_retains_each_byte_once_and_each_object_has_one_path),
         cmocka_unit_test(a_graph_comes_back_from_a_gcdump),
+        cmocka_unit_test(a_short_name_is_the_one_that_the_runtime_walks_with),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
