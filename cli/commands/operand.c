@@ -1,9 +1,12 @@
 #include "cli/commands/operand.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/base/installation.h"
 #include "cli/counters/file_reader.h"
+#include "cli/dump/core.h"
+#include "cli/heap/heap_file.h"
 #include "lib/base/file.h"
 #include "lib/nettrace/snapshot_name.h"
 
@@ -60,6 +63,15 @@ int operand_open(struct trace *trace, const char *path, const char *process)
                             "%s is a table of counters and not a trace; `selftrace diff` compares "
                             "two of those",
                             path);
+    /* PerfView's other files start as a .gcdump does. */
+    if (path && strstr(path, ".gcdump") && heap_file_is_gcdump(path))
+        return command_fail(EXIT_CODE_FAILED,
+                            "%s is a heap snapshot and not a trace; `selftrace gcdump report` "
+                            "reads it",
+                            path);
+    if (path && core_is_file(path))
+        return command_fail(EXIT_CODE_FAILED,
+                            "%s is a dump and not a trace; `selftrace report` reads it", path);
     if (path)
         return open_runs(trace, path, process, "");
 
