@@ -38,6 +38,7 @@ NOT_RUN = {
     r"\b(wrk|curl) ": "it loads samples/service; see test_planted_incidents.py",
     r" lines --method ": "the stored trace has no lines; see test_lines.py",
     r"page-faults": "a kernel may refuse perf events; see test_perf_events.py",
+    r"--view native-": "the stored trace has no native memory; see test_native_memory.py",
     r"^dotnet-symbol ": "it downloads from Microsoft's symbol server",
     r" dump analyze ": "it needs a dump; see test_dump_analyze.py",
     r"--async -n Service": "it needs samples/service; see test_planted_incidents.py",
