@@ -156,6 +156,11 @@ static struct dump_range view(void *context, uint64_t address)
     return copy_memory_view(&((struct dump_copy *)context)->memory, address);
 }
 
+static uint64_t forget(void *context, uint64_t start, uint64_t end)
+{
+    return copy_memory_forget(&((struct dump_copy *)context)->memory, start, end);
+}
+
 static void add_thread(void *context, uint32_t id)
 {
     struct dump_copy *copy = context;
@@ -214,6 +219,7 @@ bool dump_copy_open(struct dump_copy *copy, struct runtime *runtime, uint32_t ti
 {
     *copy = (struct dump_copy){.target = {.memory = {.read = read_memory, .context = copy},
                                           .view = view,
+                                          .forget = forget,
                                           .add_thread = add_thread,
                                           .has_all_memory = true},
                                .deadline = clock_now() + timeout_s * NS_PER_S};

@@ -12,6 +12,12 @@
 #define MAX_MAPS (256U << 20)
 #define SHARED_TYPES "/memfd:doublemapper"
 
+enum chunk_state {
+    CHUNK_IN_COPY,
+    CHUNK_FETCHED,
+    CHUNK_FORGOTTEN,
+};
+
 static bool ask(const struct copy_memory *memory, struct copy_request request)
 {
     return socket_send(memory->socket, &request, sizeof request, clock_now() + ANSWER_NS);
@@ -70,27 +76,50 @@ static struct dump_range view_in(struct copy_memory *memory, struct copy_region 
             return (struct dump_range){0};
         }
         region->bytes = bytes;
-        region->is_fetched = calloc(chunks_of(region), 1);
+        region->states = calloc(chunks_of(region), 1);
     }
     if (region->fetched_count == chunks_of(region))
         return (struct dump_range){region->start, size_of(region), region->bytes};
     offset -= offset % COPY_CHUNK;
-    if (!region->is_fetched[offset / COPY_CHUNK]) {
+    if (region->states[offset / COPY_CHUNK] != CHUNK_FETCHED) {
+        if (region->states[offset / COPY_CHUNK] == CHUNK_FORGOTTEN)
+            memory->reader->is_lost = true;
         if (!fetch(memory, region, offset, region->bytes + offset))
             return (struct dump_range){0};
-        region->is_fetched[offset / COPY_CHUNK] = true;
+        region->states[offset / COPY_CHUNK] = CHUNK_FETCHED;
         region->fetched_count++;
     }
     return (struct dump_range){region->start + offset, MIN(COPY_CHUNK, size_of(region) - offset),
                                region->bytes + offset};
 }
 
-struct dump_range copy_memory_view(struct copy_memory *memory, uint64_t address)
+static struct copy_region *region_at(struct copy_memory *memory, uint64_t address)
 {
     size_t count = VEC_COUNT_UP_TO(&memory->regions, start, address);
     struct copy_region *region = count ? &memory->regions.items[count - 1] : NULL;
-    return region && address < region->entry.end ? view_in(memory, region, address - region->start)
-                                                 : (struct dump_range){0};
+    return region && address < region->entry.end ? region : NULL;
+}
+
+struct dump_range copy_memory_view(struct copy_memory *memory, uint64_t address)
+{
+    struct copy_region *region = region_at(memory, address);
+    return region ? view_in(memory, region, address - region->start) : (struct dump_range){0};
+}
+
+uint64_t copy_memory_forget(struct copy_memory *memory, uint64_t start, uint64_t end)
+{
+    struct copy_region *region = region_at(memory, start);
+    if (!region || !region->bytes)
+        return end;
+    uint64_t first = (start - region->start + COPY_CHUNK - 1) / COPY_CHUNK;
+    uint64_t last = (MIN(end, region->entry.end) - region->start) / COPY_CHUNK;
+    for (uint64_t chunk = first; chunk < last; chunk++) {
+        region->fetched_count -= region->states[chunk] == CHUNK_FETCHED;
+        region->states[chunk] = CHUNK_FORGOTTEN;
+    }
+    if (first < last)
+        madvise(region->bytes + first * COPY_CHUNK, (last - first) * COPY_CHUNK, MADV_DONTNEED);
+    return end > region->entry.end ? region->entry.end : region->start + last * COPY_CHUNK;
 }
 
 bool copy_memory_read(struct copy_memory *memory, uint64_t address, void *to, size_t size)
@@ -110,7 +139,7 @@ size_t copy_memory_take(struct copy_memory *memory, const struct copy_region *re
                         uint64_t offset, uint8_t to[COPY_CHUNK])
 {
     size_t size = MIN(COPY_CHUNK, size_of(region) - offset);
-    if (!region->bytes || !region->is_fetched[offset / COPY_CHUNK])
+    if (!region->bytes || region->states[offset / COPY_CHUNK] != CHUNK_FETCHED)
         return fetch(memory, region, offset, to) ? size : 0;
     memcpy(to, region->bytes + offset, size);
     return size;
@@ -168,7 +197,7 @@ void copy_memory_release(struct copy_memory *memory)
     VEC_FOREACH (region, &memory->regions) {
         if (region->bytes)
             munmap(region->bytes, size_of(region));
-        free(region->is_fetched);
+        free(region->states);
     }
     VEC_RELEASE(&memory->regions);
     buf_release(&memory->maps);

@@ -15,8 +15,8 @@
 struct copy_region {
     uint64_t start; /* again, to be searched by */
     struct maps_entry entry;
-    uint8_t *bytes;      /* or NULL; only fetched chunks take memory */
-    uint8_t *is_fetched; /* for each chunk */
+    uint8_t *bytes;  /* or NULL; only fetched chunks take memory */
+    uint8_t *states; /* of its chunks */
     uint64_t fetched_count;
 };
 
@@ -42,6 +42,8 @@ bool copy_memory_tell(const struct copy_memory *memory, enum copy_request_kind k
 /* Once the copy is lost these fail in the command, and end a child, lest it go on with zeros. */
 struct dump_range copy_memory_view(struct copy_memory *memory, uint64_t address);
 bool copy_memory_read(struct copy_memory *memory, uint64_t address, void *to, size_t size);
+/* Frees the chunks that lie wholly between the two, and gives where the last of them ends. */
+uint64_t copy_memory_forget(struct copy_memory *memory, uint64_t start, uint64_t end);
 /* The chunk at `offset` for the last time, without keeping it. Its size, or 0. */
 size_t copy_memory_take(struct copy_memory *memory, const struct copy_region *region,
                         uint64_t offset, uint8_t to[COPY_CHUNK]);

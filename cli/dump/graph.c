@@ -11,6 +11,7 @@
 #include "lib/base/ascii.h"
 
 #define OBJECTS_BETWEEN_CHECKS 65536
+#define FORGOTTEN_AT_ONCE (512 << 10)
 
 /* A heap walk has no space between a type's arguments. */
 static char *name_of(struct dump_process *process, struct managed_type *type)
@@ -36,13 +37,35 @@ static void name_types(struct heap_walk *walk, struct dump_process *process)
     }
 }
 
-/* As in a heap walk, string literals and other frozen objects count, though nothing holds them. */
-static bool add_objects(struct heap_walk *walk, struct dump_heap *heap, struct error *error)
+static void forget_passed(const struct dump_walk *at, uint64_t *forgotten)
+{
+    struct dump_process *process = at->heap->process;
+    uint64_t from = MAX(*forgotten, at->segment->start);
+    if (at->next - from < FORGOTTEN_AT_ONCE && at->next < at->segment->end)
+        return;
+    *forgotten = process->target->forget(process->target->memory.context, from,
+                                         MIN(at->next, at->segment->end));
+    process->window = (struct dump_range){0};
+}
+
+/*
+ * Marking would need all of the heap at hand. So where the target can free memory, this takes the
+ * dead objects too, in one pass, to be pruned later.
+ *
+ * As in a heap walk, string literals and other frozen objects count, though nothing holds them.
+ */
+static bool add_objects(struct heap_walk *walk, struct dump_heap *heap, heap_nodes *frozen,
+                        struct error *error)
 {
     SCOPED_MEMORY dump_addresses targets = {0};
+    bool takes_all = heap->process->target->forget != NULL;
+    uint64_t forgotten = 0;
     for (struct dump_walk at = {.heap = heap}; dump_walk_next(&at);) {
-        if (at.type->data.is_free ||
-            (at.segment->space != DUMP_FROZEN && !dump_is_live(heap, at.object)))
+        if (at.type->data.is_free)
+            continue;
+        if (at.segment->space == DUMP_FROZEN)
+            VEC_PUSH(frozen, (uint32_t)walk->graph->nodes.count);
+        else if (!takes_all && !dump_is_live(heap, at.object))
             continue;
         targets.count = 0;
         dump_references(heap, at.object, &targets);
@@ -50,6 +73,8 @@ static bool add_objects(struct heap_walk *walk, struct dump_heap *heap, struct e
             return error_set(error, "the heap has more objects than a graph can hold");
         VEC_FOREACH (target, &targets)
             address_queue_add(&walk->targets, *target);
+        if (takes_all && at.segment->space != DUMP_FROZEN)
+            forget_passed(&at, &forgotten);
         if (walk->graph->nodes.count % OBJECTS_BETWEEN_CHECKS == 0 &&
             !heap_walk_check_memory(walk, error))
             return false;
@@ -97,16 +122,22 @@ bool dump_graph_make(struct heap_graph *graph, struct dump_heap *heap, struct wa
                               .ended = true};
     if (!heap->gc.can_be_walked)
         return error_set(error, "a collection was moving the objects; take another dump");
-    if (!add_objects(&walk, heap, error))
+    SCOPED_MEMORY heap_nodes frozen = {0};
+    dump_roots_read(heap);
+    add_roots(&walk, heap);
+    if (!add_objects(&walk, heap, &frozen, error))
         return false;
     name_types(&walk, heap->process);
-    add_roots(&walk, heap);
     if (heap->lacks_roots)
         warnings_add(warnings, "some roots cannot be read, so live objects may be missing");
     if (heap->process->lacks_names)
         warnings_add(warnings, "the dump lacks some types' names; `selftrace dump collect` takes "
                                "dumps that have them");
-    return heap_walk_finish(&walk, warnings, error);
+    if (!heap_walk_finish(&walk, warnings, error))
+        return false;
+    if (heap->process->target->forget)
+        heap_graph_prune(graph, &frozen);
+    return true;
 }
 
 /* The way from the child to the command. */

@@ -27,6 +27,8 @@ struct dump_target {
     void (*offer_runtime)(void *context, const char *path);
     /* Or NULL. Offers a thread that the runtime lists, where the target knows none by itself. */
     void (*add_thread)(void *context, uint32_t id);
+    /* Or NULL. Frees what it can of memory that will not be read again, and tells how far. */
+    uint64_t (*forget)(void *context, uint64_t start, uint64_t end);
     bool has_all_memory;
     VEC(struct dump_os_thread) threads; /* createdump has the main one first */
     uint64_t runtime;                   /* where libcoreclr is, or the program that has it inside */

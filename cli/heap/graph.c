@@ -61,6 +61,47 @@ bool heap_graph_link(struct heap_graph *graph, struct heap_link *links, size_t c
     return true;
 }
 
+static void mark_reached(const struct heap_graph *graph, heap_nodes *pending, uint32_t *marks)
+{
+    VEC_FOREACH (node, pending)
+        marks[*node] = 1;
+    while (pending->count > 0) {
+        uint32_t node = pending->items[--pending->count], end = heap_graph_edge_end(graph, node);
+        for (uint32_t edge = graph->nodes.items[node].first_edge; edge < end; edge++) {
+            uint32_t target = graph->edges.items[edge];
+            if (marks[target] == 0)
+                VEC_PUSH(pending, target);
+            marks[target] = 1;
+        }
+    }
+}
+
+void heap_graph_prune(struct heap_graph *graph, heap_nodes *kept)
+{
+    uint32_t *places = calloc(graph->nodes.count, sizeof *places);
+    VEC_PUSH(kept, graph->root);
+    mark_reached(graph, kept, places);
+    uint32_t count = 0, edges = 0, addresses = 0;
+    for (size_t node = 0; node < graph->nodes.count; node++)
+        places[node] = places[node] ? count++ : HEAP_NONE;
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        if (places[node] == HEAP_NONE)
+            continue;
+        struct heap_node old = graph->nodes.items[node];
+        uint32_t end = heap_graph_edge_end(graph, node);
+        graph->nodes.items[places[node]] = (struct heap_node){old.type, old.size, edges};
+        for (uint32_t edge = old.first_edge; edge < end; edge++)
+            graph->edges.items[edges++] = places[graph->edges.items[edge]];
+        if (node < graph->addresses.count)
+            graph->addresses.items[addresses++] = graph->addresses.items[node];
+    }
+    graph->root = places[graph->root];
+    graph->nodes.count = count;
+    graph->edges.count = edges;
+    graph->addresses.count = addresses;
+    free(places);
+}
+
 uint64_t heap_memory_spare(void)
 {
     SCOPED(container) own = {0};

@@ -48,6 +48,8 @@ struct heap_link {
     uint32_t from, to;
 };
 
+typedef VEC(uint32_t) heap_nodes;
+
 void heap_graph_release(struct heap_graph *graph);
 /* These give the new index. `name` is taken. */
 uint32_t heap_graph_add_type(struct heap_graph *graph, char *name);
@@ -55,6 +57,8 @@ uint32_t heap_graph_add_type(struct heap_graph *graph, char *name);
 uint32_t heap_graph_add_node(struct heap_graph *graph, uint32_t type, uint32_t size);
 /* Sorts `links`. False beyond HEAP_MAX_EDGES. */
 bool heap_graph_link(struct heap_graph *graph, struct heap_link *links, size_t count);
+/* Drops the nodes that neither the root nor those in `kept` lead to, and empties `kept`. */
+void heap_graph_prune(struct heap_graph *graph, heap_nodes *kept);
 
 /* The memory that this command may take: it may well share a limit with the process. */
 uint64_t heap_memory_spare(void);

@@ -11,13 +11,15 @@ import system_call_filter
 from builds import Build, command_of, published
 from copied import FROM_A_COPY, Copied
 from harness import ANY, IS_ROOT, wait_until
-from hoard import memory_limit
+from hoard import Hoard, memory_limit
 from service import child_group
 from triggering import snapshots, trigger
 
 MB = 1 << 20
 APM = {"CORECLR_ENABLE_PROFILING": 1, "CORECLR_PROFILER": "{11111111-2222-3333-4444-555555555555}"}
 AS_PID_1 = ["unshare", "--map-current-user", "--pid", "--fork", "--kill-child", "--mount-proc"]
+PRINT_PEAK_KB = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+                 "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
 HELD = {"buyers": 300, "sellers": 700, "holders": 3}
 OWN = {"Scenarios.Copied+Buyer+Address": 300, "Scenarios.Copied+Seller+Address": 700,
        "Scenarios.Copied+OnStack": 3, "Scenarios.Copied+OfThread": 3}
@@ -45,6 +47,13 @@ def test_an_idle_heap_is_counted_as_by_the_pausing_walk(box, server_gc, preloade
     assert [row for row in result["grew"] + result["shrank"]
             if row["a_count"] != row["b_count"]] == []
     assert own(host.counts()) == OWN
+
+
+def test_the_command_holds_the_graph_and_not_the_heap(box):
+    host = Hoard(box, invoices=1_000_000)
+    peak = box.run(["/usr/bin/python3", "-c", PRINT_PEAK_KB, box.command, "gcdump", "collect", "-p",
+                    host.pid, "-t", 100, "--no-pause"]).stdout
+    assert int(peak) * 1024 < 160_000_000  # which the invoices take
 
 
 def assert_unaware(host):
