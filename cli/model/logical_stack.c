@@ -105,6 +105,24 @@ static size_t find_end(const struct logical_stack *self, const struct location *
     return count;
 }
 
+/*
+ * A catch or a finally runs on top of whatever threw, which has not called it. It takes the place
+ * of all that, and of its method's frame.
+ */
+static size_t fold_handlers(struct location *locations, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        locations[kept++] = locations[i];
+        for (size_t below = i + 1; locations[i].is_handler && below < count; below++) {
+            if (locations[below].function == locations[i].function &&
+                locations[below].kind == FRAME_PHYSICAL)
+                i = below;
+        }
+    }
+    return kept;
+}
+
 /* Plumbing stays where it is the innermost managed frame, since the work is then its own. */
 static size_t fold(const struct logical_stack *self, const struct model *model,
                    struct location *locations, size_t count)
@@ -148,7 +166,7 @@ size_t logical_stack_make(struct logical_stack *self, struct model *model,
         count = find_end(self, locations, count, &root);
     }
     self->seam_count = 0;
-    count = fold(self, model, locations, count);
+    count = fold(self, model, locations, fold_handlers(locations, count));
     if (count > 0 && locations[count - 1].kind == FRAME_INLINED)
         locations[count - 1].kind = FRAME_PHYSICAL;
     if (root || count == 0)

@@ -40,6 +40,7 @@ static void push_managed(struct stack_namer *namer, const struct place *place,
     for (size_t i = with_inlined ? 0 : last; i <= last; i++) {
         struct location *location = push_function(namer, steps[i].function);
         location->kind = i < last ? FRAME_INLINED : FRAME_PHYSICAL;
+        location->is_handler = i == last && place->kind == PLACE_IN_HANDLER;
         if (model->stacks.detail.with_lines)
             set_managed_line(namer, location, steps[i], place->kind == PLACE_AWAIT);
     }

@@ -13,7 +13,7 @@ static size_t reduce_to_detail(struct location *locations, size_t count, struct 
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        locations[i].returns_task = false;
+        locations[i].returns_task = locations[i].is_handler = false;
         if (!detail.with_lines)
             locations[i].file = locations[i].line = locations[i].stub = 0;
         if (!detail.physical_only || locations[i].kind == FRAME_PHYSICAL)

@@ -8,7 +8,7 @@ static void take_place(struct places *places, const struct nettrace_event *event
     struct cursor rest = event_payload(event);
     struct place_fields told = decode_next_place(&rest, event->pointer_size);
     const struct place *known = places_find(places, told.Address);
-    if (!told.whole || told.Kind > PLACE_NATIVE || told.Inlined > PLACE_MAX_INLINED ||
+    if (!told.whole || told.Kind > PLACE_IN_HANDLER || told.Inlined > PLACE_MAX_INLINED ||
         (known && known->step_count > told.Inlined))
         return;
     struct place place = {told.Address, told.Kind, told.Inlined + 1, places->steps.count};

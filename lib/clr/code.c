@@ -152,6 +152,7 @@ static void find_compiled(struct search *search, uint64_t section, uint64_t addr
         code->kind = CLR_CODE_COMPILED;
         code->start = start;
         code->size = last.end - first.begin;
+        code->in_funclet = address >= functions.base + first.end;
         code->method = follow(search, header, CLR_HEADER_METHOD);
         /* The header's first field. The method has its name without it. */
         code->debug_info = clr_u64(&(struct clr_reader){.target = clr->target}, header);
@@ -196,6 +197,9 @@ static void find_precompiled(struct search *search, uint64_t section, uint64_t m
     if (!clr_require(&search->reader, clr_image_init(&image, search->clr->target, code->image)) ||
         !clr_image_method(&image, address, &code->start, &code->size))
         return;
+    struct runtime_function own;
+    code->in_funclet = function_table_find(&image.functions, address, &(uint32_t){0}, &own) &&
+                       image.functions.base + own.begin != code->start;
     /* The runtime enters a method here before it first runs. */
     code->method = find_entry_point(search, module, code->start);
     if (code->method != 0)

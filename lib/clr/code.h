@@ -20,6 +20,7 @@ struct clr_code {
     /* Of a method only. The range has the funclets, but no cold part. */
     uint64_t start;
     uint32_t size;
+    bool in_funclet;     /* the address is in a catch, a filter or a finally, or in a cold part */
     uint64_t method;     /* its id in the runtime's events */
     uint64_t debug_info; /* for clr_places_read, or 0 */
 };
