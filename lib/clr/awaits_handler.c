@@ -62,6 +62,12 @@ uint64_t clr_server_request(struct clr_scene *scene, uint64_t machine, struct cl
     return clr_slot(scene, machine, fields, CLR_THIRD);
 }
 
+static uint64_t task_of_source(struct clr_scene *scene, uint64_t source)
+{
+    struct clr_shape shape = clr_shape_of(scene, source);
+    return shape.role == CLR_ROLE_SOURCE ? clr_slot(scene, source, shape, CLR_NEXT) : 0;
+}
+
 static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct clr_shape shape,
                      struct clr_awaiter *awaiter)
 {
@@ -82,6 +88,8 @@ static bool take_box(struct clr_chain *chain, struct clr_scene *scene, struct cl
         awaiter->state = (int32_t)clr_peek(scene, machine + fields.at[CLR_NEXT], sizeof(int32_t));
     if (fields.role == CLR_ROLE_ITERATOR)
         chain->next = clr_slot(scene, machine + CLR_SOURCE_AWAITER, fields, CLR_THIRD);
+    if (fields.role == CLR_ROLE_WORKER) /* nobody awaits it: the last one completes their task */
+        chain->next = task_of_source(scene, clr_slot(scene, machine, fields, CLR_THIRD));
     if (fields.role == CLR_ROLE_SERVER)
         *chain = (struct clr_chain){.request = clr_server_request(scene, machine, fields),
                                     .end = CLR_END_SERVER};

@@ -11,6 +11,7 @@
 #define ROUTING "Microsoft.AspNetCore.Routing"
 #define DIAGNOSTICS "System.Diagnostics.DiagnosticSource"
 #define TASKS "System.Threading.Tasks."
+#define PARALLEL TASKS "Parallel"
 #define SERVICES "System.Runtime.CompilerServices."
 #define BACKING(property) "<" property ">k__BackingField"
 #define FLOW "System.Threading.ExecutionContext"
@@ -47,6 +48,9 @@ static const struct wanted {
     {CORE, FLOW, CLR_ROLE_FLOW, {"m_localValues"}},
     {CORE, "MultiElementAsyncLocalValueMap", CLR_ROLE_TABLE, {"_keyValues"}},
     {CORE, "System.Collections.Generic.Dictionary`2", CLR_ROLE_TABLE, {"_entries"}},
+    {CORE, TASKS "TaskCompletionSource", CLR_ROLE_SOURCE, {"_task"}},
+    {PARALLEL, "<<ForEachAsync>b__*", CLR_ROLE_WORKER, {NULL, NULL, "o"}},
+    {PARALLEL, "<<ForAsync>b__*", CLR_ROLE_WORKER, {NULL, NULL, "o"}},
     {KESTREL, SERVER_MACHINE, CLR_ROLE_SERVER, {NULL, NULL, "<>4__this", "application"}},
     {KESTREL, PROTOCOL, CLR_ROLE_REQUEST, {"_endpoint", BACKING("Method")}},
     {HOSTING, "<TryExecuteBackgroundServiceAsync>d__*", CLR_ROLE_SERVICE, {NULL}},

@@ -33,6 +33,8 @@ enum clr_role {
     CLR_ROLE_APPLICATION, /* these lead to the count of requests, and all else works without them */
     CLR_ROLE_DIAGNOSTICS,
     CLR_ROLE_TALLY,
+    CLR_ROLE_WORKER, /* the state machine of one of Parallel.ForEachAsync's loops, optional too */
+    CLR_ROLE_SOURCE, /* a TaskCompletionSource, such as those share */
 };
 
 /* The methods whose frames tell whose work their callees do. */

@@ -239,9 +239,9 @@ struct clr_shape clr_shape_of_machine(struct clr_scene *scene, uint64_t type)
         shape.role = count > CLR_THIRD && interfaces > 1 ? CLR_ROLE_ITERATOR : CLR_ROLE_MACHINE;
     if (part && part->role == CLR_ROLE_SERVICE)
         shape.role = CLR_ROLE_SERVICE;
-    if (part && part->role == CLR_ROLE_SERVER) {
-        shape.role = CLR_ROLE_SERVER;
-        for (size_t i = CLR_THIRD; i <= CLR_FOURTH; i++)
+    if (part && (part->role == CLR_ROLE_SERVER || part->role == CLR_ROLE_WORKER)) {
+        shape.role = part->role;
+        for (size_t i = CLR_THIRD; i <= CLR_FOURTH && part->fields[i] != 0; i++)
             shape.at[i] = offset_of(&study, find_field(&study, type, part->fields[i]), is_class);
     }
     return conclude(&study, CLR_MEMO_MACHINE, type, shape);

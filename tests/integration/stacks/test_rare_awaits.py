@@ -6,7 +6,8 @@ from harness import DOTNET_MAJOR
 
 # The digit of its trace id, the method that works, and the one that awaits it.
 KINDS = [(2, "LoopInner", "LoopOuter"), (3, "Work", "StreamOuter"), (4, "Work", "PostedOuter"),
-         (5, "Work", "TimeoutOuter"), (7, "Work", "LocalsOuter"), (8, "Work", "LocalsOuter")]
+         (5, "Work", "TimeoutOuter"), (7, "Work", "LocalsOuter"), (8, "Work", "LocalsOuter"),
+         (9, "Work", "ParallelOuter")]
 
 
 @pytest.mark.parametrize("runtime, tiered", [(DOTNET_MAJOR, 1), (11, 0)])

@@ -15,7 +15,7 @@ internal static class Awaiters
     public static int Run(string[] args)
     {
         Func<Task>[] kinds = [WarmOuter, LoopOuter, StreamOuter, PostedOuter, TimeoutOuter, SleepOuter,
-                              () => LocalsOuter(6), () => LocalsOuter(40)];
+                              () => LocalsOuter(6), () => LocalsOuter(40), ParallelOuter];
         for (int i = 0; i < kinds.Length; i++)
         {
             var trace = ActivityTraceId.CreateFromString(new string((char)('1' + i), 32));
@@ -79,6 +79,12 @@ internal static class Awaiters
     }
 
     private static async Task TimeoutOuter() => await Inner().WaitAsync(TimeSpan.FromMinutes(5));
+
+    private static async Task ParallelOuter()
+    {
+        await Parallel.ForEachAsync([1], async (_, _) => await Inner());
+        await Parallel.ForAsync(0, 1, async (_, _) => await Inner());
+    }
 
     private static async Task SleepOuter() => await SleepInner();
 
