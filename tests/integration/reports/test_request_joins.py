@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from findings import assert_next_shows_the_blamed
-from made_requests import Service
-from nettrace_builder import MS, STRING, U64, definition, second_form, text, u64
+from made_requests import BLOCKED, RUNNING, Service
+from nettrace_builder import MS, RUNTIME, STRING, U64, definition, second_form, text, u64
 
 SOURCE = "Microsoft-Diagnostics-DiagnosticSource"
 ARGUMENTS = [{"Key": STRING, "Value": STRING}]
@@ -46,10 +46,10 @@ class Server(Service):
                          "Microsoft.AspNetCore.Routing.EndpointMatched", K=key, U=path, V=values)
         return key
 
-    def call(self, start, stop, parent, path="/rates", status="OK"):
+    def call(self, start, stop, parent, path="/rates", status="OK", stack=("Shop!Shop.Bank.Ask",)):
         key, name = self.activity(parent), "System.Net.Http.HttpRequestOut"
         self.forward(start, "HttpHandlerDiagnosticListener", name + ".Start", K=key, P=parent,
-                     C="https", H="bank", U=path, stack=["Shop!Shop.Bank.Ask"])
+                     C="https", H="bank", U=path, stack=stack)
         self.forward(stop, "HttpHandlerDiagnosticListener", name + ".Stop", K=key, S=status)
 
     def ef_query(self, start, stop, within, sql="SELECT 1"):
@@ -265,3 +265,40 @@ def test_jit_work_is_a_finding_only_where_it_lasts(box, seconds, found):
     assert findings.keys() - {"cpu_hot_spot"} == found
     assert {(findings[name]["route"], findings[name]["method"]) for name in found} == {
         ("GET /coupons", "Shop!Shop.Coupons.Check")}
+
+
+def parts(stall):
+    return {part["cause"]: part["time_us"] / 1000 for part in stall["parts"]}
+
+
+def test_a_request_is_not_charged_with_what_its_thread_does_for_another(box):
+    server = Server()
+    server.request(0, 100)
+    pay, audit = (["Microsoft.AspNetCore!Host.Run", f"Shop!Shop.Cart.{name}"]
+                  for name in ("Pay", "Audit"))
+    server.cpu(pay, trace=1, span=1).cpu(audit, times=2, trace=9, span=9)
+    server.state(BLOCKED, audit, trace=9, span=9).state(RUNNING, audit)
+    server.cpu(pay, trace=1, span=2)  # under an Activity of the program's own
+    [request] = server.report(box, "stalls")["requests"]
+    assert parts(request) == {"running": 20, "unexplained": 80}
+
+
+def test_a_wait_for_a_lock_after_an_await_is_the_requests(box):
+    server = Server()
+    server.request(0, 100)
+    server.request(5, 6)  # the thread goes on to other work
+    pay = ["Shop!Shop.Cart.Pay"]
+    server.stream.event(definition(RUNTIME, 81), bytes(3) + u64(1, 2, 3), 19 * MS, 7)
+    server.state(BLOCKED, pay, trace=1, span=1, step=20 * MS).state(RUNNING, pay, step=30 * MS)
+    server.stream.event(definition(RUNTIME, 91), bytes(3), 51 * MS, 7)
+    request = server.report(box, "stalls")["requests"][0]
+    assert (parts(request), request["lock_holder"]) == ({"lock": 32, "unexplained": 68}, 3)
+
+
+def test_a_call_is_made_by_a_method_though_its_longest_run_has_none(box):
+    server = Server()
+    server.call(10, 90, server.request(0, 100), stack=())
+    server.call(110, 120, server.request(100, 200))
+    server.call(210, 220, server.request(200, 300, "/other", ""), stack=["Shop!Shop.Other.Ask"])
+    [call] = server.report(box, "requests", "--route", "/orders/*")["calls"]
+    assert call["method"] == "Shop!Shop.Bank.Ask"
