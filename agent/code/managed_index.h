@@ -16,6 +16,7 @@ enum code_kind {
 struct known_place {
     int32_t il;
     uint32_t inlined; /* as in struct clr_span */
+    bool in_handler;
 };
 
 struct managed_code {

@@ -10,6 +10,7 @@
 #include "lib/base/ascii.h"
 #include "lib/clr/await_states.h"
 #include "lib/clr/call_site.h"
+#include "lib/clr/code.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 
@@ -75,18 +76,19 @@ static const struct clr_places *read_places(const struct managed_code *code)
 }
 
 /* 0 without room. */
-static uint32_t distance_of(struct managed_code *code, struct clr_span span)
+static uint32_t distance_of(struct managed_code *code, struct known_place place)
 {
     uint32_t count = code->place_count;
     for (uint32_t i = 0; i < count; i++)
-        if (code->places[i].il == span.il && code->places[i].inlined == span.inlined)
+        if (code->places[i].il == place.il && code->places[i].inlined == place.inlined &&
+            code->places[i].in_handler == place.in_handler)
             return i + 1;
     struct known_place *places =
         count + 1 < code->size ? realloc(code->places, (count + 1) * sizeof *places) : NULL;
     if (!places)
         return 0;
     code->places = places;
-    places[count] = (struct known_place){span.il, span.inlined};
+    places[count] = place;
     return ++code->place_count;
 }
 
@@ -111,10 +113,11 @@ static bool find_distance(struct managed_code *code, uint32_t offset, uint64_t c
     struct clr_span site = callee == CALLEE_NONE
                                ? *span
                                : clr_call_site(il_for(code), places, span, callee_of(callee));
+    bool in_handler = clr_code_find(lasting_il.clr, code->start + offset).in_funclet;
     own_look_end();
     if (!is_still_there(code))
         return false;
-    *distance = distance_of(code, site);
+    *distance = distance_of(code, (struct known_place){site.il, site.inlined, in_handler});
     return true;
 }
 
@@ -164,7 +167,8 @@ static bool describe_il(const struct managed_code *code, uint32_t distance,
     const struct clr_places *places = span->inlined != 0 ? read_places(code) : NULL;
     if (span->inlined != 0 && (!places || span->inlined >= places->inlined.count))
         return false;
-    *place = (struct code_place){.kind = PLACE_IN_IL, .offset = span->il};
+    *place = (struct code_place){.kind = span->in_handler ? PLACE_IN_HANDLER : PLACE_IN_IL,
+                                 .offset = span->il};
     bool is_whole = true;
     for (uint32_t index = span->inlined; index != 0;) {
         const struct clr_inlined *inlined = &places->inlined.items[index];
@@ -192,7 +196,7 @@ static int32_t await_number(struct managed_code *code, int32_t state)
     own_look_begin();
     int32_t number = clr ? clr_await_number(clr, code->method_id, state) : state;
     own_look_end();
-    distance_of(code, (struct clr_span){.il = state, .inlined = (uint32_t)number});
+    distance_of(code, (struct known_place){.il = state, .inlined = (uint32_t)number});
     return number;
 }
 

@@ -23,9 +23,9 @@ struct location {
     uint32_t file; /* from model_add_file, or 0 */
     uint32_t line; /* or 0 */
     enum frame_kind kind;
-    uint8_t stub;          /* the selftrace_stub that was left out above it; kept as lines are */
-    uint8_t returns_task;  /* only while a stack is named, to tell an async method's stub */
-    uint8_t is_handler;    /* the same, to find the frame of the method that it is a block of */
+    uint8_t stub;         /* the selftrace_stub that was left out above it; kept as lines are */
+    uint8_t returns_task; /* only while a stack is named, to tell an async method's stub */
+    uint8_t is_handler;   /* the same, to find the frame of the method that it is a block of */
     uint8_t is_work_item; /* a logical stack's root, where the thread pool's loop was left out */
 };
 

@@ -66,7 +66,8 @@ def assert_calls_are_in_place(stacks):
     waits = below(stacks, "Events")
     assert {(at("Events", "calls Enter"), at("Enter", "waits for the lock")),
             (at("Events", "calls Nap"), at("Nap", "// sleeps"))} <= set(waits)
-    assert waits.ending_in(at("Events", "in a funclet"))
+    in_catch = at("Events", "in a funclet")
+    assert set(waits.ending_in(in_catch)) == {(in_catch,)}  # and not above what threw
     assert {stack[:-1] for stack in waits.ending_in("Query")} == {
         (at("Events", "calls Doze"), at("Doze", "void Doze")),
         (at("Events", "calls Fetch"), at("Fetch", "calls Query"))}
