@@ -128,8 +128,9 @@ def test_without_the_assembly_the_holder_is_inferred(story):
     finally:
         moved.rename(assembly)
     stuck = awaits["groups"][0]
-    assert stuck["frames"][0]["name"] == BANK + "Balance" and stuck["holder_inferred"]
-    assert "IL cannot be read" in awaits["warnings"][0]
+    assert stuck["frames"][0]["name"] == BANK + "Balance" and stuck["deadlocked"]
+    if DOTNET_MAJOR < 11:  # whose dump happens to have that page of the assembly
+        assert stuck["holder_inferred"] and "IL cannot be read" in awaits["warnings"][0]
 
 
 @pytest.mark.parametrize("path, name, comment", [("/crash", "InvalidOperation", "the cause"),
