@@ -129,7 +129,7 @@ def test_without_the_assembly_the_holder_is_inferred(story):
         moved.rename(assembly)
     stuck = awaits["groups"][0]
     assert stuck["frames"][0]["name"] == BANK + "Balance" and stuck["deadlocked"]
-    if DOTNET_MAJOR < 11:  # whose dump happens to have that page of the assembly
+    if DOTNET_MAJOR == 10:  # the dumps of some others happen to have that page of the assembly
         assert stuck["holder_inferred"] and "IL cannot be read" in awaits["warnings"][0]
 
 
