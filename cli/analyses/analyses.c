@@ -91,7 +91,17 @@ static void on_sample(void *context, const struct model_sample *sample)
     }
 }
 
-static struct window window_of(const struct model *model, const struct process *process)
+static void on_history(void *context, const struct model_sample *sample)
+{
+    struct analyses *analyses = context;
+    for (unsigned left = analyses->by_view[sample->view]; left != 0; left &= left - 1) {
+        const struct analyser *analyser = analysers[__builtin_ctz(left)];
+        if (analyser->take_history)
+            analyser->take_history(process_at(analyses, sample->process_index), sample);
+    }
+}
+
+struct window analysis_window(const struct model *model, const struct process *process)
 {
     int64_t end;
     if (__builtin_add_overflow(process->start_ns, process->duration_ns, &end))
@@ -113,7 +123,7 @@ static bool is_dropped(const struct analyser *analyser, const struct process_ana
 static void finish_process(struct process_analysis *analysis, const struct process *process)
 {
     analysis->process = process;
-    analysis->window = window_of(analysis->model, process);
+    analysis->window = analysis_window(analysis->model, process);
     analysis->recorded |= analysis->connected ? analysis->requested : 0;
     for (size_t i = 0; i < ANALYSIS_COUNT; i++) {
         if (analysers[i]->finish && analysers[i]->finish(analysis))
@@ -136,6 +146,7 @@ void analyses_init(struct analyses *analyses, const struct model *model, unsigne
                                   .wanted = wanted,
                                   .observer = {.event = on_event,
                                                .sample = on_sample,
+                                               .history = on_history,
                                                .loaded = on_loaded,
                                                .context = analyses,
                                                .all_events = true}};

@@ -10,6 +10,8 @@
 #include "cli/analyses/counter_log.h"
 #include "cli/analyses/cpu.h"
 #include "cli/analyses/gc.h"
+#include "cli/analyses/growth.h"
+#include "cli/analyses/live.h"
 #include "cli/analyses/net.h"
 #include "cli/analyses/route_costs.h"
 #include "cli/analyses/series.h"
@@ -36,6 +38,8 @@
     ROW(LABELS, struct breakdown, labelled, breakdown_release)                                     \
     ROW(ROUTES, struct route_costs, routes, route_costs_release)                                   \
     ROW(ALLOC, struct allocations, allocations, allocations_release)                               \
+    ROW(LIVE, struct live_log, live, live_log_release)                                             \
+    ROW(GROWTH, struct growths, growths, growths_release)                                          \
     ROW(EXCEPTIONS, struct breakdown, exceptions, breakdown_release)                               \
     ROW(CONTENTION, struct lock_waits, locks, lock_waits_release)                                  \
     ROW(STALLS, struct span_log, spans, span_log_release)
@@ -55,7 +59,8 @@ enum analysis {
 };
 
 #define ANALYSIS_FINDINGS                                                                          \
-    (ANALYSIS_ALL & ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS))
+    (ANALYSIS_ALL &                                                                                \
+     ~(ANALYSIS_NET | ANALYSIS_STALLS | ANALYSIS_LABELS | ANALYSIS_COUNTERS | ANALYSIS_LIVE))
 
 struct process_analysis {
     const struct model *model;
@@ -111,6 +116,8 @@ struct analyser {
     struct event_taker events[MOST_EVENT_TAKERS];
     unsigned views; /* whose samples it takes, each as its VIEW_BIT */
     void (*take_sample)(struct process_analysis *process, const struct model_sample *sample);
+    /* As `history` of struct model_observer, for those of `views` that are live ones. */
+    void (*take_history)(struct process_analysis *process, const struct model_sample *sample);
     /* Tells whether the trace has its events. Is also called where it was not wanted. */
     bool (*finish)(struct process_analysis *process);
     bool is_unlabelled; /* it is made of what --label drops, and --route may */
@@ -134,6 +141,8 @@ struct analyses {
     VEC(struct route) routes;     /* by a kind's index */
 };
 
+/* What `window` will be, for an analyser that cannot wait for its `finish`. */
+struct window analysis_window(const struct model *model, const struct process *process);
 /* `wanted` is a set of enum analysis. The struct must then stay where it is. */
 void analyses_init(struct analyses *analyses, const struct model *model, unsigned wanted);
 /* Whether any process has the events, or asked for them and had none. */

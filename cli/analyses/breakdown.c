@@ -29,8 +29,8 @@ static void add_to_totals(struct breakdown *breakdown, const struct breakdown_ro
     breakdown->largest = MAX(breakdown->largest, row->largest);
 }
 
-void breakdown_add(struct breakdown *breakdown, uint32_t stack, const char *name,
-                   const char *detail, uint64_t weight)
+size_t breakdown_add(struct breakdown *breakdown, uint32_t stack, const char *name,
+                     const char *detail, uint64_t weight)
 {
     const struct map_entry *label = label_of(breakdown, name, detail);
     struct breakdown_row row = {stack, (uint32_t)map_index(&breakdown->labels, label), 1, weight,
@@ -43,6 +43,7 @@ void breakdown_add(struct breakdown *breakdown, uint32_t stack, const char *name
     else
         add_row(&breakdown->rows.items[map_index(&breakdown->row_indexes, entry)], &row);
     add_to_totals(breakdown, &row);
+    return map_index(&breakdown->row_indexes, entry);
 }
 
 static int heaviest_first(const void *left, const void *right)

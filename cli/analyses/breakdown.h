@@ -39,8 +39,9 @@ struct breakdown_groups {
     VEC(struct breakdown_row) rows;
 };
 
-void breakdown_add(struct breakdown *breakdown, uint32_t stack, const char *name,
-                   const char *detail, uint64_t weight);
+/* Returns the index of its row. */
+size_t breakdown_add(struct breakdown *breakdown, uint32_t stack, const char *name,
+                     const char *detail, uint64_t weight);
 void breakdown_group(const struct breakdown *breakdown, const struct model *model,
                      enum breakdown_key key, struct breakdown_groups *groups);
 /* Sets the heaviest method, or NULL where no stack tells, and its weight. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/analyses/growth_finding.h"
 #include "cli/analyses/request_findings.h"
 #include "lib/base/bytes.h"
 
@@ -126,31 +127,6 @@ static bool large_object_collections(const struct model *model,
     return count >= 3 &&
            SAY(measure, "Large objects set off %" PRIu64 " collections, which is %.1f a minute.",
                count, measure->value);
-}
-
-/* What a full collection finds alive is what it promotes, whatever was allocated meanwhile. */
-static bool heap_growth(const struct model *model, const struct process_analysis *process,
-                        struct measure *measure)
-{
-    uint64_t first = 0;
-    uint64_t last = 0;
-    uint64_t count = 0;
-    uint64_t rises = 0;
-    VEC_FOREACH (collection, &process->gc.collections) {
-        if (collection->generation != GC_GEN2 || !collection->has_sizes)
-            continue;
-        if (count++ == 0)
-            first = collection->promoted;
-        else
-            rises += collection->promoted > last;
-        last = collection->promoted;
-    }
-    double growth = (double)last - (double)first;
-    measure->value = growth / MB;
-    blame_heaviest(model, &process->allocations.all, measure);
-    return count >= 4 && percent_of(rises, count - 1) >= 80 && growth >= (double)first / 5 &&
-           SAY(measure, "Live objects grew from %s to %s over %" PRIu64 " full collections.",
-               bytes_text(first).text, bytes_text(last).text, count);
 }
 
 static bool exception_rate(const struct model *model, const struct process_analysis *process,
@@ -278,6 +254,8 @@ static bool memory_near_limit(const struct model *model, const struct process_an
     /* Allocations are suspects only where the managed heap is what fills the container. */
     measure->blames_none =
         2 * (double)managed < (double)split->of[SELFTRACE_GAUGE_WORKING_SET_BYTES];
+    blame_keeper(model, process, managed >= native ? LIVE_MANAGED : LIVE_NATIVE, process->window,
+                 measure);
     if (!measure->blames_none)
         blame_heaviest(model, &process->allocations.all, measure);
     if (split != fullest)
@@ -306,7 +284,7 @@ static bool descriptors_near_limit(const struct model *model,
     return SAY(measure, "%" PRIu64 " descriptors were open, of %" PRIu64 " allowed.", open, limit);
 }
 
-/* Of neighbours with one id, the first that applies makes the finding. */
+/* Of neighbours with one id, the first that applies makes the finding for its kind of memory. */
 static const struct rule rules[] = {
     {"cpu_hot_spot", "percent", 30, INFINITY, "topN", "cpu-sampling", hot_spot},
     {"hot_route", "percent", 50, INFINITY, "requests", NULL, hot_route},
@@ -320,7 +298,8 @@ static const struct rule rules[] = {
     {"gen2_rate", "per_minute", 1, INFINITY, "gc", "alloc", gen2_rate},
     {"large_object_churn", "mb_per_second", 10, 100, "alloc", NULL, large_objects},
     {"large_object_churn", "per_minute", 1, INFINITY, "gc", "alloc", large_object_collections},
-    {"heap_growth", "mb", 20, 1000, "gc --list", "alloc", heap_growth},
+    {"heap_growth", "mb", 20, 1000, "gc --list", "live-heap", managed_heap_growth},
+    {"heap_growth", "mb", 5, 1000, "container", "native-memory", native_heap_growth},
     {"exception_rate", "per_second", 10, 100, "exceptions", NULL, exception_rate},
     {"lock_contention", "percent", 10, 100, "contention", NULL, contention},
     {"threadpool_starvation", "raises", HARMLESS_RAISES, 10, "threadpool", "threadpool",
@@ -340,6 +319,9 @@ static void lead_to_method(struct finding *finding, const struct model *model,
 {
     if (blamed == &process->allocations.all || blamed == &process->allocations.large)
         finding->report = "alloc";
+    if (blamed == &process->live.of[LIVE_MANAGED].by_type ||
+        blamed == &process->live.of[LIVE_NATIVE].by_type)
+        finding->report = "live";
     if (blamed != &process->cpu.all)
         return;
     const struct map_entry *function =
@@ -358,7 +340,7 @@ static void judge(struct findings *findings, const struct model *model,
         bool applies = strcmp(rule->id, found) != 0 && rule->measure(model, process, &measure);
         if (!applies || measure.value <= rule->threshold)
             continue;
-        found = rule->id;
+        found = measure.memory ? "" : rule->id;
         struct finding finding = {
             .id = rule->id,
             .pid = process->process->info.process_id,
@@ -369,6 +351,7 @@ static void judge(struct findings *findings, const struct model *model,
             .method = measure.method,
             .file = measure.method ? measure.line.file : 0,
             .line = measure.line.line,
+            .memory = measure.memory,
             .route = measure.route,
             .target = measure.target,
             .report = rule->report,

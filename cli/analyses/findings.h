@@ -10,14 +10,16 @@ struct finding {
     double value;
     double threshold;
     const char *unit;   /* of those two, such as "percent" */
-    char text[200];     /* a sentence with the figure; it holds no traced text */
+    char text[240];     /* a sentence with the figure; it holds no traced text */
     const char *method; /* `module!name`, owned by the model; NULL where no stack tells */
     uint32_t file,
         line;           /* the method's heaviest; `file` is the model's, or 0 where none is known */
+    const char *memory; /* "managed" or "native" where it is about one kind, or NULL */
     const char *route;  /* owned by the analyses, like the next; or NULL */
-    const char *target; /* the template of a query or a URL */
-    const char *report; /* what follows `selftrace report TRACE` to learn more */
-    bool names_method;  /* `method` follows that */
+    const char
+        *target; /* the template of a query or a URL, or the native function that allocates */
+    const char *report;  /* what follows `selftrace report TRACE` to learn more */
+    bool names_method;   /* `method` follows that */
     const char *profile; /* where `method` is NULL, the profile that would name it, or NULL */
 };
 

@@ -14,7 +14,8 @@ struct measure {
     const char *method;             /* the first that is blamed stays */
     const struct breakdown *blamed; /* in which that weighs most; only to be compared */
     struct heaviest_line line;      /* of that method */
-    const char *route;              /* these two: as in struct finding */
+    const char *route;              /* these three: as in struct finding */
+    const char *memory;
     const char *target;
 };
 

@@ -41,6 +41,8 @@ static void write_facts(struct page *page, const struct model *model, enum view 
 /* The view in which the finding's method weighs something: that of its report, where it has one. */
 static const char *view_of(const struct finding *finding)
 {
+    if (finding->method && finding->memory && strcmp(finding->memory, "native") == 0)
+        return view_names[VIEW_NATIVE_LIVE];
     for (size_t view = 0; view < VIEW_COUNT; view++) {
         if (strstr(finding->report, view_names[view]))
             return view_names[view];

@@ -238,6 +238,10 @@ static bool on_event_again(void *context, const struct nettrace_event *event, st
 
 static bool read_again(struct run_loader *self, const struct trace_run *run, struct error *error)
 {
+    /* For observers, until the whole trace's extent is known. */
+    const struct selection *selection = &self->pass.options->selection;
+    self->pass.model->from_ns = selection->from_ns;
+    self->pass.model->to_ns = selection->to_ns > 0 ? selection->to_ns : UINT64_MAX;
     VEC_FOREACH (loader, &self->processes)
         process_loader_restart(*loader);
     self->pass.second = true;

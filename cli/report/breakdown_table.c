@@ -23,7 +23,7 @@ static void add(struct line *line, struct column column, struct cell cell)
 static void add_figures(struct line *line, const struct breakdown_table *table,
                         const struct breakdown_row *row)
 {
-    if (table->unit == BREAKDOWN_OF_BYTES)
+    if (table->unit == BREAKDOWN_OF_BYTES || table->unit == BREAKDOWN_OF_SUMS)
         add(line, (struct column){"bytes", "Bytes"}, AS_BYTES(row->weight));
     else if (table->unit == BREAKDOWN_OF_EVENTS)
         add(line, (struct column){"count", "Count"}, AS_COUNT(row->weight));

@@ -7,6 +7,7 @@
 
 enum breakdown_unit {
     BREAKDOWN_OF_BYTES,
+    BREAKDOWN_OF_SUMS, /* bytes, in rows that are no samples */
     BREAKDOWN_OF_EVENTS,
     BREAKDOWN_OF_WAITS, /* each with its length */
     BREAKDOWN_OF_TIME,

@@ -106,6 +106,7 @@ static void put_finding(struct sheet *sheet, const struct analyses *analyses,
     sheet_value(sheet, "method", AS_STRING(finding->method));
     sheet_value(sheet, "file", AS_TEXT(model_file_name(analyses->model, finding->file)));
     sheet_value(sheet, "line", known_if(finding->file, AS_COUNT(finding->line)));
+    sheet_value(sheet, "memory", AS_TEXT(finding->memory));
     sheet_value(sheet, "route", AS_TEXT(finding->route));
     sheet_value(sheet, "target", AS_TEXT(finding->target));
     sheet_value(sheet, "next", AS_TEXT(command));

@@ -119,12 +119,13 @@ static void put_ending(struct sheet *sheet, const struct model *model,
                                           .name = {"type", "Type"}};
     bool has_allocations = process->recorded & ANALYSIS_ALLOC;
     container_put_ending(sheet, process);
-    bool is_dotnet = process->process->info.flags & SELFTRACE_CHUNK_DOTNET;
-    if (has_allocations || is_dotnet)
+    bool wants_profile = (process->process->info.flags & SELFTRACE_CHUNK_DOTNET) &&
+                         !(process->recorded & ANALYSIS_LIVE);
+    if (has_allocations || wants_profile)
         sheet_line(sheet, "Allocated");
     sheet_figure(sheet, "allocated_bytes", "about # in its last 10 s",
                  known_if(has_allocations, AS_BYTES(process->allocations.last.weight)));
-    if (!has_allocations && is_dotnet)
+    if (!has_allocations && wants_profile)
         sheet_put(sheet, "not recorded; the profile alloc tells what, and where");
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_NAME, "types", "By type");
     breakdown_table_put(sheet, model, &table, BREAKDOWN_BY_STACK, "stacks", "By stack");

@@ -9,6 +9,7 @@
     ROW(requests)                                                                                  \
     ROW(gc)                                                                                        \
     ROW(alloc)                                                                                     \
+    ROW(live)                                                                                      \
     ROW(exceptions)                                                                                \
     ROW(contention)                                                                                \
     ROW(threadpool)                                                                                \

@@ -14,6 +14,9 @@ public sealed class Faults(StoreContext db, IHttpClientFactory clients)
         app.MapGet("/api/orders/{id}/tracking", (int id, Faults faults) => faults.TrackAsync(id));
         app.MapGet("/api/orders/{id}/export", (int id, Faults faults, CancellationToken cancel) => faults.ExportAsync(id, cancel));
         app.MapGet("/api/coupons/{code}", (string code) => IsCoupon(code));
+        app.MapGet("/api/orders/{id}/receipt", (int id, Leaks leaks) => leaks.ReceiptAsync(id));
+        app.MapGet("/api/orders/{id}/preview", (int id, Leaks leaks) => leaks.PreviewAsync(id));
+        app.MapGet("/api/orders/{id}/archive", (int id, Leaks leaks) => leaks.ArchiveAsync(id));
         app.MapGet("/carrier/parcels/{id}", async (int id) =>
         {
             await Task.Delay(400);

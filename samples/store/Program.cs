@@ -1,5 +1,5 @@
 // An ordinary service: controllers and minimal APIs over PostgreSQL, with a cache, a background
-// worker and calls to a carrier, whose part it plays itself. Only the search and Faults.cs are slow.
+// worker and calls to a carrier, whose part it plays itself. Only the search and Faults.cs are slow, and only Leaks.cs leaks.
 //   dotnet run -c Release --project samples/store -- --urls http://127.0.0.1:5000 \
 //       --ConnectionStrings:Store "Host=localhost;Database=store;Username=store"
 //   wrk -s samples/store/load.lua http://127.0.0.1:5000 -- '/api/orders/{id}' '/api/products/search?q=lamp{id}'
@@ -25,7 +25,7 @@ builder.Services.AddAutoMapper(typeof(StoreMappings));
 builder.Services.AddMemoryCache();
 builder.Services.AddHttpClient<CarrierClient>((services, client) => client.BaseAddress = new Uri(
     services.GetRequiredService<IServer>().Features.GetRequiredFeature<IServerAddressesFeature>().Addresses.First()));
-builder.Services.AddScoped<OrderService>().AddScoped<CatalogService>().AddScoped<CustomerService>().AddScoped<Faults>();
+builder.Services.AddScoped<OrderService>().AddScoped<CatalogService>().AddScoped<CustomerService>().AddScoped<Faults>().AddScoped<Leaks>();
 builder.Services.AddHostedService<DispatchWorker>();
 builder.Services.AddProblemDetails().AddHealthChecks();
 builder.Services.AddControllers();

@@ -8,6 +8,7 @@ import busy
 import dumps
 import heap
 import large
+import live
 import paired
 import service
 import start
@@ -23,7 +24,7 @@ PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
          "memory": service.memory, "disk": service.disk, "start": start.start,
          "events": volume.events, "stall": volume.stall, "reports": volume.reports,
          "storms": storms.storms, "threads": storms.threads,
-         "heap": heap.snapshots, "dumps": dumps.analysis}
+         "heap": heap.snapshots, "dumps": dumps.analysis, "live": live.cost}
 
 
 def main() -> None:

@@ -33,3 +33,12 @@ def test_another_collector_gets_a_reason_and_no_number(box):
     run = box.traced(box.dotnet("Keeper", 20, "background"),
                      env=PROFILE | {"DOTNET_GCName": "libclrgc.so"})
     assert "live-heap is off: a collection could not be followed" in run.stderr
+
+
+@needs_dotnet_10
+def test_each_attach_counts_what_is_allocated_during_it(box):
+    host = box.start(box.dotnet("Hoard"))
+    assert host.read_line() == "ready"
+    for name in ("first.nettrace", "second.nettrace"):
+        box.selftrace("collect", "-p", host.pid, "--profile", "live-heap", "--duration", "0.5", "-o", name)
+        assert box.report("live", trace=name)["processes"][0]["managed"]["bytes"] < 1_000_000

@@ -37,6 +37,7 @@ NOT_RUN = {
     r"^dotnet build ": "the tests of that sample build it",
     r"\b(wrk|curl) ": "it loads samples/service; see test_planted_incidents.py",
     r" lines --method ": "the stored trace has no lines; see test_lines.py",
+    r"grow\.nettrace (live|--format)": "the stored trace has no live memory; see test_leaks.py",
     r"page-faults": "a kernel may refuse perf events; see test_perf_events.py",
     r"--view native-": "the stored trace has no native memory; see test_native_memory.py",
     r"^dotnet-symbol ": "it downloads from Microsoft's symbol server",
@@ -275,6 +276,10 @@ def test_the_json_of_each_report_is_documented(box):
     assert_documented("`report requests`", box.report("requests", "--route", ORDER,
                                                       trace=put_service(box, "service")))
     names.remove("requests")
+    box.selftrace("collect", "-o", "live.nettrace", "--profile", "live-heap,native-memory", "--",
+                  *box.dotnet("Keeper", 20, "background"))
+    assert_documented("`report live`", box.report("live", trace="live.nettrace"))
+    names.remove("live")
     for name in names:
         assert_documented(f"`report {name}`", *(box.report(name, *flags.split())
                                                 for flags in ["", *more.get(name, [])]))

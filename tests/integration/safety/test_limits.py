@@ -3,46 +3,24 @@
 import os
 import re
 import resource
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from controlling import start_host
 from harness import ANY, IS_ROOT, wait_until
-from service import child_group, own_group
+from service import limited_group, own_group
 
 MB = 1 << 20
 CURRENT, FUTURE, ON_FAULT = 1, 2, 4
-LIMIT_FILES = {"memory": ("memory.max", "memory.limit_in_bytes"), "pids": ("pids.max",)}
 
 
 def under(which, limit):
     return {"preexec_fn": lambda: resource.setrlimit(which, (limit, limit))}
 
 
-@contextmanager
-def group(controller, limit):
-    """Options that start a program in a new group, whose parent has the limit."""
-    with child_group(controller) as parent:
-        if not parent:
-            pytest.skip(f"cannot make a cgroup with the {controller} controller")
-        for name in LIMIT_FILES[controller]:
-            if (parent / name).exists():
-                (parent / name).write_text(str(limit))
-        (parent / "inner").mkdir()
-        members = parent / "inner/cgroup.procs"
-        try:
-            with open(members, "wb", buffering=0) as file:
-                yield {"preexec_fn": lambda: file.write(b"0")}
-        finally:
-            for pid in members.read_text().split():
-                (parent / "cgroup.procs").write_text(pid)
-            members.parent.rmdir()
-
-
 def leave_memory(host, spare):
-    """Lowers the limit of the host's `group` to this much more than it cannot give up."""
+    """Lowers the limit of the host's `limited_group` to this much more than it cannot give up."""
     name = re.search(r"selftrace-test-\w+", Path(f"/proc/{host.pid}/cgroup").read_text())[0]
     parent = own_group("memory") / name
     inner = parent if (parent / "memory.max").exists() else parent / "inner"
@@ -109,7 +87,7 @@ def test_the_host_keeps_most_of_its_pending_signals(box):
 
 @pytest.mark.parametrize("what", ["threads", "c11", "fork", "vfork", "spawn"])
 def test_the_agent_gives_way_to_a_host_that_reaches_pids_max(box, what):
-    with group("pids", 20) as options:
+    with limited_group("pids", 20) as options:
         [line] = take_all(box, what, 19, **options)
     assert "tracing has stopped" in line and "pids.max" in line
     assert len(box.chunks()) == 1
@@ -117,12 +95,12 @@ def test_the_agent_gives_way_to_a_host_that_reaches_pids_max(box, what):
 
 
 def test_a_vfork_beyond_the_limit_still_fails(box):
-    with group("pids", 20) as options:
+    with limited_group("pids", 20) as options:
         assert box.traced(box.native("at_limits", "vfork", 30), **options).stdout == "19\n"
 
 
 def test_the_agent_steps_aside_under_a_tight_pids_max(box):
-    with group("pids", 4) as options:
+    with limited_group("pids", 4) as options:
         [line] = take_all(box, "threads", 3, **options)
     assert "pids.max" in line and "runs untraced" in line
 
@@ -134,7 +112,7 @@ def test_the_same_holds_for_the_users_limit_on_processes(box, limit, outcome):
 
 
 def test_the_agent_steps_aside_where_memory_is_short(box):
-    with group("memory", 4 * MB) as options:
+    with limited_group("memory", 4 * MB) as options:
         [line] = take_all(box, "threads", 3, **options)
     assert "memory limit" in line and "runs untraced" in line
 
@@ -168,7 +146,7 @@ def sessions_of(box, host):
 
 @pytest.mark.parametrize("attached", [False, True])
 def test_a_storm_of_large_exceptions_fits_a_small_group(box, attached):
-    with group("memory", 48 * MB) as options:
+    with limited_group("memory", 48 * MB) as options:
         host, collect = start(box, "storm", attached, options)
         assert host.wait().stdout.split() == ["ready", "40000"]
     trace = collect.wait() and "attached.nettrace" if attached else box.output
@@ -179,9 +157,9 @@ def test_a_storm_of_large_exceptions_fits_a_small_group(box, attached):
 @pytest.mark.parametrize("what, attached",
                          [("threads", False), ("threads", True), ("children", False)])
 def test_a_dotnet_host_gets_all_of_its_threads(box, what, attached):
-    with group("pids", 60) as options:
+    with limited_group("pids", 60) as options:
         untraced = box.run(box.dotnet("AtLimits", what), **options)
-    with group("pids", 60) as options:
+    with limited_group("pids", 60) as options:
         traced = start(box, what, attached, options)[0].wait()
     assert "tracing has stopped" in traced.stderr
     # Tracing takes six. The runtime's own come and go, and it keeps one after an attach.
@@ -189,7 +167,7 @@ def test_a_dotnet_host_gets_all_of_its_threads(box, what, attached):
 
 
 def test_a_usual_container_is_traced_without_a_word(box):
-    with group("memory", 256 * MB) as memory, group("pids", 1024) as pids:
+    with limited_group("memory", 256 * MB) as memory, limited_group("pids", 1024) as pids:
         run = box.traced(box.dotnet("Spin", 0.3),
                          preexec_fn=lambda: (memory["preexec_fn"](), pids["preexec_fn"]()))
     assert run.stderr == ""
@@ -200,7 +178,7 @@ def test_a_usual_container_is_traced_without_a_word(box):
     (6, 1, "close to its memory limit"), (20, 0, "EventPipe alone"), (38, 0, "selftrace: wrote")])
 def test_an_attach_does_not_take_the_last_of_the_memory(box, spare_mb, status, words):
     """A list of this host's methods would need more than any of these."""
-    with group("memory", 1024 * MB) as options:
+    with limited_group("memory", 1024 * MB) as options:
         host = box.start(box.dotnet("ManyMethods"), **options)
         host.read_line()
         leave_memory(host, spare_mb * MB)

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
+
 from harness import ANY, TIMEOUT, wait_until
 
 MB = 1_000_000
@@ -103,3 +105,26 @@ def limit_cpu(group, quota_us):
         (group / "cpu.max").write_text(f"{quota_us} 100000")
     else:
         (group / "cpu.cfs_quota_us").write_text(str(quota_us))
+
+
+LIMIT_FILES = {"memory": ("memory.max", "memory.limit_in_bytes"), "pids": ("pids.max",)}
+
+
+@contextmanager
+def limited_group(controller, limit):
+    """Options that start a program in a new group, whose parent has the limit."""
+    with child_group(controller) as parent:
+        if not parent:
+            pytest.skip(f"cannot make a cgroup with the {controller} controller")
+        for name in LIMIT_FILES[controller]:
+            if (parent / name).exists():
+                (parent / name).write_text(str(limit))
+        (parent / "inner").mkdir()
+        members = parent / "inner/cgroup.procs"
+        try:
+            with open(members, "wb", buffering=0) as file:
+                yield {"preexec_fn": lambda: file.write(b"0")}
+        finally:
+            for pid in members.read_text().split():
+                (parent / "cgroup.procs").write_text(pid)
+            members.parent.rmdir()

@@ -43,13 +43,13 @@ def postgres(box):
 
 
 class Store:
-    def __init__(self, box, database, env, name):
+    def __init__(self, box, database, env, name, **options):
         self.box = box
         self.name = name
         program = box.stage.project("samples/store").with_name(name)
         copy_readable(program.with_name("Store"), program)
         self.process = box.start([program, "--urls", "http://127.0.0.1:0",
-                                  "--ConnectionStrings:Store", database], env)
+                                  "--ConnectionStrings:Store", database], env, **options)
         while "Now listening on" not in (line := self.process.read_line()):
             pass
         self.url = line.split()[-1]
@@ -93,10 +93,10 @@ class Store:
 
 
 @contextmanager
-def running_store(box, env=None, name="Store"):
+def running_store(box, env=None, name="Store", **options):
     """A test that finds it by name needs a `name` that no other test has meanwhile."""
     with postgres(box) as database:
-        store = Store(box, database, env, name)
+        store = Store(box, database, env, name, **options)
         try:
             yield store
         finally:
