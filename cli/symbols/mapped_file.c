@@ -12,13 +12,13 @@ struct mapped_file mapped_file_open(const char *path)
     struct stat status;
     size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
     void *bytes = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-    return (struct mapped_file){fd, bytes == MAP_FAILED ? cursor_over(NULL, 0)
-                                                        : cursor_over(bytes, size)};
+    file_close(fd);
+    return (struct mapped_file){bytes == MAP_FAILED ? cursor_over(NULL, 0)
+                                                    : cursor_over(bytes, size)};
 }
 
 void mapped_file_release(struct mapped_file *file)
 {
-    file_close(file->fd);
     if (file->bytes.left > 0)
         munmap((void *)file->bytes.at, file->bytes.left);
 }

@@ -3,8 +3,8 @@
 
 #include "lib/base/cursor.h"
 
+/* All zeros is none. It holds no descriptor, since a dump may want thousands at once. */
 struct mapped_file {
-    int fd;
     struct cursor bytes; /* none unless it is a regular file on a disk */
 };
 

@@ -48,7 +48,9 @@ static bool try_bytes(struct search *search, struct cursor bytes, const char *pa
 
 static bool try_bundle(struct search *search, const struct mapped_file *file, const char *path)
 {
-    uint64_t header = file->bytes.left > 0 ? bundle_find_header(file->fd) : 0;
+    int fd = debug_file_open(path);
+    uint64_t header = fd >= 0 ? bundle_find_header(fd) : 0;
+    file_close(fd);
     bool found = false;
     for (int i = 0; i < 2 && header != 0 && !found; i++) {
         SCOPED(buf) room = {0};
