@@ -21,7 +21,7 @@ GLIBC = "2.28"
 MACHINE = platform.machine()
 PACKAGES = [
     f"sysroot_linux-{MACHINE.replace('x86_64', '64')}={GLIBC}", "patchelf>=0.18",
-    "liburcu", "jansson", "elfutils", "zlib", "libmicrohttpd",
+    "liburcu", "jansson", "elfutils", "zlib", "libmicrohttpd", "libedit",
     "libunwind=1.6.2",  # the version that the unwinder's tests run with
     "libcurl=8.20",  # later ones bring all of ICU
 ]
@@ -31,6 +31,8 @@ ARCHIVES = {"libinih-dev": "inih", "liblz4-dev": "lz4", "libiberty-dev": "iberty
 # And this one, whose licence wants it replaceable, is carried as a shared library.
 SHARED = {"libcsv-dev": "libcsv.so.3"}
 OPENED_BY_AGENT = [f"libunwind-{MACHINE}.so.8"]
+OPENED_BY_COMMAND = ["libedit.so.0"]
+TERMINALS = "(xterm|screen|tmux|rxvt-unicode)(-256color)?|xterm-color|linux|vt100|vt220|dumb"
 # This libcurl knows only its own prefix, so push looks where the distributions keep them.
 CA_FILES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"]
@@ -165,10 +167,16 @@ def carry_for_agent(tools: Toolbox, root: Path) -> list[str]:
 def carry_for_command(tools: Toolbox, root: Path) -> list[str]:
     """These keep their names, in a folder that only the command looks in."""
     programs = [root / "bin/selftrace", root / "lib/selftrace-push"]
-    names = sorted({name for program in programs for name in tools.closure(program, [])})
+    names = sorted({name for program in programs
+                    for name in tools.closure(program, OPENED_BY_COMMAND)})
     for name in names:
         copy = carry(tools, name, root / "lib/selftrace" / name)
         tools.patchelf("--force-rpath", "--set-rpath", "$ORIGIN", copy)
+    for entry in tools.path.glob("share/terminfo/*/*"):  # for libedit
+        if re.fullmatch(TERMINALS, entry.name):
+            folder = root / "lib/selftrace/terminfo" / entry.parent.name
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(entry, folder)
     for program in programs:
         tools.patchelf("--force-rpath", "--set-rpath", "$ORIGIN/../lib/selftrace", program)
     return names

@@ -1,11 +1,12 @@
-/* libedit is opened on first need, so that the command runs in an image that lacks it. */
+/* libedit is opened on first need: linking it would slow each start of the command by a quarter. */
 #include "cli/dump/prompt.h"
 
-#include <dlfcn.h>
 #include <locale.h>
 #include <unistd.h>
 
+#include "cli/base/late_library.h"
 #include "cli/dump/session.h"
+#include "lib/base/file.h"
 
 #define PROMPT "> "
 
@@ -29,15 +30,29 @@ static char *complete(const char *start, int index)
                : NULL;
 }
 
+/* The tarball's ncurses cannot read a distribution's descriptions, so some lie beside it. */
+static void offer_terminals(void *library)
+{
+    Dl_info info;
+    if (!dladdr(dlsym(library, "readline"), &info))
+        return;
+    const char *path = info.dli_fname;
+    SCOPED_MEMORY char *folder =
+        text_format("%.*sterminfo", (int)(file_base_name(path) - path), path);
+    if (access(folder, X_OK) == 0)
+        setenv("TERMINFO", folder, true);
+}
+
 static void open_editor(void)
 {
-    void *library = dlopen("libedit.so.2", RTLD_NOW);
-    library = library ? library : dlopen("libedit.so.0", RTLD_NOW);
-    if (!library)
+    /* The tarball's has the first name, and Debian's the second. */
+    void *library = dlopen("libedit.so.0", RTLD_NOW);
+    library = library ? library : dlopen("libedit.so.2", RTLD_NOW);
+    if (!late_library_find(library, "add_history", &add_history) ||
+        !late_library_find(library, "readline", &edit_line))
         return;
     setlocale(LC_CTYPE, "");
-    *(void **)&add_history = dlsym(library, "add_history");
-    *(void **)&edit_line = add_history ? dlsym(library, "readline") : NULL;
+    offer_terminals(library);
     char *(**completer)(const char *, int) = dlsym(library, "rl_completion_entry_function");
     if (completer)
         *completer = complete;

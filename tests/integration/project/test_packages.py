@@ -14,10 +14,11 @@ import yaml
 
 import conda
 from bare_root import OLDEST_GLIBC, PROGRAM, BareRoot
+from dump_prompt import check_prompt
 from harness import REPO
 from other_libc import build as build_for
 from pyroscope import Pyroscope
-from real_programs import need
+from real_programs import need, need_ptrace
 from stage import BUILD
 from system_call_filter import system_service
 
@@ -164,6 +165,14 @@ def test_the_tarball_steps_aside_in_a_musl_program(box, tarball):
     run = box.run([build_for(box, "musl", "hosts/plain.c")],
                   {"LD_PRELOAD": tarball / "lib/libselftrace.so"})
     assert "is not traced: it runs on musl" in run.stderr
+
+
+def test_the_tarballs_prompt_completes_and_remembers(box, tarball):
+    need_ptrace()
+    host = box.start(box.dotnet("Postmortem"))
+    host.read_line()
+    box.selftrace("dump", "collect", "-p", host.pid, "--type", "Mini", "-o", "mini.dmp")
+    assert check_prompt(box, tarball / "bin/selftrace", "mini.dmp").is_relative_to(tarball)
 
 
 def test_the_tarball_has_a_licence_for_each_library(tarball):
