@@ -2,13 +2,11 @@
 
 #include <stdio.h>
 
+#include "lib/clr/awaits.h"
 #include "lib/clr/code.h"
 
 #define MAX_BASES 64
 #define MAX_FRAMES 65536
-/* Of the runtime's Continuation and ResumeInfo. */
-#define FRAME_RESUMPTION 16
-#define RESUMPTION_CODE 8
 #define PE_HEADER_OFFSET 0x3c
 #define PE_PREFERRED_BASE 48
 #define MAX_CONTINUATIONS (1U << 24)
@@ -152,8 +150,8 @@ bool dump_task_awaiter(struct dump_process *process, const struct dump_task *tas
  */
 struct dump_pair dump_frame_code(struct dump_process *process, uint64_t frame)
 {
-    uint64_t resumption = dump_word(process, frame + FRAME_RESUMPTION);
-    uint64_t at = resumption + RESUMPTION_CODE, code = dump_word(process, at);
+    uint64_t resumption = dump_word(process, frame + CLR_CONTINUATION_RESUME);
+    uint64_t at = resumption + CLR_RESUME_ADDRESS, code = dump_word(process, at);
     uint64_t image = clr_code_find(&process->clr, resumption).image;
     if (!code || !image || clr_code_find(&process->clr, code).image == image)
         return (struct dump_pair){at, code};
@@ -169,7 +167,7 @@ void dump_task_frames(struct dump_process *process, const struct dump_task *task
         uint64_t address = dump_frame_code(process, frame).to;
         if (address)
             VEC_PUSH(code, address);
-        frame = dump_word(process, frame + DUMP_FRAME_NEXT);
+        frame = dump_word(process, frame + CLR_CONTINUATION_NEXT);
     }
 }
 

@@ -4,7 +4,6 @@
 #include "cli/dump/heap.h"
 
 #define DUMP_TASK_COMPLETED 0x1600000 /* any of these flags */
-#define DUMP_FRAME_NEXT 8             /* in a continuation */
 
 struct dump_task {
     uint64_t object;

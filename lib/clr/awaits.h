@@ -7,6 +7,11 @@
 #include "lib/clr/cast.h"
 
 #define CLR_STATE_UNKNOWN INT32_MIN
+/* Of a Continuation, and its ResumeInfo. */
+#define CLR_CONTINUATION_NEXT 8
+#define CLR_CONTINUATION_RESUME 16
+#define CLR_CONTINUATION_DATA 32
+#define CLR_RESUME_ADDRESS 8
 
 enum clr_finding {
     CLR_ABSENT,

@@ -6,12 +6,6 @@
 #define MAX_LISTED 8
 #define MAX_CONTINUATION 512
 
-/* Of a Continuation, and its ResumeInfo. */
-#define CONTINUATION_NEXT 8
-#define CONTINUATION_RESUME 16
-#define CONTINUATION_DATA 32
-#define RESUME_ADDRESS 8
-
 /* Work that several await is no one caller's. */
 static uint64_t only_item(struct clr_chain *chain, struct clr_scene *scene, struct clr_shape list)
 {
@@ -106,7 +100,7 @@ static uint64_t find_request(struct clr_scene *scene, uint64_t continuation)
     size = MIN(size, MAX_CONTINUATION);
     uint64_t request = 0;
     bool wants_tally = scene->cast->wants_tally;
-    for (uint64_t at = CONTINUATION_DATA;
+    for (uint64_t at = CLR_CONTINUATION_DATA;
          at + CLR_OBJECT_HEADER < size && (request == 0 || wants_tally); at += sizeof at) {
         uint64_t word = clr_peek(scene, continuation + at, sizeof word);
         if (request == 0 && clr_shape_of(scene, word).role == CLR_ROLE_REQUEST)
@@ -125,9 +119,9 @@ static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,
         *chain = (struct clr_chain){.end = CLR_END_CUT};
         return false;
     }
-    chain->continuation = clr_peek(scene, own + CONTINUATION_NEXT, sizeof own);
-    uint64_t resume = clr_peek(scene, own + CONTINUATION_RESUME, sizeof resume);
-    *awaiter = (struct clr_awaiter){.address = clr_peek(scene, resume + RESUME_ADDRESS, sizeof own),
+    chain->continuation = clr_peek(scene, own + CLR_CONTINUATION_NEXT, sizeof own);
+    uint64_t resume = clr_peek(scene, own + CLR_CONTINUATION_RESUME, sizeof resume);
+    *awaiter = (struct clr_awaiter){.address = clr_peek(scene, resume + CLR_RESUME_ADDRESS, sizeof own),
                                     .state = CLR_STATE_UNKNOWN};
     if (awaiter->address != 0 &&
         clr_shape_of_code(scene, awaiter->address).landmark == CLR_LANDMARK_SERVER) {
