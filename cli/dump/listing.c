@@ -42,31 +42,30 @@ void listing_add_run(struct listing *listing, struct dump_walk *walk, const uint
     if (!window.bytes || walk->stop <= walk->next)
         return;
     uint64_t at = walk->next - window.start, end = MIN(window.size, walk->stop - window.start);
-    struct listing_sum *sum = NULL;
-    uint64_t last = 0, base_size = 0, item_size = 0;
-    while (at + DUMP_MIN_OBJECT <= end) {
-        uint64_t head[2];
-        memcpy(head, window.bytes + at, sizeof head);
-        __builtin_prefetch(window.bytes + MIN(at + PREFETCHED_BYTES, end));
-        if (head[0] != last || !sum) {
-            const struct managed_type *type = dump_type(process, last = head[0]);
-            if (!type || type->data.is_free || type->index >= listing->sums.count ||
-                (sum = &listing->sums.items[type->index])->count == 0)
-                break;
-            base_size = type->base_size;
-            item_size = type->item_size;
-        }
-        uint64_t size = base_size;
-        if (item_size)
-            size += item_size * (uint32_t)head[1];
-        size = MAX(size, DUMP_MIN_OBJECT);
-        if (size > end - at)
+    for (uint64_t before = UINT64_MAX; at != before && at + DUMP_MIN_OBJECT <= end;) {
+        uint64_t head[2], count = 0, bytes = 0;
+        memcpy(head, window.bytes + (before = at), sizeof head);
+        const struct managed_type *type = dump_type(process, head[0]);
+        if (!type || type->data.is_free || type->index >= listing->sums.count ||
+            listing->sums.items[type->index].count == 0)
             break;
-        if (!marks || dump_has_mark(marks, dump_mark_in(walk->segment, window.start + at))) {
-            sum->count++;
-            sum->size += size;
+        for (uint64_t own = head[0]; head[0] == own;) {
+            __builtin_prefetch(window.bytes + MIN(at + PREFETCHED_BYTES, end));
+            uint64_t size = type->base_size;
+            if (type->item_size)
+                size += type->item_size * (uint64_t)(uint32_t)head[1];
+            size = MAX(size, DUMP_MIN_OBJECT);
+            if (size > end - at)
+                break;
+            if (!marks || dump_has_mark(marks, dump_mark_in(walk->segment, window.start + at)))
+                count++, bytes += size;
+            at += (size + 7) & ~UINT64_C(7);
+            if (at + DUMP_MIN_OBJECT > end)
+                break;
+            memcpy(head, window.bytes + at, sizeof head);
         }
-        at += (size + 7) & ~UINT64_C(7);
+        listing->sums.items[type->index].count += count;
+        listing->sums.items[type->index].size += bytes;
     }
     walk->next = window.start + at;
 }
