@@ -204,7 +204,7 @@ char *dac_name(struct dac *dac, enum dac_slot slot, uint64_t subject)
     return buf_take_text(&name);
 }
 
-bool dac_walk_stack(struct dac *dac, uint32_t os_id, dac_frames *frames)
+bool dac_walk_stack(struct dac *dac, uint32_t os_id, bool with_variables, dac_frames *frames)
 {
     const struct machine *machine = machine_of(dac);
     void *task = NULL, *walk = NULL;
@@ -215,9 +215,11 @@ bool dac_walk_stack(struct dac *dac, uint32_t os_id, dac_frames *frames)
         uint32_t size;
         if (DAC_CALL(walk, DAC_WALK_CONTEXT, machine->flags, machine->size, DAC_OUT(&size),
                      DAC_OUT(words))) {
-            struct dac_frame frame = {words[machine->stack], words[machine->code], 0};
+            struct dac_frame frame = {words[machine->stack], words[machine->code], 0, NULL};
             (void)DAC_CALL(walk, DAC_WALK_REQUEST, REQUEST_FRAME_RECORD, 0, 0, sizeof frame.record,
                            DAC_OUT(&frame.record));
+            if (with_variables && !frame.record)
+                (void)DAC_CALL(walk, DAC_WALK_FRAME, DAC_OUT(&frame.variables));
             VEC_PUSH(frames, frame);
         }
         result = dac_call(walk, DAC_WALK_NEXT, (uint64_t[5]){0});

@@ -55,7 +55,16 @@ enum dac_slot {
     DAC_TASK_WALK = 11,
     DAC_WALK_CONTEXT = 3,
     DAC_WALK_NEXT = 5,
+    DAC_WALK_FRAME = 8,
     DAC_WALK_REQUEST = 9,
+    /* Of a frame, and of one of its values. */
+    DAC_ARGUMENT_COUNT = 6,
+    DAC_ARGUMENT = 7,
+    DAC_LOCAL_COUNT = 8,
+    DAC_LOCAL = 9,
+    DAC_VALUE_BYTES = 6,
+    DAC_VALUE_PLACE_COUNT = 28,
+    DAC_VALUE_PLACE = 29,
 };
 
 /* It may not move. An interface that the version lacks is NULL, and calls of it fail. */
@@ -81,9 +90,10 @@ char *dac_name(struct dac *dac, enum dac_slot slot, uint64_t subject);
 struct dac_frame {
     uint64_t stack, code;
     uint64_t record; /* of the runtime's own, for a frame that is no method's; or 0 */
+    void *variables; /* where they were asked for; the caller releases it */
 };
 
 typedef VEC(struct dac_frame) dac_frames;
 
 /* Appends a thread's frames, innermost first. False where the walk ended early. */
-bool dac_walk_stack(struct dac *dac, uint32_t os_id, dac_frames *frames);
+bool dac_walk_stack(struct dac *dac, uint32_t os_id, bool with_variables, dac_frames *frames);

@@ -14,6 +14,7 @@
 #define RUNTIME_NAME "libcoreclr.so"
 #define IDENTITY_DAC 48 /* in DotNetRuntimeInfo: a length, and the build id of the right DAC */
 #define MAX_ID 64
+#define MAX_NOTES 1024 /* bytes of a segment, whose size the dump may lie about */
 
 /* Of the target's runtime, and where that is part of its program, of its DAC. In hex, or empty. */
 struct builds {
@@ -45,7 +46,7 @@ static void read_builds(const struct dump_target *target, struct builds *builds)
         clr_read(&reader, target->runtime + header.e_phoff + i * sizeof segment, &segment,
                  sizeof segment);
         for (uint64_t at = 0;
-             segment.p_type == PT_NOTE && at < segment.p_filesz && !reader.failed;) {
+             segment.p_type == PT_NOTE && at < MIN(segment.p_filesz, MAX_NOTES) && !reader.failed;) {
             Elf64_Nhdr note;
             uint64_t address = target->runtime + segment.p_vaddr + at;
             clr_read(&reader, address, &note, sizeof note);

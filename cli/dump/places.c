@@ -179,7 +179,7 @@ void dump_place_list(struct sheet *sheet, const char *key, const struct dump_pla
 void dump_thread_places(struct dump_process *process, uint32_t os_id, dump_places *out)
 {
     SCOPED_MEMORY dac_frames frames = {0};
-    dac_walk_stack(&process->dac, os_id, &frames);
+    dac_walk_stack(&process->dac, os_id, false, &frames);
     VEC_FOREACH (frame, &frames) {
         uint64_t method = 0;
         if (!frame->record) /* a caller's address is that after its call */

@@ -317,9 +317,6 @@ static bool run_eeheap(struct dump_session *session, const struct arguments *arg
     static const enum dump_space order[] = {DUMP_GENERATION_0, DUMP_GENERATION_1, DUMP_GENERATION_2,
                                             DUMP_FROZEN,       DUMP_LARGE,        DUMP_PINNED};
     const struct dump_heap *heap = &session->heap;
-    if (!dump_flag(arguments, 0))
-        return error_set(error,
-                         "only `eeheap -gc` is available; dotnet-dump shows the loader's heaps");
     printf("========================================\nNumber of GC Heaps: "
            "%zu\n----------------------------------------\n",
            heap->heaps.count);
@@ -339,7 +336,8 @@ static bool run_eeheap(struct dump_session *session, const struct arguments *arg
            allocated);
     printf("GC Committed Heap Size:    Size: 0x%" PRIx64 " (%" PRIu64 ") bytes.\n", committed,
            committed);
-    return true;
+    return dump_flag(arguments, 0) ||
+           error_set(error, "this is only `eeheap -gc`; dotnet-dump shows the loader's heaps too");
 }
 
 static const struct option_spec eeheap_options[] = {{{"-gc"}, .help = "The collector's heaps."}};

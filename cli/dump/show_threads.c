@@ -1,5 +1,6 @@
 /* threads, clrthreads, clrstack, printexception and syncblk. */
 #include "cli/dump/session.h"
+#include "cli/dump/variables.h"
 #include "lib/base/file.h"
 #include "lib/clr/code.h"
 #include "lib/clr/method.h"
@@ -94,16 +95,19 @@ const struct dump_command dump_command_clrthreads = {
 enum {
     ALL,
     NO_LINES,
-    FRAME_COUNT
+    FRAME_COUNT,
+    ARGUMENTS,
+    LOCALS,
+    VARIABLES
 };
 
 static const struct option_spec stack_options[] = {
     [ALL] = {{"-all"}, .help = "Of all managed threads."},
     [NO_LINES] = {{"-n"}, .help = "Without files and lines."},
     [FRAME_COUNT] = {{"-c"}, OPTION_NUMBER, "N", "Only the innermost N frames.", .max = INT32_MAX},
-    {{"-a", "-p", "-l"},
-     OPTION_REFUSED,
-     .help = "is not available: dotnet-dump shows arguments and locals"},
+    [ARGUMENTS] = {{"-p"}, .help = "With arguments."},
+    [LOCALS] = {{"-l"}, .help = "With locals."},
+    [VARIABLES] = {{"-a"}, .help = "With both."},
     {{"-f", "-i", "-r"},
      OPTION_REFUSED,
      .help = "is not available: dotnet-dump shows native frames and registers"},
@@ -113,7 +117,10 @@ static bool print_stack(struct dump_process *process, uint32_t os_id,
                         const struct arguments *arguments)
 {
     SCOPED_MEMORY dac_frames frames = {0};
-    bool is_whole = dac_walk_stack(&process->dac, os_id, &frames);
+    bool with_arguments = dump_flag(arguments, ARGUMENTS) || dump_flag(arguments, VARIABLES);
+    bool with_locals = dump_flag(arguments, LOCALS) || dump_flag(arguments, VARIABLES);
+    bool is_whole = dac_walk_stack(&process->dac, os_id, with_arguments || with_locals, &frames);
+    size_t walked = frames.count;
     if (dump_flag(arguments, FRAME_COUNT))
         frames.count = MIN(frames.count, arguments->options[FRAME_COUNT].number);
     printf("%16s %16s Call Site\n", "Child SP", "IP");
@@ -134,7 +141,11 @@ static bool print_stack(struct dump_process *process, uint32_t os_id,
                             &line);
         }
         dump_print("%s", buf_text(&line));
+        if (frame->variables)
+            dump_variables_print(frame->variables, with_arguments, with_locals);
     }
+    for (size_t i = 0; i < walked; i++)
+        (void)DAC_CALL(frames.items[i].variables, DAC_RELEASE, 0);
     if (!is_whole)
         puts("<failed>\nStack Walk failed. Reported stack incomplete.");
     return is_whole;

@@ -1,17 +1,17 @@
 """`dump analyze` beside the real dotnet-dump, and against what Postmortem.cs is known to hold."""
 
 import os
-import pty
 import random
 import re
-import select
+import resource
 import shutil
 import signal
 import struct
 
 import pytest
 
-from harness import ANY, DOTNET_MAJOR, REPO, wait_until
+from dump_prompt import check_prompt
+from harness import ANY, DOTNET_MAJOR, REPO
 from real_programs import need_ptrace
 
 SOURCE = (REPO / "tests/programs/dotnet/Postmortem.cs").read_text().splitlines()
@@ -169,6 +169,40 @@ def test_all_that_is_rooted_is_live_also_where_dotnet_dump_misses_it(heap):
     assert roots("Garbage") == "Found 0 unique roots.\n"
 
 
+def test_arguments_and_locals_are_dotnet_dumps(plain):
+    """But that tool shows zeros for a structure of more than a word."""
+    commands = ("clrstack -all -a", "clrstack -p", "clrstack -l -c 3")
+    ours, theirs = plain.ours(*commands), plain.theirs(*commands).split("\n", 1)[1]
+    assert re.sub(r"<\d+ bytes>", "0x" + "0" * 16, ours).lower().split() == theirs.lower().split()
+    arguments = re.search(r"Postmortem.Run\(.*\n +PARAMETERS:\n +args .*", ours)
+    assert arguments and plain.find("Scenarios.Postmortem+OnStack")[0] in ours
+
+
+def test_finalizequeue_counts_what_each_generation_has(heap):
+    """dotnet-dump's counts differ. The queue lists the oldest first, and those that are ready last."""
+    queue = iter(heap.ours("finalizequeue -short").split())
+    shown = heap.ours("finalizequeue -stat")
+    objects = [set(heap.ours(f"dumpheap -short -gen gen{age}").split()) for age in range(3)]
+    ready, ages = 0, set()
+    for *counts, own_ready in re.findall(r"0 has (\d+).*\n.*1 has (\d+).*\n.*2 has (\d+).*\n"
+                                         r"Ready for finalization (\d+)", shown):
+        for age in 2, 1, 0:
+            for _ in range(int(counts[age])):
+                assert next(queue) in objects[age]
+                ages.add(age)
+        ready += len([next(queue) for _ in range(int(own_ready))])
+    assert ready >= 4 and len(ages) >= 2 and not list(queue)
+
+
+def test_reading_a_dump_closes_no_other_file_and_needs_few(plain):
+    """Its libraries' files stand in for the pages that it lacks."""
+    def few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (12, 12))
+    commands = ("clrstack -all", "dumpheap -stat", "dumpasync")
+    assert plain.run(*commands, preexec_fn=few_files).stdout == plain.ours(*commands)
+    plain.box.selftrace("diff", plain.path, "/dev/stdin", stdin=plain.path.open("rb"))
+
+
 def test_gcroot_is_dotnet_dumps(plain):
     plain.compare(*(f"gcroot {plain.find('Scenarios.Postmortem+' + name)[0]}"
                     for name in ("OnStack", "Handled", "Garbage")))
@@ -197,7 +231,8 @@ def test_dumpasync_names_the_runtime_async_methods_of_dotnet_11(box):
 def test_other_commands_are_refused_by_name_and_the_rest_still_run(plain):
     run = plain.run("dumpil 1234", "threads", status=2)
     assert '"dumpil" is not a command' in run.stderr and run.stdout.startswith("*0 ")
-    assert "-a is not available" in plain.run("clrstack -a", status=2).stderr
+    assert "-f is not available" in plain.run("clrstack -f", status=2).stderr
+    assert plain.run("eeheap", status=1).stdout == plain.ours("eeheap -gc")
     assert "no object at 10" in plain.run("do 10", status=1).stderr
     assert "not an address" in plain.run("gcroot xyz", status=1).stderr
     piped = plain.box.selftrace("dump", "analyze", plain.path, input="help\nquit\nthreads\n")
@@ -205,25 +240,7 @@ def test_other_commands_are_refused_by_name_and_the_rest_still_run(plain):
 
 
 def test_the_prompt_completes_and_remembers(plain):
-    ours, theirs = pty.openpty()
-    shell = plain.box.start([plain.box.command, "dump", "analyze", plain.path], {"TERM": "xterm"},
-                            stdin=theirs, stdout=theirs)
-    shown = bytearray()
-
-    def answer(count, keys):
-        def has_prompt():
-            while select.select([ours], [], [], 0)[0]:
-                shown.extend(os.read(ours, 65536))
-            return shown.count(b"ThreadCount:") == count and shown.endswith(b"> ")
-        wait_until(has_prompt, "the prompt", 20)
-        os.write(ours, keys)
-    answer(0, b"clrth\t\n")
-    answer(1, b"\x1b[A\n")
-    answer(2, b"nonsense\n")
-    wait_until(lambda: "nonsense" in shell.result().stderr, "the refusal", 20)
-    answer(2, b"exit\n")
-    shell.wait()
-    os.close(ours), os.close(theirs)
+    check_prompt(plain.box, plain.box.command, plain.path)
 
 
 def test_a_dump_does_not_choose_the_code_that_is_loaded(box):
