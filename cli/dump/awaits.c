@@ -128,7 +128,8 @@ static uint64_t look_ahead(struct search *search, struct clr_chain chain)
             search->mended = dump_frame_code(search->process, chain.continuation);
             if (search->mended.to)
                 return chain.continuation;
-            chain.continuation = dump_word(search->process, chain.continuation + CLR_CONTINUATION_NEXT);
+            chain.continuation =
+                dump_word(search->process, chain.continuation + CLR_CONTINUATION_NEXT);
             continue;
         }
         struct clr_shape shape = clr_shape_of(scene, chain.next);

@@ -45,8 +45,8 @@ static void read_builds(const struct dump_target *target, struct builds *builds)
         Elf64_Phdr segment;
         clr_read(&reader, target->runtime + header.e_phoff + i * sizeof segment, &segment,
                  sizeof segment);
-        for (uint64_t at = 0;
-             segment.p_type == PT_NOTE && at < MIN(segment.p_filesz, MAX_NOTES) && !reader.failed;) {
+        for (uint64_t at = 0; segment.p_type == PT_NOTE && at < MIN(segment.p_filesz, MAX_NOTES) &&
+                              !reader.failed;) {
             Elf64_Nhdr note;
             uint64_t address = target->runtime + segment.p_vaddr + at;
             clr_read(&reader, address, &note, sizeof note);

@@ -121,8 +121,9 @@ static bool take_continuation(struct clr_chain *chain, struct clr_scene *scene,
     }
     chain->continuation = clr_peek(scene, own + CLR_CONTINUATION_NEXT, sizeof own);
     uint64_t resume = clr_peek(scene, own + CLR_CONTINUATION_RESUME, sizeof resume);
-    *awaiter = (struct clr_awaiter){.address = clr_peek(scene, resume + CLR_RESUME_ADDRESS, sizeof own),
-                                    .state = CLR_STATE_UNKNOWN};
+    *awaiter =
+        (struct clr_awaiter){.address = clr_peek(scene, resume + CLR_RESUME_ADDRESS, sizeof own),
+                             .state = CLR_STATE_UNKNOWN};
     if (awaiter->address != 0 &&
         clr_shape_of_code(scene, awaiter->address).landmark == CLR_LANDMARK_SERVER) {
         uint64_t request = find_request(scene, own);

@@ -179,7 +179,7 @@ def test_arguments_and_locals_are_dotnet_dumps(plain):
 
 
 def test_finalizequeue_counts_what_each_generation_has(heap):
-    """dotnet-dump's counts differ. The queue lists the oldest first, and those that are ready last."""
+    """dotnet-dump is one generation off. The queue has the oldest first, and the ready last."""
     queue = iter(heap.ours("finalizequeue -short").split())
     shown = heap.ours("finalizequeue -stat")
     objects = [set(heap.ours(f"dumpheap -short -gen gen{age}").split()) for age in range(3)]
