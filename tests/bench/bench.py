@@ -9,6 +9,7 @@ import dumps
 import heap
 import large
 import live
+import native
 import paired
 import service
 import start
@@ -24,6 +25,7 @@ PARTS = {"rates": busy.rates, "gaps": busy.gaps, "throughput": busy.throughput,
          "memory": service.memory, "disk": service.disk, "start": start.start,
          "events": volume.events, "stall": volume.stall, "reports": volume.reports,
          "storms": storms.storms, "threads": storms.threads,
+         "malloc": native.loops, "native": native.service,
          "heap": heap.snapshots, "dumps": dumps.analysis, "live": live.cost}
 
 
