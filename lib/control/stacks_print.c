@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "lib/base/ascii.h"
 #include "lib/base/file.h"
 #include "lib/base/utf16.h"
 #include "lib/control/stacks_summary.h"
@@ -49,8 +50,38 @@ static void put_thread(const struct stacks_thread *thread, struct buf *out)
     buf_put_u8(out, '"');
 }
 
+static bool is_part_of_lock(const struct stacks_function *function)
+{
+    static const char *const modules[] = {"libc.",        "libc-",
+                                          "libpthread",   "ld-musl",
+                                          RUNTIME_MODULE, "libSystem.Native",
+                                          "System.Private.CoreLib"};
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        if (has_prefix(file_base_name(function->module), modules[i]))
+            return true;
+    return !*function->name || function->kind == STACKS_FRAME_MARKER;
+}
+
+/* A pool's threads all have one name, so it is the function that tells them apart. */
+static void put_waiter(const struct stacks *stacks, const struct stacks_thread *thread,
+                       stacks_name_fn *name, struct buf *out)
+{
+    for (uint32_t i = 0; i < thread->frame_count; i++) {
+        const struct stacks_function *function =
+            &stacks->functions.items[stacks->frames.items[thread->first_frame + i]];
+        if (is_part_of_lock(function))
+            continue;
+        SCOPED(buf) text = {0};
+        name(function, &text);
+        buf_put_text(out, "    at ");
+        put_harmless(out, buf_text(&text));
+        buf_put_u8(out, '\n');
+        return;
+    }
+}
+
 static void put_deadlock(const struct stacks *stacks, const struct stacks_set *cycle,
-                         struct buf *out)
+                         stacks_name_fn *name, struct buf *out)
 {
     buf_put_text(out, "Deadlock:\n");
     for (size_t i = 0; i < cycle->threads.count; i++) {
@@ -60,6 +91,7 @@ static void put_deadlock(const struct stacks *stacks, const struct stacks_set *c
         put_thread(&stacks->threads.items[cycle->threads.items[(i + 1) % cycle->threads.count]],
                    out);
         buf_put_text(out, " holds\n");
+        put_waiter(stacks, &stacks->threads.items[cycle->threads.items[i]], name, out);
     }
     buf_put_u8(out, '\n');
 }
@@ -141,7 +173,7 @@ void stacks_print(const struct stacks *stacks, stacks_name_fn *name, struct buf 
     SCOPED(stacks_summary) summary = {0};
     if (stacks_summary_init(&summary, stacks)) {
         VEC_FOREACH (cycle, &summary.deadlocks)
-            put_deadlock(stacks, cycle, out);
+            put_deadlock(stacks, cycle, name, out);
         VEC_FOREACH (group, &summary.groups) {
             buf_put_text(out, group == summary.groups.items ? "" : "\n");
             put_heading(stacks, group, out);

@@ -33,7 +33,8 @@ def test_native_threads_are_grouped_and_a_deadlock_is_named(box, ini):
     wait_until(sees_the_running_thread, "a sample of the running thread")
 
     text = box.selftrace("stacks", "-p", host.pid).stdout
-    assert f'{east} "east" waits for a lock that {west} "west?[31m" holds' in text
+    assert (f'{east} "east" waits for a lock that {west} "west?[31m" holds\n'
+            "    at tangle!left_then_right\n") in text
     assert "5 threads blocked in" in text and "\x1b" not in text
     assert host.wait().stdout.endswith("0 interruptions\n")
 
