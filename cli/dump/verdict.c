@@ -183,7 +183,7 @@ static bool answer(struct dump_process *process, void *context, FILE *out, struc
     bool has_census =
         verdict->heap && check(verdict,
                                dump_graph_make(&graph, &heap, &process->warnings, error) &&
-                                   heap_census_take(&census, &graph, false, error),
+                                   heap_census_take(&census, &graph, true, error),
                                "memory was", error);
     put_figures(verdict, has_awaits ? &awaits : NULL, has_census ? &census : NULL);
     sheet_list(verdict->sheet, "findings");

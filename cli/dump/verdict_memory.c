@@ -49,13 +49,16 @@ static void judge_retained(struct verdict *verdict, const struct heap_census *ce
     if (heap_path_is_root(census, path))
         return;
     const char *name = heap_path_name(census, path), *holder = NULL;
-    uint32_t root = heap_path_root(census, path);
-    for (uint32_t at = census->paths.items[path].parent; at != root && !holder;
-         at = census->paths.items[at].parent) {
+    /* What is only one of several ways to the objects is not what must let go of them. */
+    uint32_t at = census->paths.items[path].dominator, root = heap_path_root(census, path);
+    for (; !heap_path_is_root(census, at); at = census->paths.items[at].dominator) {
         const struct heap_kind *kind = &census->kinds.items[census->paths.items[at].kind];
-        if (is_users(verdict, kind->module, kind->name) && !strchr(kind->name, '['))
+        if (!holder && is_users(verdict, kind->module, kind->name) && !strchr(kind->name, '['))
             holder = kind->name;
     }
+    const char *root_name = heap_path_name(census, root);
+    if (at != root)
+        root_name = holder ? NULL : sheet_format(sheet, "%s, among others", root_name);
     uint64_t count = census->paths.items[path].own.count;
     struct dump_finding finding = {"retained-memory",
                                    false,
@@ -65,9 +68,7 @@ static void judge_retained(struct verdict *verdict, const struct heap_census *ce
                                                 bytes_text(bytes).text, 100 * bytes / total, count,
                                                 count == 1 ? "" : "s",
                                                 count == 1 ? "it holds" : "they hold"),
-                                   {{"Type", name},
-                                    {"Holder", holder},
-                                    {"Root", holder ? NULL : heap_path_name(census, root)}},
+                                   {{"Type", name}, {"Holder", holder}, {"Root", root_name}},
                                    .command = "gcdump report",
                                    .words = {"--type", name}};
     verdict_put(verdict, &finding);

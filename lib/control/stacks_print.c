@@ -52,9 +52,12 @@ static void put_thread(const struct stacks_thread *thread, struct buf *out)
 
 static bool is_part_of_lock(const struct stacks_function *function)
 {
-    static const char *const modules[] = {"libc.",        "libc-",
-                                          "libpthread",   "ld-musl",
-                                          RUNTIME_MODULE, "libSystem.Native",
+    static const char *const modules[] = {"libc.",
+                                          "libc-",
+                                          "libpthread",
+                                          "ld-musl",
+                                          RUNTIME_MODULE,
+                                          "libSystem.Native",
                                           "System.Private.CoreLib"};
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (has_prefix(file_base_name(function->module), modules[i]))
