@@ -135,7 +135,8 @@ static bool has_levelled_off(const struct process_analysis *process, const struc
     VEC_FOREACH (collection, &process->gc.collections)
         if (collection->has_sizes && collection->start_ns <= end_ns)
             VEC_PUSH(&later, ((struct level){collection->start_ns, bytes_after(collection)}));
-    if (time_between(later.items[later.count - 1].time_ns, end_ns) > tail_ns / 2) {
+    if (later.count == 0 ||
+        time_between(later.items[later.count - 1].time_ns, end_ns) > tail_ns / 2) {
         later.count = 0;
         add_sampled(&later, process, LIVE_MANAGED);
     }

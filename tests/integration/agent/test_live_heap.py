@@ -40,5 +40,6 @@ def test_each_attach_counts_what_is_allocated_during_it(box):
     host = box.start(box.dotnet("Hoard"))
     assert host.read_line() == "ready"
     for name in ("first.nettrace", "second.nettrace"):
-        box.selftrace("collect", "-p", host.pid, "--profile", "live-heap", "--duration", "0.5", "-o", name)
+        box.selftrace("collect", "-p", host.pid, "--profile", "live-heap", "--duration", "0.5",
+                      "-o", name)
         assert box.report("live", trace=name)["processes"][0]["managed"]["bytes"] < 1_000_000
