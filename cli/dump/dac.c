@@ -31,6 +31,7 @@ static const struct guid sos_ids[] = {
     {0xc12f35a9, 0xe55c, 0x4520, "\xa8\x94\xb3\xdc\x51\x65\xdf\xce"},
     {0x1b93bacc, 0x8ca4, 0x432d, "\x94\x3a\x3e\x6e\x7e\xc0\xb0\xa3"},
     {0x9aa22aca, 0x6dc6, 0x4a0c, "\xb4\xe0\x70\xd2\x41\x6b\x98\x37"},
+    {0x7ed81261, 0x52a9, 0x4a23, "\xa3\x58\xc3\x31\x3d\xea\x30\xa8"},
 };
 
 /* Windows' CONTEXT, in which the DAC has registers. Places are in words. */
@@ -125,18 +126,18 @@ static const method_fn data_target_methods[] = {
     (method_fn)refuse,          (method_fn)refuse,
 };
 
-/* All of their arguments travel in integer registers, so one signature serves. */
-typedef int32_t (*call_fn)(void *, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+/* All of their arguments are passed as whole words, so one signature serves. */
+typedef int32_t (*call_fn)(void *, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
-static int32_t call_in_time(call_fn function, void *first, const uint64_t rest[5])
+static int32_t call_in_time(call_fn function, void *first, const uint64_t rest[6])
 {
     alarm(DAC_DEADLINE_SECONDS);
-    int32_t result = function(first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+    int32_t result = function(first, rest[0], rest[1], rest[2], rest[3], rest[4], rest[5]);
     alarm(0);
     return result;
 }
 
-int32_t dac_call(void *object, enum dac_slot slot, const uint64_t arguments[5])
+int32_t dac_call(void *object, enum dac_slot slot, const uint64_t arguments[6])
 {
     return object ? call_in_time((*(call_fn **)object)[slot], object, arguments) : NO_INTERFACE;
 }
@@ -174,13 +175,13 @@ bool dac_open(struct dac *dac, const struct dump_target *target, const char *pat
     *(void **)&create = dlsym(library, "CLRDataCreateInstance");
     if (!start || !create)
         return error_set(error, "%s is not a runtime's libmscordaccore.so", path);
-    call_in_time(start, library, (uint64_t[5]){1});
+    call_in_time(start, library, (uint64_t[6]){1});
     faulting_target = target;
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = serve_fault, .sa_flags = SA_SIGINFO},
               NULL);
     int32_t result = call_in_time(create, (void *)&process_id,
-                                  (uint64_t[5]){DAC_OUT(dac), DAC_OUT(&dac->process)});
-    void **interfaces[] = {&dac->sos, &dac->sos6, &dac->sos8, &dac->sos12, &dac->sos14};
+                                  (uint64_t[6]){DAC_OUT(dac), DAC_OUT(&dac->process)});
+    void **interfaces[] = {&dac->sos, &dac->sos6, &dac->sos8, &dac->sos12, &dac->sos14, &dac->sos15};
     for (size_t i = 0; i < COUNT_OF(interfaces) && result == 0; i++)
         (void)DAC_CALL(dac->process, QUERY_INTERFACE, DAC_OUT(&sos_ids[i]), DAC_OUT(interfaces[i]));
     return dac->sos || error_set(error,
@@ -195,7 +196,7 @@ char *dac_name(struct dac *dac, enum dac_slot slot, uint64_t subject)
     uint32_t needed = 0;
     units[0] = 0;
     if (dac_call(dac->sos, slot,
-                 (uint64_t[5]){subject, MAX_NAME, DAC_OUT(units), DAC_OUT(&needed)}) < 0 ||
+                 (uint64_t[6]){subject, MAX_NAME, DAC_OUT(units), DAC_OUT(&needed)}) < 0 ||
         units[0] == 0)
         return NULL;
     struct buf name = {0};
@@ -209,7 +210,7 @@ bool dac_walk_stack(struct dac *dac, uint32_t os_id, bool with_variables, dac_fr
     const struct machine *machine = machine_of(dac);
     void *task = NULL, *walk = NULL;
     (void)DAC_CALL(dac->process, DAC_TASK_BY_OS_ID, os_id, DAC_OUT(&task));
-    int32_t result = dac_call(task, DAC_TASK_WALK, (uint64_t[5]){ALL_FRAME_KINDS, DAC_OUT(&walk)});
+    int32_t result = dac_call(task, DAC_TASK_WALK, (uint64_t[6]){ALL_FRAME_KINDS, DAC_OUT(&walk)});
     while (result == 0 && frames->count < MAX_FRAMES) {
         _Alignas(16) uint64_t words[MAX_CONTEXT_WORDS];
         uint32_t size;
@@ -222,7 +223,7 @@ bool dac_walk_stack(struct dac *dac, uint32_t os_id, bool with_variables, dac_fr
                 (void)DAC_CALL(walk, DAC_WALK_FRAME, DAC_OUT(&frame.variables));
             VEC_PUSH(frames, frame);
         }
-        result = dac_call(walk, DAC_WALK_NEXT, (uint64_t[5]){0});
+        result = dac_call(walk, DAC_WALK_NEXT, (uint64_t[6]){0});
     }
     (void)DAC_CALL(walk, DAC_RELEASE, 0);
     (void)DAC_CALL(task, DAC_RELEASE, 0);

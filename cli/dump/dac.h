@@ -21,12 +21,15 @@ enum dac_slot {
     DAC_MODULE_MAP = 14,
     DAC_ASSEMBLY_MODULES = 15,
     DAC_THREAD = 17,
+    DAC_METHOD = 20,
     DAC_METHOD_AT = 21,
     DAC_METHOD_NAME = 22,
     DAC_FRAME_METHOD = 23,
+    DAC_CODE = 26,
     DAC_OBJECT = 33,
     DAC_TYPE_NAME = 36,
     DAC_TYPE = 37,
+    DAC_SLOT = 38,
     DAC_FIELD = 42,
     DAC_FRAME_NAME = 43,
     DAC_FILE_NAME = 45,
@@ -42,13 +45,14 @@ enum dac_slot {
     DAC_COMMON_TYPES = 70,
     DAC_STACK_REFERENCES = 79,
     DAC_REGISTER_NAME = 80,
-    /* Of `sos6`, `sos8`, `sos12` and `sos14`. */
+    /* Of `sos6`, `sos8`, `sos12`, `sos14` and `sos15`. */
     DAC6_COLLECTIBLE = 3,
     DAC8_GENERATIONS = 4,
     DAC8_SERVER_GENERATIONS = 6,
     DAC8_LOAD_CONTEXT = 8,
     DAC12_SHARED_ALLOCATION = 3,
     DAC14_STATICS = 3,
+    DAC15_SLOTS = 3,
     /* Of `process`, of a task and of a walk. */
     DAC_FLUSH = 3,
     DAC_TASK_BY_OS_ID = 7,
@@ -71,7 +75,7 @@ enum dac_slot {
 struct dac {
     const void *methods; /* which makes this the DAC's data target */
     const struct dump_target *target;
-    void *process, *sos, *sos6, *sos8, *sos12, *sos14;
+    void *process, *sos, *sos6, *sos8, *sos12, *sos14, *sos15;
     uint64_t last_number;     /* the address of its last read of four bytes */
     uint64_t changed_address; /* where such a read gets `changed_number` instead */
     uint32_t changed_number;
@@ -80,10 +84,10 @@ struct dac {
 bool dac_open(struct dac *dac, const struct dump_target *target, const char *path,
               struct error *error);
 /* Gives the HRESULT. */
-int32_t dac_call(void *object, enum dac_slot slot, const uint64_t arguments[5]);
+int32_t dac_call(void *object, enum dac_slot slot, const uint64_t arguments[6]);
 #define DAC_OUT(pointer) ((uint64_t)(uintptr_t)(pointer))
 /* True for S_OK. */
-#define DAC_CALL(object, slot, ...) (dac_call(object, slot, (uint64_t[5]){__VA_ARGS__}) == 0)
+#define DAC_CALL(object, slot, ...) (dac_call(object, slot, (uint64_t[6]){__VA_ARGS__}) == 0)
 /* For the methods of `sos` that give a name. The caller frees it. NULL where there is none. */
 char *dac_name(struct dac *dac, enum dac_slot slot, uint64_t subject);
 

@@ -39,6 +39,21 @@ struct dac_type {
     uint32_t base_size, item_size, token, unused2[2], has_own_statics, has_references;
 };
 
+struct dac_type_slot {
+    uint64_t method, entry, unused[2];
+    uint32_t token, number;
+};
+
+struct dac_method {
+    uint64_t unused[2], code, unused2[17];
+};
+
+struct dac_code {
+    uint64_t unused;
+    uint32_t kind; /* none, compiled at run time, or precompiled */
+    uint64_t method, unused2[4];
+};
+
 struct dac_field {
     uint32_t element, declared_element;
     uint64_t type, module;

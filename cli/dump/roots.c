@@ -27,7 +27,7 @@ static size_t enumerate_handles(struct dump_heap *heap)
         (void)VEC_RESERVE(&found, BATCH);
         count = 0;
         dac_call(list, DAC_ENUMERATOR_NEXT,
-                 (uint64_t[5]){BATCH, DAC_OUT(found.items + found.count), DAC_OUT(&count)});
+                 (uint64_t[6]){BATCH, DAC_OUT(found.items + found.count), DAC_OUT(&count)});
     }
     (void)DAC_CALL(list, DAC_RELEASE, 0);
     if (found.count > heap->handles.count) {
@@ -143,7 +143,7 @@ static void add_stack(struct dump_heap *heap, uint32_t os_id)
         uint32_t count = 0;
         heap->lacks_roots |=
             dac_call(list, DAC_ENUMERATOR_NEXT,
-                     (uint64_t[5]){1, DAC_OUT(&root.reference), DAC_OUT(&count)}) < 0;
+                     (uint64_t[6]){1, DAC_OUT(&root.reference), DAC_OUT(&count)}) < 0;
         if (count == 0)
             break;
         if (root.reference.flags & REFERENCE_IS_INTERIOR)

@@ -285,6 +285,42 @@ const struct dump_command dump_command_dumparray = {
     {"dumparray", "da"}, "OBJECT", "List an array's items.", DUMP_SYNTAX(object_options, 1), false,
     run_dumparray};
 
+static void print_slot(struct dump_process *process, struct dac_type_slot slot)
+{
+    static const char *const kinds[] = {"NONE", "JIT", "PreJIT"};
+    struct dac_code code = {0};
+    struct dac_method method = {0};
+    (void)DAC_CALL(process->dac.sos, DAC_CODE, slot.entry, DAC_OUT(&code));
+    slot.method = slot.method ? slot.method : code.method;
+    /* The entry may still be a stub, though the method has code. */
+    if (code.kind == 0 && DAC_CALL(process->dac.sos, DAC_METHOD, slot.method, 0, DAC_OUT(&method)))
+        (void)DAC_CALL(process->dac.sos, DAC_CODE, method.code, DAC_OUT(&code));
+    printf(UPPER " " UPPER " %6s %016X ", slot.entry, slot.method,
+           kinds[code.kind < COUNT_OF(kinds) ? code.kind : 0], slot.number);
+    print_named(process, "", DAC_METHOD_NAME, slot.method);
+}
+
+/* From .NET 9 on a method may have no entry yet, and only the list of slots tells of it. */
+static void print_methods(struct dump_process *process, const struct managed_type *type)
+{
+    void *list = NULL;
+    (void)DAC_CALL(process->dac.sos15, DAC15_SLOTS, type->address, DAC_OUT(&list));
+    printf("--------------------------------------\nMethodDesc Table\n%16s %16s %6s %-16s Name\n",
+           "Entry", "MethodDesc", "JIT", "Slot");
+    for (uint32_t i = 0; i < (list ? UINT16_MAX : type->data.method_count); i++) {
+        struct dac_type_slot slot = {.number = i};
+        uint32_t count = 0;
+        if (list)
+            (void)DAC_CALL(list, DAC_ENUMERATOR_NEXT, 1, DAC_OUT(&slot), DAC_OUT(&count));
+        else
+            (void)DAC_CALL(process->dac.sos, DAC_SLOT, type->address, i, DAC_OUT(&slot.entry));
+        if (list && count == 0)
+            break;
+        print_slot(process, slot);
+    }
+    (void)DAC_CALL(list, DAC_RELEASE, 0);
+}
+
 static bool run_dumpmt(struct dump_session *session, const struct arguments *arguments,
                        struct error *error)
 {
@@ -317,13 +353,14 @@ static bool run_dumpmt(struct dump_session *session, const struct arguments *arg
         printf("ComponentSize:       0x%x\n", data->item_size);
     printf("Has GC Pointers:     %s\nNumber of Methods:   %u\nNumber of IFaces in IFaceMap: %u\n",
            data->has_references ? "true" : "false", data->method_count, data->interface_count);
+    if (dump_flag(arguments, 0))
+        print_methods(process, type);
     return true;
 }
 
 static const struct option_spec type_options[] = {
-    {{"-MD", "-all"},
-     OPTION_REFUSED,
-     .help = "is not available: dotnet-dump lists a type's methods"},
+    {{"-MD", "-md"}, .help = "With its methods."},
+    {{"-all"}, OPTION_REFUSED, .help = "is not available: use -MD, and dumpobj for fields"},
 };
 
 const struct dump_command dump_command_dumpmt = {

@@ -178,6 +178,11 @@ def test_arguments_and_locals_are_dotnet_dumps(plain):
     assert arguments and plain.find("Scenarios.Postmortem+OnStack")[0] in ours
 
 
+def test_a_types_methods_are_dotnet_dumps(plain):
+    plain.compare(*(f"dumpmt -MD {plain.find(name)[1]}"
+                    for name in ("Scenarios.Postmortem+Finalizable", "System.Threading.Thread")))
+
+
 def test_finalizequeue_counts_what_each_generation_has(heap):
     """dotnet-dump is one generation off. The queue has the oldest first, and the ready last."""
     queue = iter(heap.ours("finalizequeue -short").split())
