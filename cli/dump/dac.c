@@ -181,7 +181,8 @@ bool dac_open(struct dac *dac, const struct dump_target *target, const char *pat
               NULL);
     int32_t result = call_in_time(create, (void *)&process_id,
                                   (uint64_t[6]){DAC_OUT(dac), DAC_OUT(&dac->process)});
-    void **interfaces[] = {&dac->sos, &dac->sos6, &dac->sos8, &dac->sos12, &dac->sos14, &dac->sos15};
+    void **interfaces[] = {&dac->sos,   &dac->sos6,  &dac->sos8,
+                           &dac->sos12, &dac->sos14, &dac->sos15};
     for (size_t i = 0; i < COUNT_OF(interfaces) && result == 0; i++)
         (void)DAC_CALL(dac->process, QUERY_INTERFACE, DAC_OUT(&sos_ids[i]), DAC_OUT(interfaces[i]));
     return dac->sos || error_set(error,
