@@ -45,7 +45,8 @@ struct dac_type_slot {
 };
 
 struct dac_method {
-    uint64_t unused[2], code, unused2[17];
+    uint32_t has_code, unused[3];
+    uint64_t code, unused2[17];
 };
 
 struct dac_code {

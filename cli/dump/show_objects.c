@@ -287,7 +287,6 @@ const struct dump_command dump_command_dumparray = {
 
 static void print_slot(struct dump_process *process, struct dac_type_slot slot)
 {
-    static const char *const kinds[] = {"NONE", "JIT", "PreJIT"};
     struct dac_code code = {0};
     struct dac_method method = {0};
     (void)DAC_CALL(process->dac.sos, DAC_CODE, slot.entry, DAC_OUT(&code));
@@ -295,6 +294,7 @@ static void print_slot(struct dump_process *process, struct dac_type_slot slot)
     /* The entry may still be a stub, though the method has code. */
     if (code.kind == 0 && DAC_CALL(process->dac.sos, DAC_METHOD, slot.method, 0, DAC_OUT(&method)))
         (void)DAC_CALL(process->dac.sos, DAC_CODE, method.code, DAC_OUT(&code));
+    const char *kinds[] = {method.has_code ? "FCALL" : "NONE", "JIT", "PreJIT"};
     printf(UPPER " " UPPER " %6s %016X ", slot.entry, slot.method,
            kinds[code.kind < COUNT_OF(kinds) ? code.kind : 0], slot.number);
     print_named(process, "", DAC_METHOD_NAME, slot.method);
