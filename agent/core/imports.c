@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/base/macros.h"
+
 bool imports_init(struct imports *imports, const struct dl_phdr_info *object)
 {
     *imports = (struct imports){.base = object->dlpi_addr};
@@ -85,6 +87,34 @@ _Atomic uintptr_t *imports_find(const struct imports *imports, const char *name)
     struct import found;
     imports_look_up(imports, name, &found);
     return found.slot;
+}
+
+/* From the last bucket's chain of the GNU table, whose end has its lowest bit set. */
+static size_t count_symbols(const struct imports *imports)
+{
+    const uint32_t *classic = dynamic_table(imports, DT_HASH);
+    const uint32_t *gnu = dynamic_table(imports, DT_GNU_HASH);
+    if (classic || !gnu)
+        return classic ? classic[1] : 0;
+    uint32_t bucket_count = gnu[0], first = gnu[1], last = 0;
+    const uint32_t *buckets = gnu + 4 + 2 * (size_t)gnu[2];
+    for (uint32_t i = 0; i < bucket_count; i++)
+        last = MAX(last, buckets[i]);
+    if (last < first)
+        return 0;
+    while (!(buckets[bucket_count + last - first] & 1))
+        last++;
+    return (size_t)last + 1;
+}
+
+bool imports_defines(const struct imports *imports, const char *name)
+{
+    const Elf64_Sym *symbols = dynamic_table(imports, DT_SYMTAB);
+    const char *names = dynamic_table(imports, DT_STRTAB);
+    for (size_t i = symbols && names ? count_symbols(imports) : 0; i-- > 0;)
+        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+            return true;
+    return false;
 }
 
 bool imports_set(const struct imports *imports, _Atomic uintptr_t *slot, uintptr_t function)

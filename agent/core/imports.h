@@ -30,5 +30,7 @@ void imports_visit(const struct imports *imports,
 bool imports_look_up(const struct imports *imports, const char *name, struct import *found);
 /* NULL where it does not import `name`. */
 _Atomic uintptr_t *imports_find(const struct imports *imports, const char *name);
+/* Whether other libraries can be bound to its own `name`. */
+bool imports_defines(const struct imports *imports, const char *name);
 /* Sets errno when it fails. */
 bool imports_set(const struct imports *imports, _Atomic uintptr_t *slot, uintptr_t function);

@@ -9,6 +9,9 @@
 #include "agent/native/sampling.h"
 
 #undef mmap64 /* musl makes it a macro */
+#ifndef RTLD_DEEPBIND
+#define RTLD_DEEPBIND 0
+#endif
 
 /* Every argument of these functions is a word, so one hook serves all that begin alike. */
 typedef uintptr_t word;
@@ -44,6 +47,7 @@ OTHER_ALLOCATORS(DECLARE) RESIZERS(DECLARE) MAPPERS(DECLARE) DECLARE(dlsym) DECL
     /* clang-format on */
 
     void (*hooks_after_load)(void);
+atomic_bool hooks_saw_deep_binding;
 
 __attribute__((noinline, cold)) static void *count_at_watched(void *block, size_t size,
                                                               uintptr_t caller)
@@ -181,9 +185,15 @@ static void *hook_mremap(void *start, size_t size, size_t new_size, int flags, v
     return count_mapping(moved, new_size, was_sampled, CALLER);
 }
 
+/* glibc's dlopen looks at its caller, so there the call must be a jump. */
 static void *hook_dlopen(const char *path, int flags)
 {
-    void *library = ((void *(*)(const char *, int))real_dlopen)(path, flags);
+    void *(*real)(const char *, int) = (void *(*)(const char *, int))real_dlopen;
+    if (flags & RTLD_DEEPBIND)
+        hooks_saw_deep_binding = true;
+    if (!hooks_after_load)
+        return real(path, flags);
+    void *library = real(path, flags);
     int saved_errno = errno;
     if (library)
         hooks_after_load();
@@ -196,7 +206,9 @@ static void *hook_dlopen(const char *path, int flags)
 static void *hook_dlsym(void *library, const char *name)
 {
     void *(*real)(void *, const char *) = (void *(*)(void *, const char *))real_dlsym;
-    const struct hook *hook = library != RTLD_NEXT && name ? hooks_find(name) : NULL;
+    bool is_callers_own =
+        library == RTLD_NEXT || (library == RTLD_DEFAULT && hooks_saw_deep_binding);
+    const struct hook *hook = !is_callers_own && name ? hooks_find(name) : NULL;
     if (!hook || !*hook->real)
         return real(library, name);
     void *found = real(library, name);

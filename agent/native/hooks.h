@@ -1,6 +1,7 @@
 /* What stands in for the allocator's functions and for mmap, in the import tables of the host. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,5 +27,7 @@ extern const struct hook hooks[];
 
 /* NULL for another name. */
 const struct hook *hooks_find(const char *name);
-/* Called after each dlopen of the host's, where that has a hook. */
+/* Called after each dlopen of the host's, unless it is NULL. */
 extern void (*hooks_after_load)(void);
+/* A library has been opened that looks for each name in itself and its own libraries first. */
+extern atomic_bool hooks_saw_deep_binding;

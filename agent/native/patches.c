@@ -24,6 +24,27 @@ static bool holds(const struct imports *imports, uintptr_t address)
     return address - imports->base < imports->size;
 }
 
+struct definitions {
+    const char *name;
+    size_t count;
+};
+
+static int count_definition(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size;
+    struct definitions *found = context;
+    struct imports imports;
+    found->count += imports_init(&imports, library) && imports_defines(&imports, found->name);
+    return found->count > 1;
+}
+
+/* Nothing tells which libraries are bound deeply, and a wrong guess mixes two allocators. */
+static bool may_bind_elsewhere(const char *name)
+{
+    return hooks_saw_deep_binding &&
+           dl_iterate_phdr(count_definition, &(struct definitions){name, 0});
+}
+
 static void patch_slot(const struct imports *imports, const struct import *import, void *unused)
 {
     (void)unused;
@@ -35,7 +56,7 @@ static void patch_slot(const struct imports *imports, const struct import *impor
         return;
     uintptr_t bound = *import->slot;
     bool is_unbound = import->is_call && holds(imports, bound) && bound != import->own_definition;
-    if (bound == (uintptr_t)*hook->real || is_unbound)
+    if (bound == (uintptr_t)*hook->real || (is_unbound && !may_bind_elsewhere(import->name)))
         imports_set(imports, import->slot, (uintptr_t)hook->hook);
 }
 
@@ -102,10 +123,8 @@ static void *find_real(const struct imports *program, const char *name)
 
 static bool is_wanted(const struct hook *hook, const void *real, const char *allocator)
 {
-    if (hook->role == HOOK_MAPS)
+    if (hook->role == HOOK_MAPS || hook->role == HOOK_LOADS)
         return true;
-    if (hook->role == HOOK_LOADS)
-        return patches_follow_dlopen || strcmp(hook->name, "dlopen") != 0;
     return allocator && (hook->role != HOOK_OPERATOR || strcmp(library_of(real), allocator) == 0);
 }
 
@@ -123,7 +142,7 @@ bool patches_install(void)
             *hook->real = (hook_function *)real;
     }
     dlerror(); /* of the names that are not there */
-    hooks_after_load = patches_extend;
+    hooks_after_load = patches_follow_dlopen ? patches_extend : NULL;
     patches.is_installed = true;
     patches_extend();
     return allocator != NULL;

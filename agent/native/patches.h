@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 /*
- * Whether dlopen gets a hook, after which new libraries are patched. glibc's dlopen looks at its
+ * Whether new libraries are patched as dlopen returns. glibc's dlopen looks at its
  * caller, so there the loader hears of each library instead, before its constructors.
  */
 extern const bool patches_follow_dlopen;

@@ -11,8 +11,10 @@
 #include "lib/base/macros.h"
 
 enum {
-    /* 200 MB are then 1,500 samples, and known to within 3%. A larger block is always taken. */
+    /* 200 MB are then 1,500 samples, and known to within 3%. */
     INTERVAL = 128 * 1024,
+    /* Only a block that no countdown can hold is always taken, and then leaves it as it was. */
+    LONGEST_GAP = INTERVAL / 4 * 5,
     MOST_WATCHES = 16, /* in one mapping, which may be unmapped in parts */
     OWN_FRAMES = 4,
     WALK_STACK_SIZE = 8192,
@@ -73,11 +75,11 @@ static uint64_t weigh(struct byte_countdown *own, uint64_t *left, size_t size)
         own->random = (clock_now() ^ (uintptr_t)own) * UINT64_C(0x9e3779b97f4a7c15);
         *left = draw(own) % INTERVAL;
     }
-    if (size >= INTERVAL)
+    if (size >= LONGEST_GAP)
         return size;
     uint64_t bytes = 0;
     for (; *left < size; bytes += INTERVAL)
-        *left += INTERVAL / 4 * 3 + draw(own) % (INTERVAL / 2);
+        *left += LONGEST_GAP - draw(own) % (INTERVAL / 2);
     *left -= size;
     return bytes;
 }

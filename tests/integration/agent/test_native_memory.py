@@ -32,6 +32,17 @@ def test_the_keeper_is_told_from_the_dropper(box):
     assert box.folded(None, "--view", "native-alloc").ending_in("!drops_much").total == about(4000)
 
 
+def test_large_blocks_add_nothing_to_the_small_ones_between_them(box):
+    box.traced(box.native("native_memory", "large"), ON)
+    assert live(box).ending_in("!keeps_little").total == about(200)
+
+
+def test_a_library_that_is_bound_deeply_keeps_its_own_allocator(box):
+    libraries = [box.program(name).name for name in ("libdeep_keeper.so", "libnative_keeper.so")]
+    box.traced(box.native("native_memory", "deep", *libraries), ON)
+    assert live(box).ending_in("!library_keeps").total == about(50)
+
+
 @pytest.mark.parametrize("allocator", ["libc", "jemalloc", "tcmalloc_minimal", "mimalloc"])
 def test_every_way_to_allocate_is_followed_to_its_free(box, allocator):
     other = "" if allocator == "libc" else ctypes.util.find_library(allocator)

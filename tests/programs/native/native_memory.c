@@ -1,5 +1,5 @@
 // flags: -O1 -fno-builtin -fno-pie
-// link: -no-pie
+// link: -no-pie -Wl,-rpath,$ORIGIN
 /*
  * native_memory [SCENARIO]: a function called keeps_X leaves 50 MB allocated unless it says
  * otherwise, and one called drops_X leaves nothing. No block is touched. The program is not
@@ -156,6 +156,34 @@ static void keep_200_megabytes(void)
     }
 }
 
+/* Its blocks are about as large as the gaps between samples. */
+NAMED void drops_large(void)
+{
+    free(sink = malloc((size_t)128 * 1024));
+}
+
+static void keep_beside_large_blocks(void)
+{
+    for (size_t sum = 0; sum < 200 * MB; sum += SIZE) {
+        keeps_little(SIZE);
+        drops_large();
+    }
+}
+
+#ifdef RTLD_DEEPBIND
+/* dlopen finds both by the path of its caller. */
+static int bind_deeply(const char *with_malloc, const char *without)
+{
+    void *library = dlopen(with_malloc, RTLD_LAZY | RTLD_DEEPBIND);
+    if (!((_Bool(*)(void))dlsym(library, "uses_own_malloc"))())
+        return 1;
+    dlclose(library);
+    if (find(dlopen(without, RTLD_LAZY | RTLD_DEEPBIND), "library_keeps", "library_frees"))
+        keeps_library();
+    return 0;
+}
+#endif
+
 /* No import table leads to this free. */
 NAMED void drops_unseen(void)
 {
@@ -188,6 +216,12 @@ int main(int argc, char **argv)
         use_every_way(argv[2], argv[3]);
     } else if (strcmp(scenario, "known") == 0) {
         keep_200_megabytes();
+    } else if (strcmp(scenario, "large") == 0) {
+        keep_beside_large_blocks();
+#ifdef RTLD_DEEPBIND
+    } else if (strcmp(scenario, "deep") == 0) {
+        return bind_deeply(argv[2], argv[3]);
+#endif
     } else if (strcmp(scenario, "unseen") == 0) {
         drops_unseen();
         keeps_malloc();
