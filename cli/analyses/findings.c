@@ -38,8 +38,12 @@ static void blame_collections(const struct model *model, const struct process_an
 {
     struct breakdown triggers = {0};
     size_t for_small_objects = gc_log_triggers(&process->gc, lowest_generation, &triggers);
-    if (2 * for_small_objects >= triggers.count)
+    if (2 * for_small_objects >= triggers.count) {
+        /* Only small objects that survive fill gen 2. */
+        if (lowest_generation == GC_GEN2 && !measure->method)
+            blame_keeper(model, process, LIVE_MANAGED, process->window, measure);
         blame_heaviest(model, &process->allocations.all, measure);
+    }
     blame_heaviest(model, &triggers, measure);
     if (measure->blamed == &triggers)
         measure->blamed = NULL;

@@ -173,8 +173,11 @@ static struct growth managed_growth(const struct process_analysis *process, int6
             (!is_full && alive.count > 0))
             continue;
         double bytes = is_full ? bytes_alive(&process->gc, collection) : bytes_after(collection);
-        bool frees = alive.count > 0 &&
-                     frees_old_objects(collection, bytes - alive.items[alive.count - 1].bytes);
+        /* Between looks that come close together, too little is added to tell it from noise. */
+        const struct level *last = alive.count > 0 ? &alive.items[alive.count - 1] : NULL;
+        bool frees = last &&
+                     time_between(last->time_ns, collection->start_ns) >= SHORTEST_TAIL_NS &&
+                     frees_old_objects(collection, bytes - last->bytes);
         frees_in_a_row = frees ? frees_in_a_row + 1 : 0;
         VEC_PUSH(&alive, ((struct level){collection->start_ns, bytes}));
     }
@@ -189,7 +192,8 @@ static struct growth managed_growth(const struct process_analysis *process, int6
         return (struct growth){0};
     uint64_t since_ns = time_between(alive.items[alive.count - 1].time_ns, end_ns);
     since_ns = since_ns < SHORTEST_TAIL_NS ? 0 : since_ns;
-    struct growth growth = find_growth(&alive, (struct demands){4, since_ns, 20 * MB, 0.2});
+    /* The next may come when gen 2 has doubled, which takes a leak somewhat over as long again. */
+    struct growth growth = find_growth(&alive, (struct demands){4, since_ns / 3 * 2, 20 * MB, 0.2});
     if (!growth.found)
         growth = find_growth(
             &alive, (struct demands){2, MAX(MIN(since_ns, UINT64_MAX / 2) * 2, 10 * NS_PER_S),

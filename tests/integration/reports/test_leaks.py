@@ -71,12 +71,15 @@ FILLING = [(2, FULL, 10), (4, FULL, 20), (8, FULL, 40), (16, FULL, 80)]
 
 @pytest.mark.parametrize("history, is_leak", [
     ([*FILLING, (20, YOUNG, 100), (24, YOUNG, 120)], True),
+    ([*FILLING, (24, YOUNG, 120), (33, YOUNG, 165)], True),
+    ([*[(at, FULL, 5 * at) for at in range(2, 40, 2)], (39, YOUNG, 205), (40, FULL, 200)], True),
     ([(1, YOUNG, 500), (50, YOUNG, 750), (60, FULL, 800), (65, YOUNG, 825)], True),
     ([*FILLING, (18, YOUNG, 90), (22, YOUNG, 90), (26, YOUNG, 90)], False),
     ([*FILLING, (30, YOUNG, 150), (32, FULL, 125)], False),
     ([*FILLING, (30, YOUNG, 150), (50, YOUNG, 250)], False),
     ([(1, YOUNG, 500), (50, YOUNG, 750), (60, FULL, 400), (90, YOUNG, 550)], False),
-], ids=["leak", "one full collection", "cache is full", "cache begins to evict",
+], ids=["leak", "just before the next look", "frequent looks",
+        "one full collection", "cache is full", "cache begins to evict",
         "nobody has looked", "old garbage"])
 def test_only_managed_memory_that_goes_on_growing_is_a_leak(box, history, is_leak):
     assert len(built(box, collections(*history))) == is_leak
@@ -94,6 +97,15 @@ def test_the_keeper_is_blamed_and_not_the_dropper(box):
     assert live["managed"]["types"][0]["type"] == "System.Byte[]"
     assert live["managed"]["bytes"] == pytest.approx(100 * MB, rel=0.2)
     assert sum(age["bytes"] for age in live["managed"]["ages"]) == live["managed"]["bytes"]
+
+
+@needs_dotnet_10
+def test_the_keeper_is_blamed_for_the_full_collections_that_the_dropper_sets_off(box):
+    box.traced(box.dotnet("Keeper", 100, "small"),
+               env={"SELFTRACE_PROFILES": "alloc,live-heap", "DOTNET_GCgen0size": "200000",
+                    "DOTNET_gcConcurrent": "0"})
+    [found] = [each for each in box.report("summary")["findings"] if each["id"] == "gen2_rate"]
+    assert found["method"] == "Scenarios!Scenarios.Keeper.Keep"
 
 
 @needs_dotnet_10
