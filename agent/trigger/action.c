@@ -14,7 +14,7 @@ void action_release(struct action *action)
     disk_job_release(action->job);
     bool was_dumping = action->child.pid != 0 || action->command.stream;
     runtime_command_release(&action->command);
-    errand_release(action->errand);
+    own_command_release(action->own_command);
     createdump_stop(&action->child);
     if (was_dumping)
         ending_extend(clock_now());
@@ -80,16 +80,17 @@ enum action_state action_list_awaits(struct action *action)
     if (action->step == 0)
         return action_send(
             action, (struct disk_job_order){.kind = DISK_JOB_MAKE_ROOM, .size = AWAITS_BYTES});
-    if (!action->errand) {
+    if (!action->own_command) {
         enum action_state state = action_await_job(action);
         if (state != ACTION_DONE)
             return state;
         SCOPED(buf) path = {0};
         action_print_path(action, SNAPSHOT_AWAITS, &path);
-        action->errand = errand_start((const char *[]){"stacks", "--async", NULL}, buf_text(&path),
-                                      action->settings->container_cgroup, &action->error);
+        action->own_command =
+            own_command_start((const char *[]){"stacks", "--async", NULL}, buf_text(&path),
+                              action->settings->container_cgroup, &action->error);
     }
-    if (action->errand && !errand_has_ended(action->errand, &action->error))
+    if (action->own_command && !own_command_has_ended(action->own_command, &action->error))
         return ACTION_GOES_ON;
     return action->error.message[0] ? ACTION_FAILED : ACTION_DONE;
 }

@@ -5,7 +5,7 @@
 #include "agent/session/session.h"
 #include "agent/trigger/createdump.h"
 #include "agent/trigger/disk_job.h"
-#include "agent/trigger/errand.h"
+#include "agent/trigger/own_command.h"
 
 /* One action on its way. */
 struct action {
@@ -22,7 +22,7 @@ struct action {
     struct disk_job *job;
     struct runtime_command command;
     struct createdump child;
-    struct errand *errand;
+    struct own_command *own_command;
     enum dump_type dump_type;
     uint32_t session_id;
     bool has_run;       /* that session */

@@ -166,7 +166,7 @@ static enum action_state prepare_walk(struct action *action)
 
 static enum action_state await_copy(struct action *action)
 {
-    if (action->errand && !errand_has_ended(action->errand, &action->error))
+    if (action->own_command && !own_command_has_ended(action->own_command, &action->error))
         return ACTION_GOES_ON;
     if (!action->error.message[0])
         return ACTION_DONE;
@@ -184,7 +184,8 @@ static enum action_state start_copy(struct action *action)
     action_print_path(action, SNAPSHOT_HEAP, &path);
     const char *words[] = {"gcdump", "collect", "--no-pause",    "-t",
                            "600",    "-o",      buf_text(&path), NULL};
-    action->errand = errand_start(words, NULL, action->settings->container_cgroup, &action->error);
+    action->own_command =
+        own_command_start(words, NULL, action->settings->container_cgroup, &action->error);
     action->step = STEP_COPYING;
     return await_copy(action);
 }

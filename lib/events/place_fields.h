@@ -5,7 +5,7 @@
 
 enum place_kind {
     PLACE_IN_IL,
-    PLACE_AWAIT,      /* `Offset` is the state machine's state */
+    PLACE_AWAIT,      /* `Offset` counts the awaits before it */
     PLACE_NATIVE,     /* the address is that of an instruction */
     PLACE_IN_HANDLER, /* as PLACE_IN_IL, in a block that has a frame of its own above its method's
                        */

@@ -14,14 +14,14 @@ from hosts import SAMPLED_MICROSECONDS, SETTINGS, TIMEOUT, assert_sampled, compa
 HOSTS = """
     alternate_stack blocked_sigurg blocking_waits busy_exit cancelled_threads children
     closed_stdout constructor_thread exec_self forked_workers hidden_threads large_thread_locals
-    hidden_state loader_locks main_thread_exit namespaces own_profiler own_sigurg
+    hidden_state loader_locks main_thread_exit namespaces own_malloc own_profiler own_sigurg
     own_symbols plain replaced_library reset_signals signal_waits stolen_descriptors thread_churn
     stale_signal_stack fault_probe large_handler c11_threads older_calls
     tiny_stacks vfork_child whole_transfers
 """.split()
 
 # These take away something that the agent needs, which it may say.
-HOSTS_THAT_WARN = ["own_malloc", "pid_namespace", "seccomp_filter", "tight_limits"]
+HOSTS_THAT_WARN = ["pid_namespace", "seccomp_filter", "tight_limits"]
 
 MANAGED_HOSTS = """
     children collections counter_listener null_references socket_timeouts thread_churn
@@ -31,7 +31,8 @@ MANAGED_HOSTS = """
 
 @pytest.mark.parametrize("name", HOSTS + HOSTS_THAT_WARN)
 def test_a_native_host_is_unharmed_and_sampled(box, name):
-    compare(box, box.native(f"host_{name}"), may_warn=name in HOSTS_THAT_WARN)
+    compare(box, box.native(f"host_{name}"), may_warn=name in HOSTS_THAT_WARN,
+            has_own_malloc=name == "own_malloc")
     assert_sampled(box)
 
 

@@ -1,8 +1,8 @@
 """Runs a host untraced and traced, and compares the two."""
 
+import shutil
 
-# With native-memory, which does all that the default does to a host, and more.
-SETTINGS = "[trace]\nprocesses = *\nprofiles = always-on, native-memory\n[sampler]\nrate = 1000\n"
+SETTINGS = "[trace]\nprocesses = *\n[sampler]\nrate = 1000\n"
 TIMEOUT = 60
 # Half of the CPU time that one call of the marked function uses.
 SAMPLED_MICROSECONDS = 75_000
@@ -15,11 +15,25 @@ def variables(box, **extra):
     return {**traced, "LD_PRELOAD": ""}, traced
 
 
-def compare(box, command, may_warn=False, **extra):
-    untraced, traced = (box.run(command, env, timeout=TIMEOUT) for env in variables(box, **extra))
+def assert_same(traced, untraced, may_warn):
     assert traced.stdout.splitlines() == untraced.stdout.splitlines()
     assert [line for line in traced.stderr.splitlines()
             if not (may_warn and line.startswith("selftrace"))] == untraced.stderr.splitlines()
+
+
+def compare(box, command, may_warn=False, has_own_malloc=False, **extra):
+    """A host that needs no variables runs with native-memory too. Only the last trace is kept."""
+    plain, preloaded = variables(box, **extra)
+    untraced = box.run(command, plain, timeout=TIMEOUT)
+    if not extra:
+        ini = preloaded["SELFTRACE_CONFIG"]
+        ini.write_text(SETTINGS.replace("[sampler]", "profiles = always-on, native-memory\n[sampler]"))
+        assert_same(box.run(command, preloaded, timeout=TIMEOUT), untraced,
+                    may_warn or has_own_malloc)
+        ini.write_text(SETTINGS)
+        shutil.rmtree(box.output)
+    traced = box.run(command, preloaded, timeout=TIMEOUT)
+    assert_same(traced, untraced, may_warn)
     return traced
 
 

@@ -3,15 +3,15 @@
 
 #include "lib/base/error.h"
 
-struct errand;
+struct own_command;
 
 /*
  * "-p PID" follows `words`, which end with NULL. `output` is a new file for its stdout, or NULL.
  * `cgroup` is the setting. NULL where it cannot be started.
  */
-struct errand *errand_start(const char *const *words, const char *output, const char *cgroup,
-                            struct error *error);
+struct own_command *own_command_start(const char *const *words, const char *output,
+                                      const char *cgroup, struct error *error);
 /* Once it has, `error` is set to its last line if it failed. */
-bool errand_has_ended(struct errand *errand, struct error *error);
+bool own_command_has_ended(struct own_command *own, struct error *error);
 /* Kills one that has not. Also for NULL. */
-void errand_release(struct errand *errand);
+void own_command_release(struct own_command *own);
