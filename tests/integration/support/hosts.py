@@ -3,6 +3,7 @@
 import shutil
 
 SETTINGS = "[trace]\nprocesses = *\n[sampler]\nrate = 1000\n"
+WITH_NATIVE_MEMORY = SETTINGS.replace("[sampler]", "profiles = always-on, native-memory\n[sampler]")
 TIMEOUT = 60
 # Half of the CPU time that one call of the marked function uses.
 SAMPLED_MICROSECONDS = 75_000
@@ -27,7 +28,7 @@ def compare(box, command, may_warn=False, has_own_malloc=False, **extra):
     untraced = box.run(command, plain, timeout=TIMEOUT)
     if not extra:
         ini = preloaded["SELFTRACE_CONFIG"]
-        ini.write_text(SETTINGS.replace("[sampler]", "profiles = always-on, native-memory\n[sampler]"))
+        ini.write_text(WITH_NATIVE_MEMORY)
         assert_same(box.run(command, preloaded, timeout=TIMEOUT), untraced,
                     may_warn or has_own_malloc)
         ini.write_text(SETTINGS)
