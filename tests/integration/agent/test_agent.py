@@ -45,7 +45,7 @@ def test_two_sessions_share_the_sources_and_keep_their_own_settings(box):
 
     assert not late.through("TwoSessions.Before")
     assert late.through("TwoSessions.After").through("Spin.Burn").total > 400_000
-    assert max(len(stack) for stack in late) == 9
+    assert max(len(stack) for stack in box.folded(second, "--physical")) == 9
     assert count_of(box, "Exception/Start", second) == 70
     assert count_of(box, "Loader/AssemblyLoad", second) == 0
 
