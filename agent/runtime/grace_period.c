@@ -56,11 +56,12 @@ bool grace_period_is_possible(void)
     return task_read_state(gettid()) == 'R' && thread_cpu_time(gettid()) > 0;
 }
 
-void grace_period_wait(void)
+void grace_period_wait(int subject)
 {
     static _Atomic uint64_t last_end;
+    static atomic_int last_subject;
     uint64_t now = clock_now();
-    if (now - last_end > SAME_OCCASION_NS)
+    if (atomic_exchange(&last_subject, subject) != subject || now - last_end > SAME_OCCASION_NS)
         wait_for_runners(now);
     last_end = clock_now();
 }

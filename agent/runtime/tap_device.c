@@ -55,10 +55,10 @@ static int hook_ioctl(int fd, uint32_t request, void *argument)
         return 0;
     /*
      * The runtime frees a session's providers right after this, with no regard for a thread that
-     * has found its event enabled and is about to look at them.
+     * has found its event enabled and is about to look at them. Each session has its own fd.
      */
     if (request == USER_EVENTS_REMOVE)
-        grace_period_wait();
+        grace_period_wait(fd);
     return ioctl(fd, request, argument);
 }
 

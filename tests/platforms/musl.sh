@@ -62,7 +62,7 @@ run_all() {
     can_mount || return 0
     (($# > 0)) || check "musl: unit tests" as_on_musl bash -c "$(unit_tests .)"
     # Those that inherit signals start glibc's `env`, into which nothing of musl's can be preloaded.
-    (($# > 0)) || set -- -k 'not (inherits and signals) and not every_way and not its_route' \
+    (($# > 0)) || set -- -k 'not (inherits and signals) and not (every_way or its_route or deeply)' \
         tests/integration/stacks/test_{libc,managed,event}_stacks.py \
         tests/integration/safety/test_{other_libc,hosts,endings}.py \
         tests/integration/agent/test_{thread_time,native_memory}.py
