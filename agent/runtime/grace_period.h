@@ -7,6 +7,6 @@
 bool grace_period_is_possible(void);
 /*
  * Returns once every other thread has blocked, or run for far longer than such a piece takes. A
- * call that directly follows another about the same `subject` returns at once.
+ * call that directly follows another about the same `session` returns at once.
  */
-void grace_period_wait(int subject);
+void grace_period_wait(int session);

@@ -32,17 +32,13 @@ struct dump_command {
                 struct error *error);
 };
 
-#define DUMP_COMMANDS(X)                                                                           \
-    X(clrthreads)                                                                                  \
-    X(threads)                                                                                     \
-    X(clrstack)                                                                                    \
-    X(printexception)                                                                              \
-    X(syncblk)                                                                                     \
-    X(threadpool)                                                                                  \
-    X(dumpasync)                                                                                   \
-    X(dumpheap)                                                                                    \
-    X(dumpobj) X(dumparray) X(dumpmt) X(dumpmodule) X(gcroot) X(objsize) X(gcheapstat) X(eeheap)   \
-        X(finalizequeue) X(gchandles) X(help) X(exit)
+/* clang-format off */
+#define DUMP_COMMANDS(X) \
+    X(clrthreads) X(threads) X(clrstack) X(printexception) X(syncblk) X(threadpool) \
+    X(dumpasync) X(dumpheap) X(dumpobj) X(dumparray) X(dumpmt) X(dumpmodule) \
+    X(gcroot) X(objsize) X(gcheapstat) X(eeheap) X(finalizequeue) X(gchandles) \
+    X(help) X(exit)
+/* clang-format on */
 #define DUMP_DECLARE(name) extern const struct dump_command dump_command_##name;
 DUMP_COMMANDS(DUMP_DECLARE)
 /* Ends with NULL. */

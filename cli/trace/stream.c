@@ -197,9 +197,12 @@ bool trace_stream_step(struct trace_stream *stream, enum trace_outcome *outcome,
                        struct error *error)
 {
     if (stream->index == stream->run->file_count) {
-        *outcome = TRACE_FAILED;
-        if (stream->run->appendix.size > 0 && !stream->has_read_appendix)
-            return read_appendix(stream, error);
+        if (stream->run->appendix.size > 0 && !stream->has_read_appendix) {
+            if (read_appendix(stream, error))
+                return true;
+            *outcome = TRACE_FAILED;
+            return false;
+        }
         *outcome = stream->readable ? TRACE_PARTIAL : TRACE_UNREADABLE;
         if (!stream->damaged)
             *outcome = TRACE_WHOLE;

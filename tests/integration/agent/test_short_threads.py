@@ -13,6 +13,15 @@ def start(box, env=None):
     return host
 
 
+def start_streaming(box, env):
+    """On .NET 9, whose exceptions go through the runtime's own buffers."""
+    program = box.stage.project("tests/programs/dotnet", "streaming", 9)
+    host = box.start([box.stage.dotnet_root(9) / "dotnet", program, "ShortThreads"],
+                     box.preload(env=env))
+    host.read_line()
+    return host
+
+
 def order(host, line):
     host.stdin.write(f"{line}\n".encode())
     host.stdin.flush()
@@ -72,7 +81,7 @@ def test_short_threads_that_throw_lose_nothing(box, attached):
 
 
 def test_exceptions_of_threads_that_got_no_buffer_are_counted(box):
-    host = start(box, box.preload(env={"SELFTRACE_STORAGE_MAX_MEMORY": "4M"}))
+    host = start_streaming(box, {"SELFTRACE_STORAGE_MAX_MEMORY": "4M"})
     order(host, "crowd 400")
     host.wait()
     count, without_event = thrown(box)
@@ -91,7 +100,7 @@ def test_exceptions_whose_events_are_too_large_are_counted_by_default(box):
 
 def test_the_runtimes_losses_never_read_as_exact(box):
     """A loss shows as a gap before the thread's next event, which these profiles bring."""
-    host = start(box, box.preload(env={"SELFTRACE_PROFILES": "dotnet-common, cpu-sampling"}))
+    host = start_streaming(box, {"SELFTRACE_PROFILES": "dotnet-common, cpu-sampling"})
     order(host, "throw 4")
     order(host, "hide 30")
     host.wait()

@@ -98,7 +98,7 @@ def counts(box, trace="run.nettrace"):
 
 
 def assert_mixed_stacks(box, trace="run.nettrace"):
-    burnt = box.folded(box.path / trace).through("Spin.Burn")
+    burnt = box.folded(box.path / trace, "--physical").through("Spin.Burn")
     whole = burnt.where(lambda stack: re.search(
         r"_start.*Program\.Main.*Attached\.Early(.*trampoline_bounce){3}.*Spin\.Burn",
         ";".join(stack)))
