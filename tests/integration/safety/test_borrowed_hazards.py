@@ -17,7 +17,7 @@ def test_a_host_is_unharmed_and_sampled(box, host):
 
 
 def test_a_host_whose_malloc_has_no_locks_is_left_alone_and_told(box):
-    run = compare(box, box.native("host_lockless_malloc"), may_warn=True)
+    run = compare(box, box.native("host_lockless_malloc"), may_warn=True, leaves_trace=False)
     [warning] = run.stderr.splitlines()
     assert "not traced" in warning and "malloc" in warning
     assert not box.output.exists()

@@ -22,7 +22,7 @@ def assert_same(traced, untraced, may_warn):
             if not (may_warn and line.startswith("selftrace"))] == untraced.stderr.splitlines()
 
 
-def compare(box, command, may_warn=False, has_own_malloc=False, **extra):
+def compare(box, command, may_warn=False, has_own_malloc=False, leaves_trace=True, **extra):
     """A host that needs no variables runs with native-memory too. Only the last trace is kept."""
     plain, preloaded = variables(box, **extra)
     untraced = box.run(command, plain, timeout=TIMEOUT)
@@ -32,7 +32,8 @@ def compare(box, command, may_warn=False, has_own_malloc=False, **extra):
         assert_same(box.run(command, preloaded, timeout=TIMEOUT), untraced,
                     may_warn or has_own_malloc)
         ini.write_text(SETTINGS)
-        shutil.rmtree(box.output)
+        if leaves_trace:
+            shutil.rmtree(box.output)
     traced = box.run(command, preloaded, timeout=TIMEOUT)
     assert_same(traced, untraced, may_warn)
     return traced
