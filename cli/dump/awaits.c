@@ -340,7 +340,7 @@ bool dump_awaits_find(await_stacks *groups, struct dump_heap *heap, struct error
         else
             add_to_group(groups, &keys, &stack);
     }
-    semaphores_judge(&entangled);
+    semaphores_judge(&search.semaphores, &entangled);
     bool lacks_il = false;
     VEC_FOREACH (stack, &entangled)
         lacks_il |= stack->lacks_il && stack->route;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/dump/semaphore_slots.h"
 #include "cli/dump/statics.h"
 #include "lib/clr/await_states.h"
 #include "lib/clr/cast.h"
@@ -21,6 +22,7 @@ struct way {
     uint64_t start; /* the static's address, or 0 */
     char *fields[MAX_FIELDS + 1];
     size_t count;
+    uint32_t token; /* of the last field */
 };
 
 typedef VEC(struct way) way_list;
@@ -116,7 +118,7 @@ static way_list *read_holds(struct dump_process *process, uint64_t machine, int3
     while (await < steps.count && clr_state_stored(&steps, await) != state)
         await++;
     for (size_t at = await; at + 1 < steps.count; at++) {
-        struct way way = {0};
+        struct way way = {.token = steps.items[at].operand};
         if (is_load(&steps.items[at]) && steps.items[at + 1].callee == clr_il_name("Release") &&
             is_taken_before(&steps, await, steps.items[at].operand) &&
             read_way(process, type->data.module, &steps, at, &way))
@@ -139,6 +141,15 @@ static uint64_t follow(struct dump_process *process, const struct way *way, uint
     return object;
 }
 
+/* A method counts once, though it may be the caller in several stacks. */
+static void count_holder(struct semaphores *semaphores, uint64_t semaphore, uint64_t fields)
+{
+    const uint64_t key[] = {semaphore, fields};
+    bool is_new;
+    map_add(&semaphores->holders, key, sizeof key, &is_new);
+    map_add_u64(&semaphores->taken, semaphore, NULL)->value += is_new;
+}
+
 void semaphores_note_held(struct semaphores *semaphores, struct await_stack *stack,
                           uint64_t machine, uint64_t fields, int32_t state)
 {
@@ -153,8 +164,15 @@ void semaphores_note_held(struct semaphores *semaphores, struct await_stack *sta
     stack->lacks_il |= !ways;
     for (size_t i = 0; ways && i < ways->count; i++) {
         uint64_t semaphore = follow(semaphores->process, &ways->items[i], machine, fields);
-        if (semaphore)
-            VEC_PUSH(&stack->held, (struct dump_pair){semaphore, stack->frames.count - 1});
+        if (!semaphore)
+            continue;
+        VEC_PUSH(&stack->held, (struct dump_pair){semaphore, stack->frames.count - 1});
+        count_holder(semaphores, semaphore, fields);
+        struct map_entry *slots = map_add_u64(&semaphores->slots, semaphore, NULL);
+        if (!slots->value && !semaphore_slots_at_most(semaphores->process, semaphore))
+            slots->value = semaphore_slots_of_field(
+                semaphores->process, &semaphores->stores,
+                dump_type(semaphores->process, machine)->data.module, ways->items[i].token);
     }
 }
 
@@ -163,7 +181,17 @@ struct holding {
     bool is_inferred, may_be_released;
 };
 
-/* Every semaphore with a known holder counts as stuck, until one of its holders can go on. */
+/* Of a semaphore with a holder. Inferred holders cannot be told apart, so they count as one. */
+static bool has_every_holder(struct semaphores *semaphores, uint64_t semaphore)
+{
+    uint64_t taken = map_add_u64(&semaphores->taken, semaphore, NULL)->value;
+    uint64_t slots = map_add_u64(&semaphores->slots, semaphore, NULL)->value;
+    if (!slots)
+        slots = semaphore_slots_at_most(semaphores->process, semaphore);
+    return slots == MAX(taken, 1);
+}
+
+/* A semaphore whose holders are all known counts as stuck, until one of them can go on. */
 static bool free_more(await_stacks *stacks, const struct map *held, struct holding *holdings)
 {
     bool has_freed = false;
@@ -214,7 +242,7 @@ static void infer_holders(await_stacks *stacks)
             }
 }
 
-void semaphores_judge(await_stacks *stacks)
+void semaphores_judge(struct semaphores *semaphores, await_stacks *stacks)
 {
     infer_holders(stacks);
     SCOPED(map) held = {0};
@@ -225,7 +253,8 @@ void semaphores_judge(await_stacks *stacks)
     VEC_FOREACH (stack, stacks)
         VEC_FOREACH (hold, &stack->held)
             holdings[map_index(&held, map_find_u64(&held, hold->from))] =
-                (struct holding){stack->frames.items[hold->to], stack->is_inferred, false};
+                (struct holding){stack->frames.items[hold->to], stack->is_inferred,
+ !has_every_holder(semaphores, hold->from)};
     while (free_more(stacks, &held, holdings))
         continue;
     VEC_FOREACH (stack, stacks) {

@@ -121,15 +121,28 @@ static uint32_t open_body(struct body *body, const struct clr *clr, struct clr_r
     return name;
 }
 
+static void take_steps(struct body *body, clr_il_steps *steps)
+{
+    struct clr_reader *reader = body->metadata.reader;
+    while (body->at < body->size && !reader->failed)
+        clr_require(reader, VEC_PUSH(steps, take_step(body)));
+    buf_release(&body->name);
+}
+
 bool clr_il_read_steps(const struct clr *clr, uint64_t method, clr_il_steps *steps)
 {
     struct clr_reader reader = {.target = clr->target};
     struct body body = {0};
     open_body(&body, clr, &reader, method);
-    while (body.at < body.size && !reader.failed)
-        clr_require(&reader, VEC_PUSH(steps, take_step(&body)));
-    buf_release(&body.name);
+    take_steps(&body, steps);
     return !reader.failed;
+}
+
+void clr_il_read_row(const struct clr_metadata *metadata, uint32_t row, clr_il_steps *steps)
+{
+    struct body body = {.metadata = *metadata};
+    find_body(&body, row);
+    take_steps(&body, steps);
 }
 
 /* NULL without memory. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/map.h"
-#include "lib/clr/runtime.h"
+#include "lib/clr/metadata.h"
 
 struct clr_call {
     uint32_t offset;
@@ -41,5 +41,7 @@ typedef VEC(struct clr_il_step) clr_il_steps;
 
 /* Appends all of a method's instructions. */
 bool clr_il_read_steps(const struct clr *clr, uint64_t method, clr_il_steps *steps);
+/* The same for a row of a module's methods. A fault fails the metadata's reader. */
+void clr_il_read_row(const struct clr_metadata *metadata, uint32_t row, clr_il_steps *steps);
 /* A hash that a method shares with the calls that may reach it: overrides and overloads too. */
 uint32_t clr_il_name(const char *name);

@@ -13,7 +13,8 @@ BANK = "Ailing!Ailing.Bank."
 # What the healthy service waits for, by the comment at each await.
 IDLE = {"signal": ("semaphore", 20), "nap": ("timer", 1), "tick": ("timer", 1),
         "accept": ("socket", 1), "consume": ("channel", 1), "share": ("task", 2),
-        "pooled": ("task", 1), "takes inner": ("semaphore", 1)}
+        "pooled": ("task", 1), "takes inner": ("semaphore", 1),
+        "takes another slot": ("semaphore", 2)}
 
 
 class Story:
@@ -79,6 +80,17 @@ def test_one_command_finds_a_semaphore_that_the_own_caller_holds(story):
     assert ("Deadlock: 1 await of GET /transfer/{id}, for a semaphore that its own caller holds\n"
             f"    {BANK}Balance Program.cs:{line_of('wants the gate again')}\n") in story.text
     assert f"`selftrace stacks --async -p {story.awaits['pid']}`" in story.threads
+
+
+def test_several_slots_are_a_deadlock_only_where_each_has_a_stuck_holder(box):
+    need_ptrace()
+    service = Ailing(box)
+    service.hang("/pair")
+    run = box.selftrace("stacks", "--async", "-p", service.process.pid, "--format", "json")
+    one_unknown, all_known = (group_at(run.json(), comment)
+                              for comment in ("takes another slot", "wants a third slot"))
+    assert one_unknown["holder"] == "Ailing!Ailing.Idle.HoldOneSlot"
+    assert not one_unknown["deadlocked"] and all_known["deadlocked"] and all_known["count"] == 2
 
 
 def test_each_planted_fault_is_found_at_its_line(story):
