@@ -145,6 +145,9 @@ def put_inputs(box, line, api, plain_trace):
             box.copy(plain_trace, word)
         elif word.endswith(".gcdump"):
             box.copy(api.box.path / ("before.gcdump" if "before" in word else "after.gcdump"), word)
+        elif word.endswith(".dmp"):
+            need_ptrace()
+            api.ask("dump", "collect", "--type", "Heap", "-o", box.path / word)
         elif word.endswith(".csv"):
             box.copy(api.box.path / "before.csv", word)
         elif word.endswith(".ini"):
