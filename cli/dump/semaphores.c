@@ -254,7 +254,7 @@ void semaphores_judge(struct semaphores *semaphores, await_stacks *stacks)
         VEC_FOREACH (hold, &stack->held)
             holdings[map_index(&held, map_find_u64(&held, hold->from))] =
                 (struct holding){stack->frames.items[hold->to], stack->is_inferred,
- !has_every_holder(semaphores, hold->from)};
+                                 !has_every_holder(semaphores, hold->from)};
     while (free_more(stacks, &held, holdings))
         continue;
     VEC_FOREACH (stack, stacks) {

@@ -13,8 +13,7 @@ BANK = "Ailing!Ailing.Bank."
 # What the healthy service waits for, by the comment at each await.
 IDLE = {"signal": ("semaphore", 20), "nap": ("timer", 1), "tick": ("timer", 1),
         "accept": ("socket", 1), "consume": ("channel", 1), "share": ("task", 2),
-        "pooled": ("task", 1), "takes inner": ("semaphore", 1),
-        "takes another slot": ("semaphore", 2)}
+        "pooled": ("task", 1), "takes inner": ("semaphore", 1)}
 
 
 class Story:
@@ -84,13 +83,11 @@ def test_one_command_finds_a_semaphore_that_the_own_caller_holds(story):
 
 def test_several_slots_are_a_deadlock_only_where_each_has_a_stuck_holder(box):
     need_ptrace()
-    service = Ailing(box)
-    service.hang("/pair")
-    run = box.selftrace("stacks", "--async", "-p", service.process.pid, "--format", "json")
-    one_unknown, all_known = (group_at(run.json(), comment)
-                              for comment in ("takes another slot", "wants a third slot"))
-    assert one_unknown["holder"] == "Ailing!Ailing.Idle.HoldOneSlot"
-    assert not one_unknown["deadlocked"] and all_known["deadlocked"] and all_known["count"] == 2
+    host = box.start(box.dotnet("Slots"))
+    assert host.read_line() == "ready"
+    groups = box.selftrace("stacks", "--async", "-p", host.pid, "--format", "json").json()["groups"]
+    assert {one["holder"].split(".")[-1]: (one["count"], one["deadlocked"]) for one in groups} == {
+        "HoldShared": (2, False), "HoldBounded": (1, False), "HoldFull": (2, True)}
 
 
 def test_each_planted_fault_is_found_at_its_line(story):
@@ -132,11 +129,21 @@ def test_what_a_dump_cannot_tell_is_said(story):
         assert "is a dump" in story.box.selftrace("report", story.mini, *words, status=2).stderr
 
 
+def without_il(dump, assembly):
+    """A Heap dump has the IL that happens to share a page with the metadata."""
+    image, data = assembly.read_bytes(), bytearray(dump.read_bytes())
+    metadata = image.index(b"BSJB")
+    end, size = data.index(image[metadata:metadata + 256]), metadata % 4096
+    data[end - size:end] = bytes(size)
+    return bytes(data)
+
+
 def test_without_the_assembly_the_holder_is_inferred(story):
     assembly = story.box.stage.project("tests/programs/ailing")
+    dump = story.box.write("no-il.dmp", without_il(story.crash, assembly))
     moved = assembly.rename(assembly.with_suffix(".moved"))
     try:
-        awaits = story.json("stacks", "--async", story.crash)
+        awaits = story.json("stacks", "--async", dump)
     finally:
         moved.rename(assembly)
     stuck = awaits["groups"][0]

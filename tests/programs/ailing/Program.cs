@@ -14,7 +14,6 @@ Idle.Start();
 app.MapGet("/arrived", () => Bank.Arrived);
 app.MapGet("/transfer/{id}", (int id) => bank.Transfer(id));
 app.MapGet("/cross/{turn}", (int turn) => turn == 0 ? Bank.Forward() : Bank.Backward());
-app.MapGet("/pair", bank.Pair);
 app.MapGet("/queue", bank.Queue);
 app.MapGet("/abandon", Bank.Abandon);
 app.MapGet("/deadlock", Faults.Deadlock);
@@ -30,7 +29,7 @@ namespace Ailing
     /// Waits in every way that a healthy service does.
     static class Idle
     {
-        static readonly SemaphoreSlim signal = new(0), outer = new(1), inner = new(1), several = new(2);
+        static readonly SemaphoreSlim signal = new(0), outer = new(1), inner = new(1);
         static readonly Channel<int> channel = Channel.CreateUnbounded<int>();
         static readonly TaskCompletionSource shared = new();
         static readonly TcpListener listener = new(IPAddress.Loopback, 0);
@@ -39,11 +38,10 @@ namespace Ailing
         public static void Start()
         {
             listener.Start();
-            several.Wait(); // as a holder that no await shows
             for (int i = 0; i < 20; i++)
                 _ = Work();
             _ = Task.WhenAll(Tick(), Nap(), Accept(), Consume(), Share(), Share(), HoldInner(), HoldOuter(),
-                             TakeTurns(), Pool(), HoldOneSlot());
+                             TakeTurns(), Pool());
         }
 
         static async Task Work() => await signal.WaitAsync(stopping.Token); // signal
@@ -83,15 +81,6 @@ namespace Ailing
             finally { outer.Release(); }
         }
 
-        static async Task TakeSlot() => await several.WaitAsync(); // takes another slot
-
-        static async Task HoldOneSlot()
-        {
-            await several.WaitAsync();
-            try { await Task.WhenAll(TakeSlot(), TakeSlot()); }
-            finally { several.Release(); }
-        }
-
         static async Task TakeTurns()
         {
             var own = new SemaphoreSlim(1);
@@ -106,7 +95,7 @@ namespace Ailing
     {
         static readonly SemaphoreSlim left = new(1), right = new(1);
         static readonly TaskCompletionSource crossed = new();
-        readonly SemaphoreSlim gate = new(1, 1), pair = new(2), lost = new(0);
+        readonly SemaphoreSlim gate = new(1, 1), lost = new(0);
         public static int Arrived;
 
         static Task Arrive(Task task)
@@ -160,25 +149,6 @@ namespace Ailing
                 left.Release();
             }
             finally { right.Release(); }
-        }
-
-        public async Task Pair()
-        {
-            var taken = new TaskCompletionSource();
-            Task both = Task.WhenAll(HoldOneOfPair(taken.Task), HoldOneOfPair(taken.Task));
-            taken.SetResult();
-            await Arrive(both);
-        }
-
-        async Task HoldOneOfPair(Task taken)
-        {
-            await pair.WaitAsync();
-            try
-            {
-                await taken;
-                await pair.WaitAsync(); // wants a third slot
-            }
-            finally { pair.Release(); }
         }
 
         public async Task Queue() => await Arrive(lost.WaitAsync()); // queues for ever
