@@ -221,7 +221,8 @@ def test_the_dockerfiles_two_lines_work_in_a_bare_root(box, tarball):
 
     assert run(*PROGRAM, "Spin").stderr == ""
     [chunk] = box.chunks(box.tmp)
-    assert box.folded(chunk).through("Spin.Burn").through("libc.so.6!__libc_start_main")
+    stacks = box.folded(chunk, "--physical")
+    assert stacks.through("Spin.Burn").through("libc.so.6!__libc_start_main")
     assert "Spin.Burn" in run(f"{place}/bin/selftrace", "report").stdout
     run(f"{place}/bin/selftrace", "convert", "--format", "html", "-o", "/tmp/flames.html")
     assert box.chunks(box.tmp) == [chunk]
