@@ -203,4 +203,5 @@ def test_an_async_hang_is_saved_by_the_trigger_of_its_page(box):
 def test_the_settings_on_each_page_are_valid(box, page):
     [ini] = re.findall(r"```ini\n(.*?)```", (REPO / f"docs/incidents/{page}.md").read_text(), re.S)
     run = box.selftrace("config", box.write("page.ini", ini))
-    assert "[trigger." in run.stdout and run.stderr == ""
+    saves_the_window = "keep_in = disk" if page == "leak" else "[trigger."
+    assert saves_the_window in run.stdout and run.stderr == ""

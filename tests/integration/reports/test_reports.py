@@ -196,7 +196,7 @@ def test_the_list_is_in_time_order_with_stacks_leaf_first(box):
         "activity_id": None, "related_activity_id": None,
         "time_us": -1000, "pid": 42, "thread": 9, "provider": RUNTIME, "id": 2, "name": "GC/Stop",
         "fields": {"Count": 1, "Depth": 0, "ClrInstanceID": 0},
-        "stack": ["S!Shop.Cart.Leaf", "S!Shop.Cart.Root"]}
+        "stack": ["S!Shop.Cart.Leaf", "S!Shop.Cart.Root"], "frame_kinds": ["physical"] * 2}
 
 
 def test_traced_text_stays_text(box):
