@@ -28,7 +28,7 @@ def test_the_agent_loads_and_names_earlier_methods(box, build):
             "convert", box.output, "--format", "folded", "-o", "-", status=ANY).stdout
 
     assert "warning" not in trace_for_a_while(box, build, "cpu-sampling", has_samples)
-    stacks = box.folded().through("Shapes.Repeat")
+    stacks = box.folded(None, "--physical").through("Shapes.Repeat")
     assert stacks.share("Program.Main") > 0.8 and stacks.share("__libc_start_main") > 0.8
 
 
