@@ -11,4 +11,4 @@ def test_a_host_that_compiles_for_ever_stops_growing(box, runtime):
     host = box.start([box.stage.dotnet_root(runtime) / "dotnet", program, "EndlessJit"],
                      box.preload(env={"SELFTRACE_LOG": "info"}))
     wait_until(lambda: "shows no inlined methods" in host.result().stderr, "the agent to notice")
-    assert int(host.wait().stdout) < 2000  # of 9,000 bytes that would be lost
+    assert int(host.wait().stdout) < 2000  # of 4,000 bytes or more that would be lost

@@ -10,7 +10,8 @@ namespace Scenarios;
 /// </summary>
 internal static class EndlessJit
 {
-    private const int Methods = 200;
+    private const int Methods = 100;
+    private const int Rounds = 15;
 
     public static int Run(string[] args)
     {
@@ -19,8 +20,9 @@ internal static class EndlessJit
             Compile(1 << 20, 0);
         }
         Console.ReadLine();
-        KeptOfEach();
-        Console.WriteLine(KeptOfEach());
+        // A leak shows in every round, and a table that grows once in only one.
+        long[] rounds = Enumerable.Range(0, Rounds).Select(_ => KeptOfEach()).Order().ToArray();
+        Console.WriteLine(rounds[Rounds / 2]);
         return 0;
     }
 
