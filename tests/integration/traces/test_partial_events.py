@@ -12,10 +12,14 @@ def test_a_rethrow_counts_although_it_may_have_no_event(box):
     assert process["count"] + process["without_event"] == 50
 
 
-def test_a_stack_that_the_runtime_cut_is_marked(box):
+def test_a_deep_stack_is_whole_or_marked_where_the_runtime_cut_it(box):
     box.traced(box.dotnet("Unfinished", "deep"))
     [stack] = box.folded(None, "--view", "exceptions")
-    assert stack[0] == "selftrace![truncated]" and "Descend" in stack[1]
+    if DOTNET_MAJOR >= 10:  # the agent walks the stack of a tapped event itself
+        assert stack[0] == "Scenarios!Scenarios.Program.Main"
+        assert sum("Descend" in frame for frame in stack) == 151
+    else:
+        assert stack[0] == "selftrace![truncated]" and "Descend" in stack[1]
 
 
 @pytest.mark.parametrize("depth", [99, 100])
