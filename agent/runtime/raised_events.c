@@ -15,6 +15,7 @@
 enum {
     BLOCK_SIZE = 16 * 1024,
     WAKE_STEP = 256 * 1024,
+    STACKS_FOR_A_WAKE = 16,
 };
 
 struct block {
@@ -34,6 +35,7 @@ struct queue {
     struct stack_bounds bounds;
     VEC(uint64_t) frames; /* and then the context */
     struct block *last;
+    struct stack_history history; /* which the collector empties */
 
     /* The collector's. */
     struct block *first;
@@ -43,7 +45,7 @@ struct queue {
 static struct {
     pthread_key_t key;
     _Atomic size_t budget; /* 0 until there is a key */
-    /* Full blocks and copied stacks. The block that a thread is filling is not counted. */
+    /* Full blocks. The block that a thread is filling is not counted. */
     _Atomic size_t held;
     struct queue *_Atomic arrived; /* threads push, and the collector takes all at once */
     struct queue *known;           /* the collector's */
@@ -98,7 +100,8 @@ static struct raised_event *reserve(struct queue *queue, size_t size)
     size_t used = atomic_load_explicit(&block->used, memory_order_relaxed);
     if (size <= block->capacity - used)
         return (struct raised_event *)(block->bytes + used);
-    struct block *next = queues.held < queues.budget ? block_new(size) : NULL;
+    struct block *next =
+        queues.held + stack_changes_size() < queues.budget ? block_new(size) : NULL;
     if (!next)
         return NULL;
     hold(block->capacity);
@@ -108,15 +111,22 @@ static struct raised_event *reserve(struct queue *queue, size_t size)
 }
 
 /* Frees the ticket at once, for the samples. Half the budget is kept for the events themselves. */
-static struct saved_stack *take_saved_stack(struct walk *walk)
+static struct stack_change *take_saved_stack(struct queue *queue, struct walk *walk)
 {
-    struct saved_stack *saved = walk->end == WALK_DEFERRED ? saved_stack_take(walk->ticket) : NULL;
-    if (saved && queues.held < queues.budget / 2)
-        return saved;
-    saved_stack_free(saved);
-    if (walk->end == WALK_DEFERRED)
+    static atomic_uint taken;
+    if (walk->end != WALK_DEFERRED)
+        return NULL;
+    struct saved_stack *saved = saved_stack_take(walk->ticket);
+    struct stack_change *change = NULL;
+    if (saved && stack_changes_size() < queues.budget / 2)
+        change = stack_change_make(&queue->history, saved);
+    else
+        saved_stack_free(saved);
+    if (!change)
         walk->end = WALK_BROKEN;
-    return NULL;
+    if (++taken % STACKS_FOR_A_WAKE == 0 && sampler_shared.collector)
+        bell_ring(sampler_shared.collector);
+    return change;
 }
 
 static bool put(struct queue *queue, struct raised_event *head, const struct iovec *pieces,
@@ -135,8 +145,6 @@ static bool put(struct queue *queue, struct raised_event *head, const struct iov
     for (size_t i = 0; i < count; i++)
         if (pieces[i].iov_len > 0)
             at = mempcpy(at, pieces[i].iov_base, pieces[i].iov_len);
-    if (head->saved)
-        hold(saved_stack_size(head->saved));
     struct block *block = queue->last;
     atomic_store_explicit(&block->used, (size_t)((uint8_t *)event - block->bytes) + size,
                           memory_order_release);
@@ -164,10 +172,10 @@ bool raised_add(uint32_t channel, uint32_t depth, const struct iovec *pieces, si
                                                      queue->bounds, NULL});
     head.context_size = (uint32_t)sample_context_size(whose);
     atomic_store_explicit(&queue->reading, false, memory_order_release);
-    head.saved = take_saved_stack(&head.walk);
+    head.change = take_saved_stack(queue, &head.walk);
     if (put(queue, &head, pieces, count))
         return true;
-    saved_stack_free(head.saved);
+    saved_stack_free(stack_change_apply(head.change));
     return false;
 }
 
@@ -199,12 +207,13 @@ static bool drain_queue(struct queue *queue, uint64_t now,
         struct block *block = queue->first;
         struct block *next = block->next;
         for (size_t used = block->used; queue->taken < used;) {
-            const struct raised_event *event = (struct raised_event *)(block->bytes + queue->taken);
+            struct raised_event *event = (struct raised_event *)(block->bytes + queue->taken);
             if (event->time > now)
                 return false;
             queue->taken += raised_event_size(event->walk.frame_count, event->size);
-            if (event->saved)
-                queues.held -= saved_stack_size(event->saved);
+            event->saved = stack_change_apply(event->change);
+            if (!event->saved && event->walk.end == WALK_DEFERRED)
+                event->walk.end = WALK_BROKEN;
             take(event);
         }
         if (!next)
@@ -221,6 +230,7 @@ void raised_drain(uint64_t now, void (*take)(const struct raised_event *event))
     adopt_arrived();
     for (struct queue **link = &queues.known, *queue; (queue = *link);) {
         bool ended = queue->ended;
+        stack_history_forget(&queue->history);
         if (!drain_queue(queue, now, take) || !ended) {
             link = &queue->next;
             continue;

@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 
 #include "agent/core/sample_context.h"
-#include "agent/unwind/walk.h"
+#include "agent/runtime/stack_change.h"
 
 struct raised_event {
     uint64_t time;
@@ -18,7 +18,10 @@ struct raised_event {
     uint32_t size; /* of the bytes that follow the frames: the context, then the runtime's */
     uint32_t context_size;
     struct walk walk;
-    struct saved_stack *saved; /* of a deferred walk; whoever takes the event owns it */
+    union {
+        struct stack_change *change; /* while it is queued */
+        struct saved_stack *saved;   /* of a deferred walk; whoever takes the event owns it */
+    };
     uint64_t frames[];
 };
 

@@ -36,6 +36,8 @@ def run_one(workspace: Workspace, seconds: int, server_gc: bool) -> list[str]:
         first_line_with("ready", process, folder)
         process.stdin.write(b"\n")
         process.stdin.flush()
+        for chunk in (folder / "traces").glob("*.nettrace.lz4"):
+            chunk.unlink()  # of a slow start, which has no request
         start = time.monotonic()
         for number in range(1, READINGS + 1):
             time.sleep(max(start + seconds * number / READINGS - time.monotonic(), 0))

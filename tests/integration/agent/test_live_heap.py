@@ -21,15 +21,16 @@ def test_tells_the_keeper_from_the_dropper(box, args, env):
     assert "Range" not in events and "AllocationSampled" not in events
 
 
-@pytest.mark.skipif(DOTNET_MAJOR >= 10, reason="this runtime can do it")
 def test_an_older_runtime_gets_a_reason_and_no_number(box):
-    run = box.traced(box.dotnet("Keeper", 10, "small"), env=PROFILE)
+    program = box.stage.project("tests/programs/dotnet", "older", 8)
+    run = box.traced([box.stage.dotnet_root(8) / "dotnet", program, "Keeper", 10, "small"],
+                     env=PROFILE)
     assert "live-heap is off: this needs .NET 10 or later" in run.stderr
     box.selftrace("report", box.output, "topN", "--view", "live", status=1)
 
 
 @needs_dotnet_10
-def test_another_collector_gets_a_reason_and_no_number(box):
+def test_another_collector_gets_a_reason(box):
     run = box.traced(box.dotnet("Keeper", 20, "background"),
                      env=PROFILE | {"DOTNET_GCName": "libclrgc.so"})
     assert "live-heap is off: a collection could not be followed" in run.stderr

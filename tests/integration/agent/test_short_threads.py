@@ -14,9 +14,9 @@ def start(box, env=None):
 
 
 def start_streaming(box, env):
-    """On .NET 9, whose exceptions go through the runtime's own buffers."""
-    program = box.stage.project("tests/programs/dotnet", "streaming", 9)
-    host = box.start([box.stage.dotnet_root(9) / "dotnet", program, "ShortThreads"],
+    """On .NET 8, whose exceptions go through the runtime's own buffers."""
+    program = box.stage.project("tests/programs/dotnet", "older", 8)
+    host = box.start([box.stage.dotnet_root(8) / "dotnet", program, "ShortThreads"],
                      box.preload(env=env))
     host.read_line()
     return host

@@ -9,6 +9,7 @@ from harness import wait_until
 from service import stand_in
 from store import HOT_METHOD, running_store
 
+UNKNOWN_CODE = "selftrace![unknown code]"
 UNKNOWN_CALLERS = "selftrace![unknown callers]"
 
 
@@ -32,7 +33,9 @@ def attach(store, *flags, cpu_seconds=1):
 def assert_all_is_named(box, trace):
     stacks = box.folded(trace)
     frames = box.folded(trace, "--physical").frames | stacks.frames - {UNKNOWN_CALLERS}
-    assert not [frame for frame in frames if "[unknown" in frame]
+    assert {frame for frame in frames if "[unknown" in frame} <= {UNKNOWN_CODE}
+    # A dynamic method's first sample has no name where the finalizer ran twice before the agent did.
+    assert stacks.share(UNKNOWN_CODE) < 0.01
     assert stacks.through("dynamicClass.lambda_method")
     assert stacks.through(f"Store!{HOT_METHOD}").through("Store!Store.CatalogService.SearchAsync")
 
