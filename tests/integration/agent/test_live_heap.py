@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import DOTNET_MAJOR, needs_dotnet_10
+from harness import needs_dotnet_10
 
 PROFILE = {"SELFTRACE_PROFILES": "live-heap"}
 SERVER = {"DOTNET_gcServer": "1", "DOTNET_GCDynamicAdaptationMode": "0"}

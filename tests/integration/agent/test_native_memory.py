@@ -40,7 +40,7 @@ def test_large_blocks_add_nothing_to_the_small_ones_between_them(box):
 def test_a_library_that_is_bound_deeply_keeps_its_own_allocator(box):
     libraries = [box.program(name).name for name in ("libdeep_keeper.so", "libnative_keeper.so")]
     box.traced(box.native("native_memory", "deep", *libraries), ON)
-    assert live(box).ending_in("!library_keeps").total == share
+    assert live(box).ending_in("!library_keeps").total == about(50)
 
 
 @pytest.mark.parametrize("allocator", ["libc", "jemalloc", "tcmalloc_minimal", "mimalloc"])
@@ -91,7 +91,7 @@ def test_a_leak_is_charged_to_its_managed_caller_and_the_runtimes_memory_is_apar
     assert users.through("NativeLeak.Drops").total == 0
     assert kept.total - users.total > MB / 2 and users.total == about(200)
     assert live(box, "--redact") == kept
-    assert live(box, "--lines").through("NativeLeak.KeepsByLibc NativeLeak.cs:").total == about(50)
+    assert live(box, "--lines").through("NativeLeak.KeepsByLibc NativeLeak.cs:").total == share
 
 
 def test_a_leak_has_its_route(box):

@@ -34,7 +34,7 @@ def assert_all_is_named(box, trace):
     stacks = box.folded(trace)
     frames = box.folded(trace, "--physical").frames | stacks.frames - {UNKNOWN_CALLERS}
     assert {frame for frame in frames if "[unknown" in frame} <= {UNKNOWN_CODE}
-    # A dynamic method's first sample has no name where the finalizer ran twice before the agent did.
+    # A dynamic method's first sample has no name where the finalizer ran twice before the agent.
     assert stacks.share(UNKNOWN_CODE) < 0.01
     assert stacks.through("dynamicClass.lambda_method")
     assert stacks.through(f"Store!{HOT_METHOD}").through("Store!Store.CatalogService.SearchAsync")
