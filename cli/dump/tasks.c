@@ -136,7 +136,7 @@ bool dump_task_awaiter(struct dump_process *process, const struct dump_task *tas
     if (!task->machine || task->state < 0 || task->flags & DUMP_TASK_COMPLETED)
         return false;
     for (int number = 1; number < MAX_BASES; number++) {
-        char name[16];
+        char name[24];
         snprintf(name, sizeof name, "<>u__%d", number);
         if (!dump_field_find(process, task->machine_type, name, awaiter))
             return number == 2 && dump_field_find(process, task->machine_type, "<>u__1", awaiter);

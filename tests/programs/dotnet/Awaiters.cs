@@ -113,7 +113,8 @@ internal static class Awaiters
             {
                 callback(state);
             }
-        }) { IsBackground = true }.UnsafeStart();
+        })
+        { IsBackground = true }.UnsafeStart();
 
         public override void Post(SendOrPostCallback callback, object? state) => posted.Add((callback, state));
     }

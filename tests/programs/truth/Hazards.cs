@@ -23,7 +23,8 @@ static class Hazards
         {
             step();
         }
-    }) { IsBackground = true }.Start();
+    })
+    { IsBackground = true }.Start();
 
     // The holes make objects move, and an aggressive collection unmaps what they leave.
     public static void Compact()
