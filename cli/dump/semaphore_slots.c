@@ -1,19 +1,9 @@
 #include "cli/dump/semaphore_slots.h"
 
 #include "lib/clr/il.h"
+#include "lib/clr/opcode.h"
 
 #define METHOD_TABLE 6
-
-enum opcode {
-    LOAD_0 = 0x16,
-    LOAD_SMALL = 0x1f,
-    LOAD_NUMBER = 0x20,
-    JUMP_NEAR = 0x2b,
-    JUMP = 0x38,
-    NEW_OBJECT = 0x73,
-    STORE_FIELD = 0x7d,
-    STORE_STATIC = 0x80,
-};
 
 uint32_t semaphore_slots_at_most(struct dump_process *process, uint64_t semaphore)
 {

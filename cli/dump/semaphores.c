@@ -6,16 +6,10 @@
 #include "cli/dump/statics.h"
 #include "lib/clr/await_states.h"
 #include "lib/clr/cast.h"
+#include "lib/clr/opcode.h"
 
 #define MAX_FIELDS 4
 #define FIELD_TOKENS 0x04
-
-enum opcode {
-    LOAD_ARGUMENT_0 = 0x02, /* the state machine */
-    LOAD_LOCAL_1 = 0x07,    /* where an optimised one keeps the method's `this` */
-    LOAD_FIELD = 0x7b,
-    LOAD_STATIC = 0x7e,
-};
 
 /* From a static field or a state machine, through fields, to an object. */
 struct way {

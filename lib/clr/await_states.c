@@ -1,12 +1,5 @@
 #include "lib/clr/await_states.h"
-
-enum opcode {
-    STORE_LOCAL_0 = 0x0a,
-    LOAD_0 = 0x16,
-    LOAD_SMALL = 0x1f,
-    DUPLICATE = 0x25,
-    STORE_FIELD = 0x7d,
-};
+#include "lib/clr/opcode.h"
 
 int32_t clr_state_stored(const clr_il_steps *steps, size_t at)
 {

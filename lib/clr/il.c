@@ -3,24 +3,13 @@
 
 #include "lib/clr/image.h"
 #include "lib/clr/method.h"
+#include "lib/clr/opcode.h"
 #include "lib/clr/type.h"
 
 #define TINY_HEADER 2
 #define FAT_HEADER 3
 #define METHOD_TOKENS 0x06000000U
 #define ROW_MASK 0xffffffU
-
-enum opcode {
-    CALL = 0x28,
-    CALL_POINTER = 0x29,
-    SWITCH = 0x45,
-    CALL_VIRTUAL = 0x6f,
-    NEW_OBJECT = 0x73,
-    THROW = 0x7a,
-    BOX = 0x8c,
-    NEW_ARRAY = 0x8d,
-    SECOND_PAGE = 0xfe,
-};
 
 /* The opcodes that have an operand, and its size. The second page counts from 0x100. */
 static const struct {
